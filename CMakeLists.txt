@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.22)
+project(hcasim VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+# Debian's SystemC links only with C++17.
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2" CACHE STRING "Flags of an optimised build" FORCE)
+
+option(HCASIM_TESTS "Build the tests" ON)
+
+# The build tree has the layout of an installation, so hcasim finds its libraries the same way in both.
+set(HCASIM_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(HCASIM_LIB_DIR ${PROJECT_BINARY_DIR}/lib/hcasim)
+
+add_compile_options(-Wall -Wextra -Werror)
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+
+find_package(PkgConfig REQUIRED)
+find_package(fmt REQUIRED)
+pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)
+pkg_check_modules(Verbs REQUIRED IMPORTED_TARGET libibverbs)
+
+# Sets `variable` to the C++ sources at and below the current directory.
+function(hcasim_sources variable)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS *.cpp)
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+foreach(layer config provider preload model trace runtime cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
+    add_subdirectory(${layer})
+  endif()
+endforeach()
+
+if(HCASIM_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

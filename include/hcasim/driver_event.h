@@ -1,0 +1,67 @@
+// What a thread did on the data path while it ran ahead of the model, each with its simulated time.
+#pragma once
+
+#include <cstdint>
+
+#include "hcasim/time.h"
+
+namespace hcasim {
+
+// Offsets in the device file, as mmap() takes them.
+inline constexpr std::uint32_t uar_page_offset = 0;
+inline constexpr std::uint32_t blueflame_page_offset = 4096;
+inline constexpr std::uint32_t clock_page_offset = 3 * 4096;
+
+struct DriverEvent {
+    enum class Kind : std::uint16_t {
+        // `size` bytes, which follow this record, left the core for offset `value` of the device file.
+        mmio_write,
+        // The owner word of the next send WQE of QP `handle` was stored. Until `ended`, DMA must not see it.
+        send_posted,
+        // The doorbell record of QP or SRQ `handle` grew by one. Until `ended`, DMA must not see that.
+        receive_posted,
+        shared_receive_posted,
+        // For traces only: a poll took `value` entries from CQ `handle`.
+        polled,
+        // For traces only: the DriverStep `value` of the latest post on QP `handle`.
+        step,
+    };
+
+    Kind kind = Kind::step;
+    std::uint16_t size = 0;
+    std::int32_t descriptor = -1;  // of the device file
+    std::uint32_t handle = 0;      // as the uverbs command that made the object returned it
+    std::uint32_t value = 0;
+    Time started{};
+    Time ended{};
+};
+static_assert(sizeof(DriverEvent) == 32);
+
+// The steps of post and poll that cost CPU time.
+enum class DriverStep : std::uint32_t {
+    call,
+    lock,
+    build_wqe,
+    build_segment,
+    copy_inline,  // per 64 bytes
+    barrier,
+    doorbell,
+    blueflame,  // per 64 bytes
+    flush,      // the fence after a BlueFlame copy
+    stamp,
+    unlock,
+    build_receive,
+    poll_empty,
+    poll_entry,
+    count,
+};
+
+constexpr const char* name_of(DriverStep step) {
+    constexpr const char* names[] = {"call",        "lock",      "build_wqe",     "build_segment",
+                                     "copy_inline", "barrier",   "ring_doorbell", "copy_blueflame",
+                                     "flush",       "stamp",     "unlock",        "build_receive",
+                                     "poll_empty",  "poll_entry"};
+    return step < DriverStep::count ? names[static_cast<std::uint32_t>(step)] : "unknown";
+}
+
+}  // namespace hcasim

@@ -1,0 +1,78 @@
+// What the model and the runtime tell observers. Nothing may flow back: a probe never changes a time.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "hcasim/time.h"
+
+namespace hcasim {
+
+// Names one work request. It is built from what both driver and adapter know, so no channel carries it.
+enum class RequestId : std::uint64_t { none = 0 };
+
+enum class WorkQueue : std::uint8_t { send = 1, receive = 2, shared_receive = 3 };
+
+// `queue_number` is the QPN or SRQN, and `sequence` counts the queue's WQEs from 0.
+constexpr RequestId request_id(std::uint16_t lid, WorkQueue queue, std::uint32_t queue_number,
+                               std::uint32_t sequence) {
+    return RequestId{std::uint64_t{lid & 0x3ffU} << 54 |
+                     std::uint64_t{static_cast<std::uint8_t>(queue)} << 52 |
+                     std::uint64_t{queue_number & 0xffffffU} << 28 | (sequence & 0xfffffffU)};
+}
+
+enum class Block : std::uint8_t {
+    cpu,  // unit: the core
+    pcie_down,
+    pcie_up,
+    host_memory,
+    doorbell,
+    wqe_fetch,
+    processing_unit,  // unit: which one
+    cache,
+    gather,
+    transport,
+    scatter,
+    cq,
+    eq,
+    msix,
+    link,
+    fabric_switch,  // unit: the output port
+};
+
+struct Resource {
+    std::uint16_t node = 0;
+    std::uint8_t adapter = 0;
+    Block block = Block::cpu;
+    std::uint16_t unit = 0;
+};
+
+// Bytes that a decoder may show. They are valid only during ProbeSink::record.
+struct Evidence {
+    enum class Kind : std::uint8_t { none, send_wqe, receive_wqe, packet, cqe, eqe };
+    Kind kind = Kind::none;
+    const std::uint8_t* data = nullptr;
+    std::size_t size = 0;
+};
+
+// One stay of one request at one resource: it waited from `queued`, and was served from `started`.
+struct Probe {
+    const char* stage = "";  // a string literal, such as "wqe_fetch"
+    Resource resource;
+    RequestId request = RequestId::none;
+    RequestId cause = RequestId::none;  // for a receive, the send that consumed it
+    Time queued{};
+    Time started{};
+    Time ended{};
+    std::uint32_t bytes = 0;
+    Evidence evidence;
+};
+
+// Records arrive roughly, not strictly, in order of time.
+class ProbeSink {
+public:
+    virtual ~ProbeSink() = default;
+    virtual void record(const Probe& probe) = 0;
+};
+
+}  // namespace hcasim
