@@ -1,0 +1,107 @@
+// Completion queue entries.
+#pragma once
+
+#include <cstdint>
+
+#include "hcasim/mlx4/big_endian.h"
+#include "hcasim/mlx4/ring.h"
+
+namespace hcasim::mlx4 {
+
+// A send's CQE echoes the opcode of its WQE. These are the others.
+enum class CqeOpcode : std::uint8_t {
+    receive_write_immediate = 0x00,
+    receive_send = 0x01,
+    receive_send_immediate = 0x02,
+    receive_send_invalidate = 0x03,
+    resize = 0x16,
+    error = 0x1e,
+};
+
+enum class Syndrome : std::uint8_t {
+    none = 0x00,
+    local_length = 0x01,
+    local_qp_operation = 0x02,
+    local_protection = 0x04,
+    flushed = 0x05,
+    window_bind = 0x06,
+    bad_response = 0x10,
+    local_access = 0x11,
+    remote_invalid_request = 0x12,
+    remote_access = 0x13,
+    remote_operation = 0x14,
+    retry_exceeded = 0x15,
+    rnr_retry_exceeded = 0x16,
+    remote_aborted = 0x22,
+};
+
+// The firmware's own code beside a syndrome, as public logs of ConnectX cards show it; 0 where none does.
+constexpr std::uint8_t usual_vendor_syndrome(Syndrome syndrome) {
+    switch (syndrome) {
+        case Syndrome::local_length:
+            return 0xd7;
+        case Syndrome::local_protection:
+            return 0x32;
+        case Syndrome::flushed:
+            return 0xf9;
+        case Syndrome::remote_invalid_request:
+            return 0x8a;
+        case Syndrome::remote_access:
+            return 0x88;
+        case Syndrome::remote_operation:
+            return 0x89;
+        case Syndrome::retry_exceeded:
+            return 0x81;
+        case Syndrome::rnr_retry_exceeded:
+            return 0x87;
+        default:
+            return 0;
+    }
+}
+
+// In a ring of 64-byte entries, this is the second half of each.
+struct Cqe {
+    // In grh_path_qpn.
+    static constexpr std::uint32_t grh_flag = 1U << 31;
+    // In owner_opcode.
+    static constexpr std::uint8_t owner_flag = 0x80;
+    static constexpr std::uint8_t send_flag = 0x40;
+    static constexpr std::uint8_t opcode_mask = 0x1f;
+
+    Be32 local_qpn;     // 23:0
+    Be32 immediate;     // or the invalidated key, or the P_Key index in 6:0
+    Be32 grh_path_qpn;  // 31 GRH, 30:24 DLID path bits, 23:0 source QPN
+    Be16 sl_vlan;       // 15:12 SL
+    Be16 source_lid;
+    Be32 checksum_status;
+    Be32 byte_count;
+    Be16 wqe_index;  // the send queue's WQE counter, or the SRQ's slot
+    std::uint8_t vendor_syndrome;
+    Syndrome syndrome;
+    std::uint8_t reserved;
+    std::uint8_t timestamp_15_8;
+    std::uint8_t timestamp_7_0;
+    std::uint8_t owner_opcode;
+
+    constexpr std::uint32_t qpn() const { return local_qpn.get() & mask_24_bits; }
+    constexpr bool owner() const { return (owner_opcode & owner_flag) != 0; }
+    constexpr bool is_send() const { return (owner_opcode & send_flag) != 0; }
+    constexpr std::uint8_t opcode() const { return owner_opcode & opcode_mask; }
+    constexpr bool is_error() const { return opcode() == static_cast<std::uint8_t>(CqeOpcode::error); }
+
+    // `code` is an Opcode or a CqeOpcode.
+    template <typename Code>
+    constexpr void set_owner_opcode(bool owner, bool send, Code code) {
+        owner_opcode = static_cast<std::uint8_t>((owner ? owner_flag : 0) | (send ? send_flag : 0) |
+                                                 (static_cast<std::uint8_t>(code) & opcode_mask));
+    }
+};
+static_assert(sizeof(Cqe) == 32);
+
+// What Linux chooses on a ConnectX-3.
+inline constexpr std::uint32_t cqe_stride = 64;
+
+// A new ring is filled with this byte, which sets every owner bit, so that no entry is valid.
+inline constexpr std::uint8_t unused_cqe_fill = 0xcc;
+
+}  // namespace hcasim::mlx4

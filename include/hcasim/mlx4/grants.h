@@ -1,0 +1,83 @@
+// The queues that libmlx4 builds for what a program asks. Programs see these sizes, and come to rely on them.
+// Arguments must be within the device's limits, or close enough not to overflow.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "hcasim/mlx4/wqe.h"
+
+namespace hcasim::mlx4 {
+
+// The adapter may prefetch this far past the last valid WQE, so that much of a send queue stays unused.
+inline constexpr std::uint32_t prefetch_headroom = 2048;
+
+constexpr std::uint32_t spare_wqes(std::uint32_t stride) {
+    return prefetch_headroom / stride + 1;
+}
+
+struct SendQueueGrant {
+    std::uint32_t stride = 0;
+    std::uint32_t slots = 0;
+    std::uint32_t max_wr = 0;
+    std::uint32_t max_sge = 0;
+    std::uint32_t max_inline = 0;
+};
+
+constexpr SendQueueGrant grant_send_queue(bool datagram, std::uint32_t depth, std::uint32_t sges,
+                                          std::uint32_t inline_bytes) {
+    constexpr std::uint32_t piece_bytes = wqe_chunk - inline_header_bytes;
+    const std::uint32_t header =
+        sizeof(ControlSegment) + (datagram ? sizeof(DatagramSegment) : sizeof(RemoteAddressSegment));
+    const std::uint32_t pieces = ceil_div(inline_bytes + header % wqe_chunk, piece_bytes);
+    const std::uint32_t inline_units = ceil_div(inline_bytes + pieces * inline_header_bytes, wqe_unit);
+
+    SendQueueGrant grant;
+    grant.stride = ceil_pow2(std::max(header + wqe_unit * std::max(sges, inline_units), wqe_chunk));
+    grant.slots = ceil_pow2(depth + spare_wqes(grant.stride));
+    grant.max_wr = grant.slots - spare_wqes(grant.stride);
+    const std::uint32_t room = grant.stride - header;
+    grant.max_sge = room / wqe_unit;
+    grant.max_inline = room - inline_header_bytes * ceil_div(room, wqe_chunk);
+    return grant;
+}
+
+struct ReceiveQueueGrant {
+    std::uint32_t stride = 0;
+    std::uint32_t slots = 0;
+    std::uint32_t max_sge = 0;
+};
+
+// Every slot is usable.
+constexpr ReceiveQueueGrant grant_receive_queue(std::uint32_t depth, std::uint32_t sges) {
+    return {wqe_unit * ceil_pow2(sges), ceil_pow2(depth), ceil_pow2(sges)};
+}
+
+// One slot always stays free, as the end of the list.
+constexpr ReceiveQueueGrant grant_shared_receive_queue(std::uint32_t depth, std::uint32_t sges) {
+    return {ceil_pow2(wqe_unit * (1 + std::max(sges, 1U))), ceil_pow2(depth + 1), sges};
+}
+
+// A program is told of one fewer.
+constexpr std::uint32_t grant_cq_slots(std::uint32_t entries) {
+    return ceil_pow2(entries + 1);
+}
+
+// One buffer holds both queues of a QP, and the one with the larger stride comes first.
+struct QpBufferLayout {
+    std::uint32_t send_offset = 0;
+    std::uint32_t receive_offset = 0;
+    std::uint32_t bytes = 0;
+};
+
+constexpr QpBufferLayout lay_out_qp_buffer(std::uint32_t send_slots, std::uint32_t send_stride,
+                                           std::uint32_t receive_slots, std::uint32_t receive_stride) {
+    const std::uint32_t send_bytes = send_slots * send_stride;
+    const std::uint32_t receive_bytes = receive_slots * receive_stride;
+    if (receive_stride > send_stride) {
+        return {receive_bytes, 0, send_bytes + receive_bytes};
+    }
+    return {0, send_bytes, send_bytes + receive_bytes};
+}
+
+}  // namespace hcasim::mlx4
