@@ -1,0 +1,2 @@
+hcasim_sources(sources)
+add_library(hcasim_trace STATIC ${sources})

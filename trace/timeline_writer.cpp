@@ -1,0 +1,181 @@
+#include "trace/timeline_writer.h"
+
+#include <algorithm>
+
+#include "trace/names.h"
+
+namespace hcasim::trace {
+namespace {
+
+constexpr std::size_t flush_size = std::size_t{64} * 1024;
+constexpr std::size_t followed_requests = 32768;
+
+// Viewers take these for Linux's ids: 0 is special, and no thread may share a number with another process.
+constexpr int first_node_process = 1;
+constexpr int switch_process = 99999;
+constexpr int first_thread = 100000;
+
+constexpr std::string_view timeline_closing = "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"complete\":";
+
+std::int64_t whole_ns(Time time) {
+    return std::chrono::round<std::chrono::nanoseconds>(time).count();
+}
+
+std::string track_title(const Resource& resource, int lane) {
+    std::string title = resource.adapter == 0 ? "" : "mlx4_" + std::to_string(resource.adapter) + " ";
+    title += name_of(resource.block);
+    if (resource.unit != 0 || resource.block == Block::cpu || resource.block == Block::processing_unit ||
+        resource.block == Block::fabric_switch) {
+        title += " " + std::to_string(resource.unit);
+    }
+    return lane == 0 ? title : title + " +" + std::to_string(lane);
+}
+
+// Blocks stand in the order in which a send meets them, and each one's lanes together.
+std::int64_t track_rank(const Resource& resource, int lane) {
+    constexpr int blocks = 32;
+    constexpr int units = 256;
+    const std::int64_t block = resource.adapter * blocks + static_cast<int>(resource.block);
+    return (block * units + resource.unit) * static_cast<std::int64_t>(Tracks::max_lanes) + lane;
+}
+
+}  // namespace
+
+TimelineWriter::TimelineWriter(const std::string& path, const RunDescription& run)
+    : file_(path, std::string(timeline_closing) + "false}}\n"), requests_(followed_requests) {
+    pending_.raw("{\"traceEvents\":[\n");
+    pending_.raw(R"({"ph":"M","pid":1,"tid":0,"name":"hcasim_trace","args":{"format":)")
+        .integer(timeline_format);
+    pending_.raw(R"(,"hcasim_version":)").string(run.hcasim_version).raw(R"(,"command_line":[)");
+    for (const std::string& word : run.command_line) {
+        pending_.raw(&word == run.command_line.data() ? "" : ",").string(word);
+    }
+    pending_.raw("]}}");
+    flush();
+}
+
+void TimelineWriter::record(const Probe& probe) {
+    if (!file_.is_open()) {
+        return;
+    }
+    const Slice slice = place(probe);
+    write_stay(slice, probe);
+    if (probe.request != RequestId::none) {
+        follow_request(slice, probe);
+    }
+    if (pending_.view().size() >= flush_size) {
+        flush();
+    }
+}
+
+void TimelineWriter::finish(Time end) {
+    if (!file_.is_open()) {
+        return;
+    }
+    flush();
+    file_.close(
+        pending_.raw(timeline_closing).raw(R"(true,"end_ps":)").integer(end.count()).raw("}}\n").view());
+}
+
+TimelineWriter::Slice TimelineWriter::place(const Probe& probe) {
+    const Resource& resource = probe.resource;
+    Slice slice;
+    slice.start_ns = whole_ns(probe.started);
+    // An arrow can hold on only to a slice that has a width.
+    slice.end_ns = std::max(whole_ns(probe.ended), slice.start_ns + 1);
+    const Tracks::Placement placement = tracks_.place(resource, slice.start_ns, slice.end_ns);
+    slice.process =
+        resource.block == Block::fabric_switch ? switch_process : first_node_process + resource.node;
+    slice.thread = first_thread + placement.track;
+    if (placement.is_new) {
+        if (processes_.insert(slice.process).second) {
+            write_process(slice.process, resource);
+        }
+        write_track(slice, resource, placement.lane);
+    }
+    return slice;
+}
+
+void TimelineWriter::write_process(int process, const Resource& resource) {
+    const std::string title = process == switch_process ? "switch" : "node " + std::to_string(resource.node);
+    begin_event("M", {process}).raw(R"(,"name":"process_name","args":{"name":)").string(title).raw("}}");
+    begin_event("M", {process}).raw(R"(,"name":"process_sort_index","args":{"sort_index":)");
+    pending_.integer(process).raw("}}");
+}
+
+void TimelineWriter::write_track(const Slice& slice, const Resource& resource, int lane) {
+    begin_event("M", slice)
+        .raw(R"(,"name":"thread_name","args":{"name":)")
+        .string(track_title(resource, lane));
+    pending_.raw(R"(,"node":)").integer(resource.node).raw(R"(,"adapter":)").integer(resource.adapter);
+    pending_.raw(R"(,"block":)").string(name_of(resource.block)).raw(R"(,"unit":)").integer(resource.unit);
+    pending_.raw(R"(,"lane":)").integer(lane).raw("}}");
+    begin_event("M", slice).raw(R"(,"name":"thread_sort_index","args":{"sort_index":)");
+    pending_.integer(track_rank(resource, lane)).raw("}}");
+}
+
+void TimelineWriter::write_stay(const Slice& slice, const Probe& probe) {
+    begin_event("X", slice).raw(R"(,"ts":)").thousandths(slice.start_ns);
+    pending_.raw(R"(,"dur":)").thousandths(slice.end_ns - slice.start_ns);
+    pending_.raw(R"(,"cat":")").raw(name_of(probe.resource.block)).raw(R"(","name":)").string(probe.stage);
+    pending_.raw(R"(,"args":{"queued_ps":)").integer(probe.queued.count());
+    pending_.raw(R"(,"started_ps":)").integer(probe.started.count());
+    pending_.raw(R"(,"ended_ps":)").integer(probe.ended.count());
+    if (probe.request != RequestId::none) {
+        pending_.raw(R"(,"request":")").raw(name_of(probe.request)).raw("\"");
+    }
+    if (probe.cause != RequestId::none) {
+        pending_.raw(R"(,"cause":")").raw(name_of(probe.cause)).raw("\"");
+    }
+    if (probe.bytes != 0) {
+        pending_.raw(R"(,"bytes":)").integer(probe.bytes);
+    }
+    if (probe.evidence.kind != Evidence::Kind::none) {
+        pending_.raw(R"(,"evidence":")").raw(name_of(probe.evidence.kind));
+        pending_.raw(R"(","data":)").hex(probe.evidence.data, probe.evidence.size);
+    }
+    pending_.raw("}}");
+}
+
+void TimelineWriter::follow_request(const Slice& slice, const Probe& probe) {
+    Progress progress{slice};
+    if (const Progress* const known = requests_.find(probe.request)) {
+        write_arrow("request", known->latest, slice);
+        progress = {known->latest.start_ns > slice.start_ns ? known->latest : slice, known->cause};
+    }
+    if (probe.cause != RequestId::none && probe.cause != progress.cause) {
+        progress.cause = probe.cause;
+        if (const Progress* const cause = requests_.find(probe.cause)) {
+            write_arrow("cause", cause->latest, slice);
+        }
+    }
+    requests_.store(probe.request, progress);
+}
+
+// Each arrow is a flow of its own: a longer flow would have to be written in order of time, and probes are
+// not.
+void TimelineWriter::write_arrow(std::string_view name, const Slice& one, const Slice& other) {
+    const auto write_end = [&](std::string_view phase, const Slice& slice, std::string_view binding) {
+        begin_event(phase, slice)
+            .raw(R"(,"ts":)")
+            .thousandths(slice.start_ns)
+            .raw(R"(,"cat":"flow","name":")");
+        pending_.raw(name).raw(R"(","id":)").integer(arrow_count_).raw(binding).raw("}");
+    };
+    const bool forwards = one.start_ns <= other.start_ns;
+    ++arrow_count_;
+    write_end("s", forwards ? one : other, "");
+    write_end("f", forwards ? other : one, R"(,"bp":"e")");
+}
+
+JsonText& TimelineWriter::begin_event(std::string_view phase, const Slice& slice) {
+    pending_.raw(",\n{\"ph\":\"").raw(phase).raw(R"(","pid":)").integer(slice.process);
+    return pending_.raw(R"(,"tid":)").integer(slice.thread);
+}
+
+void TimelineWriter::flush() {
+    file_.append(pending_.view());
+    pending_.clear();
+}
+
+}  // namespace hcasim::trace

@@ -1,0 +1,77 @@
+#include "trace/trace_file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+namespace hcasim::trace {
+
+TraceFile::TraceFile(std::string path, std::string interim_closing)
+    : path_(std::move(path)),
+      interim_closing_(std::move(interim_closing)),
+      descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
+    struct stat status {};
+    if (descriptor_ < 0 || ::fstat(descriptor_, &status) != 0) {
+        fail();
+    }
+    rewritable_ = S_ISREG(status.st_mode);
+}
+
+TraceFile::~TraceFile() {
+    if (is_open()) {
+        ::close(descriptor_);
+    }
+}
+
+void TraceFile::append(std::string_view body) {
+    // One write for both, so that a kill cannot fall between them.
+    const std::string bytes = std::string(body).append(rewritable_ ? interim_closing_ : "");
+    if (!write_all(bytes)) {
+        fail();
+    }
+    body_size_ += static_cast<off_t>(body.size());
+    if (rewritable_ && ::lseek(descriptor_, body_size_, SEEK_SET) < 0) {
+        fail();
+    }
+}
+
+void TraceFile::close(std::string_view closing) {
+    if (!write_all(closing) || ::close(std::exchange(descriptor_, -1)) != 0) {
+        fail();
+    }
+}
+
+bool TraceFile::write_all(std::string_view bytes) const {
+    while (!bytes.empty()) {
+        const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+        if (written >= 0) {
+            bytes.remove_prefix(static_cast<std::size_t>(written));
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool TraceFile::write_interim_closing() const {
+    return ::lseek(descriptor_, body_size_, SEEK_SET) >= 0 && write_all(interim_closing_) &&
+           ::ftruncate(descriptor_, body_size_ + static_cast<off_t>(interim_closing_.size())) == 0;
+}
+
+void TraceFile::fail() {
+    const int cause = errno;
+    // Even a full disk has room for the closing text, as it stood there before the failed write.
+    const bool repaired = is_open() && rewritable_ && body_size_ > 0 && write_interim_closing();
+    if (is_open()) {
+        ::close(std::exchange(descriptor_, -1));
+    }
+    throw std::system_error(
+        cause, std::generic_category(),
+        "cannot write " + std::string(repaired ? "the rest of " : "") + "the trace " + path_);
+}
+
+}  // namespace hcasim::trace

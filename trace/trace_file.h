@@ -1,0 +1,38 @@
+// A file that is a whole document after every write, so that it opens however the run ends: each write
+// puts a closing text after the body, and the next one overwrites it. A pipe gets its closing text only once.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+
+namespace hcasim::trace {
+
+// Every failure is a std::system_error that names the path.
+class TraceFile {
+public:
+    TraceFile(std::string path, std::string interim_closing);
+    ~TraceFile();
+    TraceFile(const TraceFile&) = delete;
+    TraceFile& operator=(const TraceFile&) = delete;
+
+    void append(std::string_view body);
+    // `closing` must not be shorter than the interim one.
+    void close(std::string_view closing);
+    // False after close(), and after a failure.
+    bool is_open() const { return descriptor_ >= 0; }
+
+private:
+    bool write_all(std::string_view bytes) const;
+    bool write_interim_closing() const;
+    [[noreturn]] void fail();
+
+    std::string path_;
+    std::string interim_closing_;
+    int descriptor_;
+    bool rewritable_ = false;
+    off_t body_size_ = 0;
+};
+
+}  // namespace hcasim::trace
