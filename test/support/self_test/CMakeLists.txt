@@ -1,0 +1,1 @@
+hcasim_test_program(support_test hcasim_test_support)

@@ -1,0 +1,1 @@
+hcasim_test_program(trace_test hcasim_trace hcasim_test_support)
