@@ -13,11 +13,17 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2" CACHE STRING "Flags of an optimised build" FOR
 
 option(HCASIM_TESTS "Build the tests" ON)
 
+# A warning that only another compiler gives must not stop its user.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12\\.")
+  set(is_ci_compiler ON)
+endif()
+option(HCASIM_WERROR "Treat warnings as errors" ${is_ci_compiler})
+
 # The build tree has the layout of an installation, so hcasim finds its libraries the same way in both.
 set(HCASIM_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(HCASIM_LIB_DIR ${PROJECT_BINARY_DIR}/lib/hcasim)
 
-add_compile_options(-Wall -Wextra -Werror)
+add_compile_options(-Wall -Wextra $<$<BOOL:${HCASIM_WERROR}>:-Werror>)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 find_package(PkgConfig REQUIRED)
@@ -36,6 +42,9 @@ foreach(layer config provider preload model trace runtime cli)
     add_subdirectory(${layer})
   endif()
 endforeach()
+
+install(PROGRAMS ${HCASIM_BIN_DIR}/hcasim DESTINATION bin)
+install(DIRECTORY ${HCASIM_LIB_DIR} DESTINATION lib USE_SOURCE_PERMISSIONS)
 
 if(HCASIM_TESTS)
   enable_testing()
