@@ -57,10 +57,10 @@ std::vector<po::option> parse_words(const Words& words, const std::vector<Option
 
 }  // namespace
 
-Arguments::Arguments(Words command_line, const std::vector<Option>& options, Operands operands)
-    : command_line_(std::move(command_line)) {
+Arguments::Arguments(const Words& command_line, const std::vector<Option>& options, Operands operands)
+    : subcommand_(command_line.at(1)) {
     for (const po::option& parsed :
-         parse_words({command_line_.begin() + 2, command_line_.end()}, options, operands)) {
+         parse_words({command_line.begin() + 2, command_line.end()}, options, operands)) {
         const std::string value = parsed.value.empty() ? "" : parsed.value.front();
         if (parsed.string_key.empty()) {
             operands_.push_back(value);
@@ -79,6 +79,23 @@ std::optional<std::string> Arguments::value(const std::string& option) const {
 
 Words Arguments::values(const std::string& option) const {
     return has(option) ? values_.at(option) : Words{};
+}
+
+Words Arguments::restate(const std::string& left_out) const {
+    Words words = {"hcasim", subcommand_};
+    for (const auto& [option, values] : values_) {
+        for (const std::string& value : option == left_out ? Words{} : values) {
+            words.push_back("--" + option);
+            if (!value.empty()) {
+                words.push_back(value);
+            }
+        }
+    }
+    if (!operands_.empty()) {
+        words.emplace_back("--");
+        words.insert(words.end(), operands_.begin(), operands_.end());
+    }
+    return words;
 }
 
 int parse_bounded(const std::string& text, int lowest, int highest) {

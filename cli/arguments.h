@@ -27,17 +27,18 @@ enum class Operands {
 class Arguments {
 public:
     // `command_line` starts with the program and the subcommand. Every subcommand has --help.
-    Arguments(Words command_line, const std::vector<Option>& options, Operands operands);
+    Arguments(const Words& command_line, const std::vector<Option>& options, Operands operands);
 
     bool has(const std::string& option) const { return values_.count(option) != 0; }
     // Of an option that is given twice, the last value counts.
     std::optional<std::string> value(const std::string& option) const;
     Words values(const std::string& option) const;
     const Words& operands() const { return operands_; }
-    const Words& command_line() const { return command_line_; }
+    // A command line that means the same, but for the option `left_out`.
+    Words restate(const std::string& left_out) const;
 
 private:
-    Words command_line_;
+    std::string subcommand_;
     std::map<std::string, Words> values_;
     Words operands_;
 };

@@ -75,10 +75,9 @@ runtime::RunPlan fabric_plan(const Arguments& arguments) {
         plan.duration = reading("--for", [&] { return parse_run_duration(*duration); });
     }
     if (const auto path = arguments.value("trace")) {
-        plan.make_recorder = [path = *path,
-                              run = trace::RunDescription{HCASIM_VERSION, arguments.command_line()}] {
-            return std::make_unique<TimelineRecorder>(path, run);
-        };
+        // Without its own path in it, the trace of a repeated run has the same bytes.
+        const trace::RunDescription run{HCASIM_VERSION, arguments.restate("trace")};
+        plan.make_recorder = [path = *path, run] { return std::make_unique<TimelineRecorder>(path, run); };
     }
     return plan;
 }

@@ -82,6 +82,10 @@ public:
             throw Error(place(error.source()) + std::string(error.description()) +
                         quoting_hint(error.source()));
         }
+        // A failed `hcasim profile > FILE` leaves an empty file, which must not pass for the default profile.
+        if (root_.empty()) {
+            throw Error(source_.name + ": the profile is empty");
+        }
         if (const toml::node* const format = root_.get("format")) {
             at(*format, [&] { check_format(scalar_text(*format, "format")); });
         }

@@ -159,9 +159,11 @@ TEST(CommandLine, ARefusalLeavesAnOldTraceAlone) {
 TEST(CommandLine, TheTraceRemembersItsCommandLine) {
     const test::TemporaryDirectory directory;
     const std::string path = directory.file("t.json");
-    plan_of({"run", "--trace", path, "--", "true"}).make_recorder()->finish(Time{1});
+    plan_of({"run", "--trace", path, "--nodes=3", "--expect-traffic", "true"})
+        .make_recorder()
+        ->finish(Time{1});
     EXPECT_THAT(test::load_trace(path).command_line,
-                ElementsAre("hcasim", "run", "--trace", path, "--", "true"));
+                ElementsAre("hcasim", "run", "--expect-traffic", "--nodes", "3", "--", "true"));
 }
 
 TEST(CommandLine, ProfilePrintsWhatLoads) {

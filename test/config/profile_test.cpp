@@ -101,6 +101,7 @@ TEST_F(ProfileFile, RefusesACycle) {
 TEST_F(ProfileFile, RefusesWhatIsNoProfile) {
     EXPECT_THAT(refusal([&] { load_profile(directory_.path()); }), HasSubstr("Is a directory"));
     EXPECT_THAT(refusal_of(std::string(1 << 20, '#')), HasSubstr("too large"));
+    EXPECT_THAT(refusal_of(""), HasSubstr("p.toml: the profile is empty"));
     EXPECT_THAT(refusal_of("\xff\xfe["), HasSubstr("UTF-16"));
 }
 
