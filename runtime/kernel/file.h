@@ -34,6 +34,7 @@ struct CallResult {
 
 class File {
 public:
+    // Throws std::system_error if the simulator has run out of descriptors.
     File();
     virtual ~File() = default;
 

@@ -5,12 +5,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "runtime/unique_fd.h"
 
 namespace hcasim::runtime {
 
 using UserAddress = std::uint64_t;
+
+inline constexpr std::size_t page_bytes = 4096;
 
 class AddressSpace {
 public:
@@ -20,6 +24,10 @@ public:
     bool read(UserAddress address, void* destination, std::size_t size);
     bool write(UserAddress address, const void* source, std::size_t size);
     bool is_mapped(UserAddress address, std::size_t size, bool writable);
+    // Far cheaper than is_mapped, but blind to holes and to protection.
+    bool has_readable_ends(UserAddress address, std::size_t size);
+    // For each of `count` pages, whether it has ever been touched. Where we cannot tell, it has.
+    std::vector<bool> touched_pages(UserAddress first_page, std::size_t count) const;
 
     void end();
     pid_t pid() const { return pid_; }
@@ -28,8 +36,16 @@ public:
     bool runs_concurrently = false;
 
 private:
+    enum class Direction { read, write };
+
+    bool copy(Direction direction, UserAddress address, void* local, std::size_t size);
+    bool copy_by_file(Direction direction, UserAddress address, void* local, std::size_t size) const;
+    std::optional<bool> is_in_maps(UserAddress address, std::size_t size, bool writable) const;
+
     pid_t pid_;
     UniqueFd memory_file_;
+    bool may_copy_directly_ = true;
+    bool ended_ = false;
 };
 
 }  // namespace hcasim::runtime

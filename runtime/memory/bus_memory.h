@@ -1,8 +1,13 @@
 // Resolves a node's bus addresses to the pinned pages of its programs, or to the kernel's own memory.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
+#include <set>
+#include <tuple>
+#include <utility>
+#include <vector>
 
 #include "hcasim/time.h"
 #include "model/host/host_memory.h"
@@ -12,11 +17,45 @@ namespace hcasim::runtime {
 
 enum class MemoryUse { payload, work_queue, completion_queue };
 
+class BusMemory;
+class PostFilter;
+
+// Keeps a range on the bus, where it is contiguous. It must not outlive its BusMemory.
+class Pin {
+public:
+    Pin() = default;
+    Pin(Pin&& other) noexcept : memory_(std::exchange(other.memory_, nullptr)), address_(other.address_) {}
+    Pin& operator=(Pin&& other) noexcept {
+        std::swap(memory_, other.memory_);
+        std::swap(address_, other.address_);
+        return *this;
+    }
+    ~Pin();
+
+    // Of the first byte, which keeps its offset in a page.
+    model::BusAddress address() const { return address_; }
+    explicit operator bool() const { return memory_ != nullptr; }
+
+private:
+    friend class BusMemory;
+    Pin(BusMemory* memory, model::BusAddress address) : memory_(memory), address_(address) {}
+
+    BusMemory* memory_ = nullptr;
+    model::BusAddress address_ = 0;
+};
+
 class BusMemory final : public model::HostMemory {
 public:
     // `now` tells the model's time. `written` is called after each DMA write into a program's memory.
     BusMemory(std::function<Time()> now, std::function<void(const AddressSpace&, MemoryUse)> written);
     ~BusMemory() override;
+
+    // Returns no pin if the bus has no room. Reads pass through `filter`, which must outlive the pin.
+    Pin pin(std::shared_ptr<AddressSpace> space, UserAddress address, std::size_t size, MemoryUse use,
+            PostFilter* filter = nullptr);
+    // Zeroed memory that belongs to the kernel.
+    Pin allocate(std::size_t size);
+    std::size_t pin_count() const { return ranges_.size() - free_windows_.size(); }
 
     // The program is about to unmap this range. As on a card, pinned pages live on out of its sight.
     void detach(AddressSpace& space, UserAddress address, std::size_t size);
@@ -24,6 +63,23 @@ public:
     bool read(model::BusAddress address, void* destination, std::size_t size) override;
     bool write(model::BusAddress address, const void* source, std::size_t size) override;
     int numa_node(model::BusAddress address) const override;
+
+private:
+    friend class Pin;
+    struct Range;
+    // The space, log2 of the size, the start, and the window. Among ranges of like size, those that overlap
+    // an address start close to it, so a search never walks past the others.
+    using IndexEntry = std::tuple<const AddressSpace*, std::uint32_t, UserAddress, std::size_t>;
+
+    Pin place(std::unique_ptr<Range> range);
+    void release(model::BusAddress address);
+    Range* resolve(model::BusAddress address, std::size_t size, UserAddress& first_byte) const;
+
+    std::function<Time()> now_;
+    std::function<void(const AddressSpace&, MemoryUse)> written_;
+    std::vector<std::unique_ptr<Range>> ranges_;  // each has a window of the bus to itself
+    std::deque<std::size_t> free_windows_;
+    std::set<IndexEntry> index_;
 };
 
 }  // namespace hcasim::runtime

@@ -6,6 +6,8 @@
 namespace hcasim::mlx4 {
 
 inline constexpr std::uint32_t pci_vendor = 0x15b3;
+// No real card has this subsystem vendor, so it marks a device as simulated.
+inline constexpr std::uint32_t simulated_subsystem_vendor = 0xffff;
 inline constexpr std::uint32_t vendor_oui = 0x02c9;
 inline constexpr std::uint32_t driver_abi_version = 4;
 

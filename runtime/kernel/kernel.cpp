@@ -1,0 +1,50 @@
+#include "runtime/kernel/kernel.h"
+
+#include <deque>
+
+#include "runtime/kernel/adapter.h"
+#include "runtime/kernel/device_file.h"
+#include "runtime/kernel/sysfs.h"
+
+namespace hcasim::runtime {
+
+struct Kernel::Parts {
+    config::Parameters parameters;
+    std::deque<Adapter> adapters;
+};
+
+Kernel::Kernel(const config::Parameters& parameters, model::Cluster& cluster, int node, BusMemory& memory,
+               ProbeSink* probes)
+    : parts_(std::make_unique<Parts>()) {
+    parts_->parameters = parameters;
+    for (int index = 0; index < parameters.host.adapters; ++index) {
+        parts_->adapters.emplace_back(parts_->parameters, cluster, node, index, memory, probes);
+    }
+}
+
+Kernel::~Kernel() = default;
+
+std::shared_ptr<File> Kernel::open(std::string_view name) {
+    for (Adapter& adapter : parts_->adapters) {
+        if (name == adapter.device_file_name()) {
+            return std::make_shared<DeviceFile>(adapter);
+        }
+    }
+    return nullptr;
+}
+
+void Kernel::write_tree(const std::filesystem::path& root) const {
+    for (const Adapter& adapter : parts_->adapters) {
+        write_sysfs(adapter, root);
+    }
+}
+
+std::uint64_t Kernel::sends_posted() const {
+    std::uint64_t total = 0;
+    for (const Adapter& adapter : parts_->adapters) {
+        total += adapter.sends_posted;
+    }
+    return total;
+}
+
+}  // namespace hcasim::runtime

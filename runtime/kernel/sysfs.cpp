@@ -1,0 +1,154 @@
+#include "runtime/kernel/sysfs.h"
+
+#include <fmt/core.h>
+#include <rdma/ib_user_verbs.h>
+
+#include <array>
+#include <fstream>
+#include <string>
+
+#include "hcasim/mlx4/limits.h"
+#include "runtime/kernel/adapter.h"
+#include "runtime/kernel/kernel.h"
+
+namespace hcasim::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+class SysfsDirectory {
+public:
+    explicit SysfsDirectory(fs::path path) : path_(std::move(path)) { fs::create_directories(path_); }
+
+    SysfsDirectory operator/(const std::string& name) const { return SysfsDirectory(path_ / name); }
+
+    void attribute(const std::string& name, const std::string& value) const { file(name, value + '\n'); }
+
+    void file(const std::string& name, const std::string& contents) const {
+        std::ofstream stream(path_ / name);
+        if (!(stream << contents << std::flush)) {
+            throw std::system_error(errno, std::generic_category(),
+                                    "cannot write " + (path_ / name).string());
+        }
+    }
+
+    // Entry 0 holds `first`, and all others `rest`. They are links to one file, which is quicker to make.
+    void table(std::uint32_t length, const std::string& first, const std::string& rest) const {
+        attribute("0", first);
+        attribute("1", rest);
+        for (std::uint32_t index = 2; index < length; ++index) {
+            std::error_code no_links;
+            fs::create_hard_link(path_ / "1", path_ / std::to_string(index), no_links);
+            if (no_links) {
+                attribute(std::to_string(index), rest);
+            }
+        }
+    }
+
+    void link(const std::string& name, const SysfsDirectory& target) const {
+        fs::create_directory_symlink(target.path_.lexically_relative(path_), path_ / name);
+    }
+
+private:
+    fs::path path_;
+};
+
+std::string guid_text(std::uint64_t guid) {
+    return fmt::format("{:04x}:{:04x}:{:04x}:{:04x}", guid >> 48, guid >> 32 & 0xffff, guid >> 16 & 0xffff,
+                       guid & 0xffff);
+}
+
+// Such as "40 Gb/sec (4X QDR)". Both codes are a bit, whose place picks from a list.
+std::string rate_text(const model::PortInfo& port) {
+    struct Speed {
+        const char* name;
+        double gigabits;
+    };
+    constexpr std::array<Speed, 6> speeds{
+        {{"SDR", 2.5}, {"DDR", 5}, {"QDR", 10}, {"FDR10", 10}, {"FDR", 14}, {"EDR", 25}}};
+    constexpr std::array<int, 5> widths{1, 4, 8, 12, 2};
+    const Speed speed = speeds.at(mlx4::ceil_log2(port.active_speed));
+    const int lanes = widths.at(mlx4::ceil_log2(port.active_width));
+    return fmt::format("{:g} Gb/sec ({}X {})", speed.gigabits * lanes, lanes, speed.name);
+}
+
+void write_pci_function(const SysfsDirectory& function, const config::Parameters& parameters) {
+    constexpr std::uint32_t subsystem_device = 1;
+    const std::int64_t part = parameters.device.part_id;
+    function.attribute("vendor", fmt::format("{:#06x}", mlx4::pci_vendor));
+    function.attribute("device", fmt::format("{:#06x}", part));
+    function.attribute("subsystem_vendor", fmt::format("{:#06x}", mlx4::simulated_subsystem_vendor));
+    function.attribute("subsystem_device", fmt::format("{:#06x}", subsystem_device));
+    function.attribute("class", "0x028000");
+    function.attribute("modalias",
+                       fmt::format("pci:v{:08X}d{:08X}sv{:08X}sd{:08X}bc02sc80i00", mlx4::pci_vendor, part,
+                                   mlx4::simulated_subsystem_vendor, subsystem_device));
+    function.attribute("numa_node", "0");
+    function.attribute("local_cpulist", fmt::format("0-{}", parameters.host.cores - 1));
+
+    // A mask, in groups of 32 bits with the highest first.
+    const std::int64_t top_bits = (parameters.host.cores - 1) % 32 + 1;
+    std::string mask = fmt::format("{:x}", (1ULL << top_bits) - 1);
+    for (std::int64_t left = parameters.host.cores - top_bits; left > 0; left -= 32) {
+        mask += ",ffffffff";
+    }
+    function.attribute("local_cpus", mask);
+}
+
+void write_port(const SysfsDirectory& directory, const model::PortInfo& port) {
+    directory.attribute("lid", fmt::format("{:#x}", port.lid));
+    directory.attribute("lid_mask_count", "0");
+    directory.attribute("sm_lid", fmt::format("{:#x}", port.sm_lid));
+    directory.attribute("sm_sl", "0");
+    directory.attribute("state", port.active ? "4: ACTIVE" : "1: DOWN");
+    directory.attribute("phys_state", port.active ? "5: LinkUp" : "2: Polling");
+    directory.attribute("rate", rate_text(port));
+    directory.attribute("cap_mask", fmt::format("{:#010x}", port_capabilities));
+    directory.attribute("link_layer", "InfiniBand");
+    const std::string prefix = "fe80:0000:0000:0000:";
+    (directory / "gids")
+        .table(mlx4::limits::gid_table_length, prefix + guid_text(port.port_guid), prefix + guid_text(0));
+    (directory / "pkeys").table(mlx4::limits::pkey_table_length, "0xffff", "0x0000");
+}
+
+void write_ib_device(const SysfsDirectory& device, const Adapter& adapter) {
+    const model::PortInfo port = adapter.firmware.query_port();
+    const FirmwareVersion& version = adapter.firmware_version;
+    device.attribute("node_type", "1: CA");
+    device.attribute("node_guid", guid_text(port.node_guid));
+    device.attribute("sys_image_guid", guid_text(port.node_guid));
+    device.attribute("node_desc", fmt::format("node{} {}", adapter.node_index, adapter.name()));
+    device.attribute("fw_ver", fmt::format("{}.{}.{}", version.major, version.minor, version.patch));
+    device.attribute("hw_rev", fmt::format("{:x}", adapter.hardware_revision()));
+    device.attribute("hca_type", fmt::format("MT{}", adapter.parameters.device.part_id));
+    device.attribute("board_id", "HCASIM_SIMULATED");
+    write_port(device / "ports" / std::to_string(only_port), port);
+}
+
+}  // namespace
+
+void write_sysfs(const Adapter& adapter, const fs::path& root) {
+    const SysfsDirectory sys(root / "sys");
+    const SysfsDirectory function =
+        sys / "devices/pci0000:f0" / fmt::format("0000:f0:{:02x}.0", adapter.index);
+    write_pci_function(function, adapter.parameters);
+    function.link("driver", sys / "bus/pci/drivers/mlx4_core");
+
+    const SysfsDirectory device = function / "infiniband" / adapter.name();
+    write_ib_device(device, adapter);
+    device.link("device", function);
+    (sys / "class/infiniband").link(adapter.name(), device);
+
+    const SysfsDirectory verbs = function / "infiniband_verbs" / adapter.device_file_name();
+    verbs.attribute("ibdev", adapter.name());
+    verbs.attribute("dev", fmt::format("{}:{}", device_major, device_minor));
+    verbs.attribute("abi_version", std::to_string(mlx4::driver_abi_version));
+    verbs.link("device", function);
+    const SysfsDirectory verbs_class = sys / "class/infiniband_verbs";
+    verbs_class.link(adapter.device_file_name(), verbs);
+    verbs_class.attribute("abi_version", std::to_string(IB_USER_VERBS_ABI_VERSION));
+
+    SysfsDirectory(root / "dev/infiniband").file(adapter.device_file_name(), "");
+}
+
+}  // namespace hcasim::runtime
