@@ -1,0 +1,216 @@
+#include "provider/completion_queue.h"
+
+#include <cstddef>
+#include <mutex>
+
+#include "hcasim/mlx4/grants.h"
+#include "provider/cqe_reader.h"
+#include "provider/errors.h"
+#include "provider/kernel_command.h"
+#include "provider/queue_pair.h"
+#include "provider/shared_receive_queue.h"
+#include "provider/verbs.h"
+
+namespace hcasim::provider {
+namespace {
+
+std::uint32_t checked_cq_slots(const Context& driver, int entries) {
+    require(entries >= 1 && entries <= driver.device().max_cqe);
+    return mlx4::grant_cq_slots(static_cast<std::uint32_t>(entries));
+}
+
+// Frees the WQE that the CQE is for, and returns the id of its request.
+std::uint64_t retire_wqe(QueuePair& qp, const mlx4::Cqe& cqe) {
+    if (cqe.is_send()) {
+        // The unsignalled WQEs before it are done too.
+        const std::uint32_t tail = qp.sends.tail.load(std::memory_order_relaxed);
+        return qp.sends.retire(tail + static_cast<std::uint16_t>(cqe.wqe_index.get() - tail));
+    }
+    if (qp.srq != nullptr) {
+        return static_cast<SharedReceiveQueue*>(qp.srq)->retire(cqe.wqe_index.get());
+    }
+    return qp.receives.retire(qp.receives.tail.load(std::memory_order_relaxed));
+}
+
+bool is_resize_marker(const mlx4::Cqe& cqe) {
+    return cqe.opcode() == static_cast<std::uint8_t>(mlx4::CqeOpcode::resize);
+}
+
+}  // namespace
+
+mlx4::Cqe& CqeRing::entry(std::uint32_t index) const {
+    const std::size_t end = std::size_t{(index & (slots_ - 1)) + 1} * entry_size_;
+    return *reinterpret_cast<mlx4::Cqe*>(memory_.data() + end - sizeof(mlx4::Cqe));
+}
+
+const mlx4::Cqe* CqeRing::valid_entry(std::uint32_t index) const {
+    const mlx4::Cqe& cqe = entry(index);
+    const bool owner = (__atomic_load_n(&cqe.owner_opcode, __ATOMIC_RELAXED) & mlx4::Cqe::owner_flag) != 0;
+    if (owner != mlx4::owner_bit(index, slots_)) {
+        return nullptr;
+    }
+    order_loads_from_device();
+    return &cqe;
+}
+
+void CqeRing::put(std::uint32_t index, mlx4::Cqe cqe) {
+    cqe.set_owner_opcode(mlx4::owner_bit(index, slots_), cqe.is_send(), cqe.opcode());
+    entry(index) = cqe;
+}
+
+CompletionQueue::CompletionQueue(ibv_context* device, int entries, const ibv_comp_channel* events, int vector)
+    : ibv_cq{},
+      driver_(abi::context_of(device)),
+      ring_(checked_cq_slots(driver_, entries), driver_.cqe_size()),
+      record_(driver_.records()) {
+    ib_uverbs_create_cq request{};
+    request.user_handle = address_of(static_cast<ibv_cq*>(this));
+    request.cqe = ring_.slots() - 1;
+    request.comp_vector = static_cast<std::uint32_t>(vector);
+    request.comp_channel = events != nullptr ? events->fd : -1;
+    mlx4_ib_create_cq buffers{address_of(ring_.data()), address_of(record_.data())};
+    ib_uverbs_create_cq_resp response{};
+    mlx4_ib_create_cq_resp numbers{};
+    execute(device, IB_USER_VERBS_CMD_CREATE_CQ, {&request, &buffers}, {&response, &numbers});
+    handle = response.cq_handle;
+    cqe = static_cast<int>(response.cqe);
+    cqn_ = numbers.cqn;
+}
+
+int CompletionQueue::poll(int wanted, ibv_wc* completions) {
+    constexpr int unknown_qp = -2;
+    const std::lock_guard guard(lock_);
+    const std::uint32_t first = consumer_index_.load(std::memory_order_relaxed);
+    int found = 0;
+    bool failed = false;
+    while (found < wanted && !failed) {
+        const mlx4::Cqe* entry = ring_.valid_entry(first + found);
+        if (entry == nullptr) {
+            break;
+        }
+        ibv_wc& completion = completions[found++];
+        if (QueuePair* qp = driver_.qps().find(entry->qpn())) {
+            completion.wr_id = retire_wqe(*qp, *entry);
+            read_cqe(*entry, completion);
+        } else {
+            failed = true;
+        }
+    }
+    if (found > 0) {
+        consume_up_to(first + found);
+    }
+    return failed ? unknown_qp : found;
+}
+
+// Tells the adapter that it may write over the entries before `index`.
+void CompletionQueue::consume_up_to(std::uint32_t index) {
+    consumer_index_.store(index, std::memory_order_relaxed);
+    order_stores_for_device();
+    store_whole(record_.data() + offsetof(mlx4::CqRecord, index), mlx4::Be32(index & mlx4::mask_24_bits));
+}
+
+void CompletionQueue::arm(mlx4::ArmCommand command) {
+    const std::uint32_t sequence = arm_sequence_;
+    const std::uint32_t index = consumer_index_;
+    store_whole(record_.data() + offsetof(mlx4::CqRecord, arm), mlx4::arm_word(sequence, command, index));
+    driver_.ring(mlx4::CqDoorbell::of(cqn_, sequence, command, index));
+}
+
+// The index after the last valid entry.
+std::uint32_t CompletionQueue::end_index() const {
+    std::uint32_t index = consumer_index_;
+    while (index - consumer_index_ < ring_.slots() && ring_.valid_entry(index) != nullptr) {
+        ++index;
+    }
+    return index;
+}
+
+// The adapter writes at the newest end, so the gaps are closed towards it.
+void CompletionQueue::discard_entries_of(const QueuePair& qp) {
+    const std::lock_guard guard(lock_);
+    std::uint32_t first_kept = end_index();
+    for (std::uint32_t index = first_kept; index != consumer_index_;) {
+        const mlx4::Cqe entry = *ring_.valid_entry(--index);
+        if (entry.qpn() != qp.qp_num) {
+            ring_.put(--first_kept, entry);
+        } else if (!entry.is_send() && qp.srq != nullptr) {
+            static_cast<SharedReceiveQueue*>(qp.srq)->retire(entry.wqe_index.get());
+        }
+    }
+    consume_up_to(first_kept);
+}
+
+// The adapter ends the old ring with a marker, and goes on in the new one at the next index. So the entries
+// before the marker each move one place on, to join up with those that follow.
+void CompletionQueue::resize(int entries) {
+    const std::lock_guard guard(lock_);
+    const std::uint32_t slots = checked_cq_slots(driver_, entries);
+    if (slots == ring_.slots()) {
+        return;
+    }
+    require(end_index() - consumer_index_ < slots);
+    CqeRing resized(slots, driver_.cqe_size());
+    ib_uverbs_resize_cq request{};
+    request.cq_handle = handle;
+    request.cqe = slots - 1;
+    mlx4_ib_resize_cq buffers{address_of(resized.data())};
+    ib_uverbs_resize_cq_resp response{};
+    execute(context, IB_USER_VERBS_CMD_RESIZE_CQ, {&request, &buffers}, {&response});
+
+    for (std::uint32_t index = consumer_index_;; ++index) {
+        const mlx4::Cqe* entry = ring_.valid_entry(index);
+        if (entry == nullptr || is_resize_marker(*entry)) {
+            break;
+        }
+        resized.put(index + 1, *entry);
+    }
+    ring_ = std::move(resized);
+    cqe = static_cast<int>(response.cqe);
+    consume_up_to(consumer_index_ + 1);
+}
+
+ibv_cq* verbs::create_cq(ibv_context* context, int entries, ibv_comp_channel* channel, int vector) noexcept {
+    return created_by([&] { return new CompletionQueue(context, entries, channel, vector); });
+}
+
+int verbs::resize_cq(ibv_cq* cq, int entries) noexcept {
+    return error_number_of([&] { static_cast<CompletionQueue*>(cq)->resize(entries); });
+}
+
+int verbs::modify_cq(ibv_cq* cq, ibv_modify_cq_attr* attributes) noexcept {
+    return error_number_of([&] {
+        require(attributes->attr_mask < IBV_CQ_ATTR_RESERVED);
+        ib_uverbs_ex_modify_cq request{cq->handle,
+                                       attributes->attr_mask,
+                                       {attributes->moderate.cq_count, attributes->moderate.cq_period},
+                                       0};
+        execute_extended(cq->context, IB_USER_VERBS_EX_CMD_MODIFY_CQ, &request);
+    });
+}
+
+int verbs::destroy_cq(ibv_cq* cq) noexcept {
+    return error_number_of([&] {
+        ib_uverbs_destroy_cq request{0, cq->handle, 0};
+        ib_uverbs_destroy_cq_resp response{};
+        execute(cq->context, IB_USER_VERBS_CMD_DESTROY_CQ, {&request}, {&response});
+        await_acknowledgements(*cq, cq->comp_events_completed, response.comp_events_reported);
+        await_acknowledgements(*cq, cq->async_events_completed, response.async_events_reported);
+        delete static_cast<CompletionQueue*>(cq);
+    });
+}
+
+int verbs::poll_cq(ibv_cq* cq, int wanted, ibv_wc* completions) noexcept {
+    return static_cast<CompletionQueue*>(cq)->poll(wanted, completions);
+}
+
+int verbs::req_notify_cq(ibv_cq* cq, int solicited_only) noexcept {
+    static_cast<CompletionQueue*>(cq)->arm(solicited_only != 0 ? mlx4::ArmCommand::solicited
+                                                               : mlx4::ArmCommand::any);
+    return 0;
+}
+
+void verbs::cq_event(ibv_cq* cq) noexcept {
+    static_cast<CompletionQueue*>(cq)->count_event();
+}
+
+}  // namespace hcasim::provider

@@ -1,0 +1,63 @@
+#include "provider/context.h"
+
+#include <dlfcn.h>
+
+#include <cstring>
+#include <mutex>
+
+#include "hcasim/mlx4/cqe.h"
+#include "hcasim/mlx4/wqe.h"
+#include "provider/errors.h"
+#include "provider/kernel_command.h"
+#include "provider/verbs.h"
+
+namespace hcasim::provider {
+
+Context::Context(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer, const ibv_device_attr& device)
+    : device_(device),
+      cqe_size_((offer.dev_caps & MLX4_USER_DEV_CAP_LARGE_CQE) != 0 ? offer.cqe_size : sizeof(mlx4::Cqe)),
+      qps_(offer.qp_tab_size),
+      uar_(Mapping::of_device(command_fd, 0)),
+      blueflame_bytes_(offer.bf_reg_size / 2) {
+    if (blueflame_bytes_ != 0) {
+        blueflame_page_ = Mapping::of_device(command_fd, mlx4::uar_page_bytes);
+    }
+}
+
+// Whole chunks leave the core as one write each. The halves of the register alternate, so that the next WQE
+// cannot mix with this one.
+void Context::write_blueflame(const void* wqe, std::uint32_t size) {
+    const std::lock_guard guard(blueflame_lock_);
+    order_stores_for_device();
+    std::memcpy(blueflame_page_.data() + blueflame_offset_, wqe,
+                std::size_t{mlx4::ceil_div(size, mlx4::wqe_chunk)} * mlx4::wqe_chunk);
+    flush_write_combining();
+    blueflame_offset_ ^= blueflame_bytes_;
+}
+
+Context* verbs::open_context(ibv_context* context) noexcept {
+    return created_by([&] {
+        ib_uverbs_get_context request{};
+        ib_uverbs_get_context_resp response{};
+        mlx4_ib_alloc_ucontext_resp offer{};
+        execute(context, IB_USER_VERBS_CMD_GET_CONTEXT, {&request}, {&response, &offer});
+        context->async_fd = static_cast<int>(response.async_fd);
+        context->num_comp_vectors = static_cast<int>(response.num_comp_vectors);
+        ibv_device_attr_ex device{};
+        const int error = query_device_ex(context, nullptr, &device, sizeof device);
+        require(error == 0, error);
+        return new Context(context->cmd_fd, offer, device.orig_attr);
+    });
+}
+
+void verbs::announce_context(ibv_context* context) noexcept {
+    if (void* hook = dlsym(RTLD_DEFAULT, "hcasim_watch_context")) {
+        reinterpret_cast<void (*)(ibv_context*)>(hook)(context);
+    }
+}
+
+void verbs::close_context(Context* context) noexcept {
+    delete context;
+}
+
+}  // namespace hcasim::provider

@@ -1,0 +1,49 @@
+// One opening of the device: its doorbells, and what its queues share.
+#pragma once
+
+#include <infiniband/verbs.h>
+#include <rdma/mlx4-abi.h>
+
+#include <cstdint>
+
+#include "hcasim/mlx4/doorbell.h"
+#include "provider/doorbell_record.h"
+#include "provider/mapping.h"
+#include "provider/ordering.h"
+#include "provider/qp_table.h"
+
+namespace hcasim::provider {
+
+class Context {
+public:
+    Context(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer, const ibv_device_attr& device);
+
+    const ibv_device_attr& device() const { return device_; }
+    std::uint32_t cqe_size() const { return cqe_size_; }
+    RecordPool& records() { return records_; }
+    QpTable& qps() { return qps_; }
+
+    // A SendDoorbell or a CqDoorbell. The adapter sees all earlier stores first.
+    template <typename Doorbell>
+    void ring(const Doorbell& doorbell) {
+        order_stores_for_device();
+        store_whole(uar_.data() + Doorbell::offset, doorbell);
+    }
+
+    // The largest WQE that BlueFlame can carry, or 0 if the adapter has none.
+    std::uint32_t blueflame_bytes() const { return blueflame_bytes_; }
+    void write_blueflame(const void* wqe, std::uint32_t size);
+
+private:
+    ibv_device_attr device_;
+    std::uint32_t cqe_size_;
+    RecordPool records_;
+    QpTable qps_;
+    Mapping uar_;
+    Mapping blueflame_page_;
+    std::uint32_t blueflame_bytes_;
+    std::uint32_t blueflame_offset_ = 0;
+    SpinLock blueflame_lock_;
+};
+
+}  // namespace hcasim::provider

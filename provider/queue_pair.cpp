@@ -1,0 +1,188 @@
+// Creating, changing and destroying a QP.
+#include "provider/queue_pair.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "hcasim/mlx4/grants.h"
+#include "hcasim/mlx4/limits.h"
+#include "provider/completion_queue.h"
+#include "provider/errors.h"
+#include "provider/qp_marshalling.h"
+#include "provider/verbs.h"
+#include "provider/wqe_writer.h"
+
+namespace hcasim::provider {
+namespace {
+
+// The kernel has the last word. These checks only keep the rings within reason.
+void check_qp_request(const ibv_device_attr& device, const ibv_qp_init_attr& attributes) {
+    const ibv_qp_cap& asked = attributes.cap;
+    require(std::max(asked.max_send_wr, asked.max_recv_wr) <= static_cast<std::uint32_t>(device.max_qp_wr));
+    require(std::max(asked.max_send_sge, asked.max_recv_sge) <= static_cast<std::uint32_t>(device.max_sge));
+    require(asked.max_inline_data <= mlx4::limits::max_send_stride);
+    require(attributes.qp_type != IBV_QPT_XRC_SEND && attributes.qp_type != IBV_QPT_XRC_RECV, EOPNOTSUPP);
+    require(attributes.send_cq != nullptr && attributes.recv_cq != nullptr);
+}
+
+void shape_queue(WorkQueue& queue, std::uint32_t slots, std::uint32_t stride, std::uint32_t max_wr,
+                 std::uint32_t max_sge) {
+    queue.slots = slots;
+    queue.stride = stride;
+    queue.max_wr = max_wr;
+    queue.max_sge = max_sge;
+    queue.request_ids.resize(slots);
+}
+
+void create_in_kernel(QueuePair& qp, const ibv_qp_cap& asked) {
+    ib_uverbs_create_qp request{};
+    request.user_handle = address_of(static_cast<ibv_qp*>(&qp));
+    request.pd_handle = qp.pd->handle;
+    request.send_cq_handle = qp.send_cq->handle;
+    request.recv_cq_handle = qp.recv_cq->handle;
+    request.max_send_wr = asked.max_send_wr;
+    request.max_send_sge = asked.max_send_sge;
+    request.max_inline_data = asked.max_inline_data;
+    request.sq_sig_all = qp.signals_all ? 1 : 0;
+    request.qp_type = static_cast<std::uint8_t>(qp.qp_type);
+
+    mlx4_ib_create_qp rings{};
+    rings.buf_addr = address_of(qp.buffer.data());
+    rings.log_sq_bb_count = static_cast<std::uint8_t>(mlx4::ceil_log2(qp.sends.slots));
+    rings.log_sq_stride = static_cast<std::uint8_t>(mlx4::ceil_log2(qp.sends.stride));
+    if (qp.record) {
+        request.max_recv_wr = std::max(asked.max_recv_wr, 1U);
+        request.max_recv_sge = std::max(asked.max_recv_sge, 1U);
+        rings.db_addr = address_of(qp.record->data());
+    } else {
+        request.is_srq = 1;
+        request.srq_handle = qp.srq->handle;
+    }
+
+    ib_uverbs_create_qp_resp response{};
+    execute(qp.context, IB_USER_VERBS_CMD_CREATE_QP, {&request, &rings}, {&response});
+    qp.handle = response.qp_handle;
+    qp.qp_num = response.qpn;
+}
+
+// Returns how many of its events the program has read.
+std::uint32_t destroy_in_kernel(const QueuePair& qp) {
+    ib_uverbs_destroy_qp request{0, qp.handle, 0};
+    ib_uverbs_destroy_qp_resp response{};
+    execute(qp.context, IB_USER_VERBS_CMD_DESTROY_QP, {&request}, {&response});
+    return response.events_reported;
+}
+
+void discard_completions(const QueuePair& qp) {
+    static_cast<CompletionQueue*>(qp.recv_cq)->discard_entries_of(qp);
+    if (qp.send_cq != qp.recv_cq) {
+        static_cast<CompletionQueue*>(qp.send_cq)->discard_entries_of(qp);
+    }
+}
+
+void empty_queues(QueuePair& qp) {
+    discard_completions(qp);
+    for (WorkQueue* queue : {&qp.sends, &qp.receives}) {
+        queue->head = 0;
+        queue->tail = 0;
+    }
+    if (qp.record) {
+        store_whole(qp.record->data(), mlx4::ReceiveRecord::of(0));
+    }
+}
+
+}  // namespace
+
+QueuePair::QueuePair(ibv_pd* domain, const ibv_qp_init_attr& attributes)
+    : abi::Qp{}, driver(abi::context_of(domain->context)), signals_all(attributes.sq_sig_all != 0) {
+    check_qp_request(driver.device(), attributes);
+    context = domain->context;
+    qp_context = attributes.qp_context;
+    pd = domain;
+    send_cq = attributes.send_cq;
+    recv_cq = attributes.recv_cq;
+    srq = attributes.srq;
+    state = IBV_QPS_RESET;
+    qp_type = attributes.qp_type;
+    pthread_mutex_init(&mutex, nullptr);
+    pthread_cond_init(&cond, nullptr);
+
+    const ibv_qp_cap& asked = attributes.cap;
+    const auto send = mlx4::grant_send_queue(qp_type == IBV_QPT_UD, asked.max_send_wr, asked.max_send_sge,
+                                             asked.max_inline_data);
+    shape_queue(sends, send.slots, send.stride, send.max_wr, send.max_sge);
+    max_inline = send.max_inline;
+    if (srq == nullptr) {
+        const auto receive = mlx4::grant_receive_queue(asked.max_recv_wr, asked.max_recv_sge);
+        shape_queue(receives, receive.slots, receive.stride, receive.slots, receive.max_sge);
+        record.emplace(driver.records());
+    }
+
+    const auto layout = mlx4::lay_out_qp_buffer(sends.slots, sends.stride, receives.slots, receives.stride);
+    buffer = Mapping::for_dma(layout.bytes);
+    sends.ring = buffer.data() + layout.send_offset;
+    receives.ring = buffer.data() + layout.receive_offset;
+}
+
+ibv_qp* verbs::create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes) noexcept {
+    return created_by([&] {
+        auto qp = std::make_unique<QueuePair>(pd, *attributes);
+        create_in_kernel(*qp, attributes->cap);
+        try {
+            qp->driver.qps().add(qp->qp_num, qp.get());
+        } catch (...) {
+            destroy_in_kernel(*qp);
+            throw;
+        }
+        attributes->cap = qp->capabilities();
+        return qp.release();
+    });
+}
+
+int verbs::modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask) noexcept {
+    return error_number_of([&] {
+        auto& qp = static_cast<QueuePair&>(*handle);
+        const auto goes_to = [&](ibv_qp_state state) {
+            return (mask & IBV_QP_STATE) != 0 && attributes->qp_state == state;
+        };
+        if (qp.state == IBV_QPS_RESET && goes_to(IBV_QPS_INIT)) {
+            for (std::uint32_t slot = 0; slot < qp.sends.slots; ++slot) {
+                initialise_send_wqe(qp.sends.wqe(slot), qp.sends.stride);
+            }
+        }
+        ib_uverbs_modify_qp request = to_modify_request(*attributes, mask);
+        request.qp_handle = qp.handle;
+        execute(qp.context, IB_USER_VERBS_CMD_MODIFY_QP, {&request});
+        if (goes_to(IBV_QPS_RESET)) {
+            empty_queues(qp);
+        }
+    });
+}
+
+int verbs::query_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask, ibv_qp_init_attr* initial) noexcept {
+    return error_number_of([&] {
+        const auto& qp = static_cast<QueuePair&>(*handle);
+        require(static_cast<unsigned>(mask) < IBV_QP_RATE_LIMIT, EOPNOTSUPP);
+        ib_uverbs_query_qp request{};
+        request.qp_handle = qp.handle;
+        request.attr_mask = static_cast<std::uint32_t>(mask);
+        ib_uverbs_query_qp_resp response{};
+        execute(qp.context, IB_USER_VERBS_CMD_QUERY_QP, {&request}, {&response});
+        *attributes = to_qp_attributes(response);
+        attributes->cap = qp.capabilities();
+        *initial = {qp.qp_context,   qp.send_cq, qp.recv_cq,         qp.srq,
+                    attributes->cap, qp.qp_type, response.sq_sig_all};
+    });
+}
+
+int verbs::destroy_qp(ibv_qp* handle) noexcept {
+    return error_number_of([&] {
+        auto* qp = static_cast<QueuePair*>(handle);
+        await_acknowledgements(*qp, qp->events_completed, destroy_in_kernel(*qp));
+        discard_completions(*qp);
+        qp->driver.qps().remove(qp->qp_num, qp);
+        delete qp;
+    });
+}
+
+}  // namespace hcasim::provider
