@@ -196,11 +196,13 @@ public:
     // Chooses the EQ for everything but completions.
     virtual void map_eq(std::uint32_t eqn) = 0;
 
-    // Once an object is destroyed, reset or resized, no DMA touches its former rings or records.
+    // Destroying, resetting or resizing an object, a region included, lands its writes in flight during the
+    // call. Reads in flight still happen, and their data is dropped.
     virtual void sw2hw_cq(std::uint32_t cqn, const CqContext& context) = 0;
     virtual void hw2sw_cq(std::uint32_t cqn) = 0;
     virtual void modify_cq(std::uint32_t cqn, std::uint16_t count, std::uint16_t period_us) = 0;
-    // Writes the resize marker into the old ring at once. Later CQEs go to the new one.
+    // Writes the resize marker into the old ring at once. Later CQEs go to the new one, whose
+    // owner bits this command sets.
     virtual void resize_cq(std::uint32_t cqn, BusAddress ring, std::uint8_t log_size) = 0;
     virtual CqStatus query_cq(std::uint32_t cqn) const = 0;
 
@@ -217,6 +219,10 @@ public:
     // counters.
     virtual void modify_qp(std::uint32_t qpn, QpState target, const QpAttributes& attributes) = 0;
     virtual QpStatus query_qp(std::uint32_t qpn) const = 0;
+    // Stands for the firmware's watching the doorbell record of a QP in the error state, which would
+    // otherwise be an endless series of events. Call it once a receive has been posted. For any other QP it
+    // does nothing.
+    virtual void flush_late_receives(std::uint32_t qpn) = 0;
 
     // UD QPs only. Attaching twice is attaching once. Detaching returns false if the QP was not attached.
     virtual void attach_multicast(std::uint32_t qpn, const Gid& group) = 0;

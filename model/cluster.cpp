@@ -1,0 +1,161 @@
+#include "model/cluster.h"
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "model/fabric/switch.h"
+#include "model/hca/adapter.h"
+#include "model/pcie/pcie_link.h"
+
+namespace hcasim::model {
+
+// Not 1, which a program might assume.
+constexpr std::uint16_t first_lid = 3;
+
+// An adapter in its PCIe slot.
+class Slot final : public sc_core::sc_module {
+public:
+    Slot(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory, PacketPool& packets)
+        : sc_module(name), lid(site.lid), link("pcie", site, memory), adapter("hca", site, packets) {
+        link.mmio.bind(adapter.bar());
+        adapter.dma().bind(link.dma);
+    }
+
+    std::uint16_t lid;
+    PcieLink link;
+    Adapter adapter;
+};
+
+class Machine final : public sc_core::sc_module, public Node {
+public:
+    Machine(const sc_core::sc_module_name& name, Site site, HostMemory& memory, PacketPool& packets)
+        : sc_module(name), cores_(site.parameters.host.cores) {
+        const std::int64_t adapters = site.parameters.host.adapters;
+        for (site.adapter = 0; site.adapter < adapters; ++site.adapter) {
+            site.lid = static_cast<std::uint16_t>(first_lid + site.node * adapters + site.adapter);
+            const std::string slot = "slot" + std::to_string(site.adapter);
+            slots_.push_back(std::make_unique<Slot>(slot.c_str(), site, memory, packets));
+        }
+    }
+
+    const std::vector<std::unique_ptr<Slot>>& slots() const { return slots_; }
+
+    Cores& cores() override { return cores_; }
+    Firmware& firmware(int adapter) override { return slots_.at(adapter)->adapter.firmware(); }
+
+    void mmio_write(int adapter, Time time, std::uint64_t offset, const void* data,
+                    std::size_t size) override {
+        slots_.at(adapter)->link.store(time, offset, static_cast<const std::uint8_t*>(data), size);
+    }
+
+    void on_interrupt(int adapter, std::function<void(int vector)> handler) override {
+        slots_.at(adapter)->link.on_interrupt(std::move(handler));
+    }
+
+    Time next_arrival() const override {
+        Time first = never;
+        for (const auto& slot : slots_) {
+            first = std::min(first, slot->link.next_arrival());
+        }
+        return first;
+    }
+
+private:
+    Cores cores_;
+    std::vector<std::unique_ptr<Slot>> slots_;
+};
+
+struct Cluster::Parts {
+    Parts(config::Parameters settings, const std::vector<HostMemory*>& memories, ProbeSink* probes)
+        : parameters(std::move(settings)), lookahead(PcieLink::least_write_latency(parameters)) {
+        Site site{scheduler, parameters, probes};
+        if (parameters.link.topology == "switch") {
+            fabric_switch = std::make_unique<Switch>("switch", site);
+        } else if (memories.size() > 2) {
+            throw std::invalid_argument("a cable joins only two nodes; use --set link.topology=switch");
+        }
+        for (; site.node < memories.size(); ++site.node) {
+            const std::string name = "node" + std::to_string(site.node);
+            machines.push_back(std::make_unique<Machine>(name.c_str(), site, *memories[site.node], packets));
+        }
+        if (fabric_switch) {
+            connect_to_switch();
+        } else if (machines.size() == 2) {
+            connect_directly();
+        }
+    }
+
+    void connect_to_switch() const {
+        for (const auto& machine : machines) {
+            for (const auto& slot : machine->slots()) {
+                slot->adapter.connect(fabric_switch->add_port(slot->lid, slot->adapter.port()));
+            }
+        }
+    }
+
+    void connect_directly() const {
+        for (std::size_t index = 0; index < machines[0]->slots().size(); ++index) {
+            Adapter& one = machines[0]->slots()[index]->adapter;
+            Adapter& other = machines[1]->slots()[index]->adapter;
+            one.connect(other.port());
+            other.connect(one.port());
+        }
+    }
+
+    void run_next_action() {
+        const auto action = actions.extract(actions.begin());
+        if (!actions.empty()) {
+            action_timer.fire_by(actions.begin()->first);
+        }
+        action.mapped()();
+    }
+
+    config::Parameters parameters;
+    Time lookahead;
+    Scheduler scheduler{"scheduler", Scheduler::Mode::decoupled};
+    PacketPool packets;
+    std::unique_ptr<Switch> fabric_switch;
+    std::vector<std::unique_ptr<Machine>> machines;
+    std::multimap<Time, std::function<void()>> actions;
+    Timer action_timer{scheduler, [this] { run_next_action(); }};
+};
+
+Cluster::Cluster(const config::Parameters& parameters, const std::vector<HostMemory*>& memories,
+                 ProbeSink* probes)
+    : parts_(std::make_unique<Parts>(parameters, memories, probes)) {}
+
+Cluster::~Cluster() = default;
+
+Node& Cluster::node(int index) {
+    return *parts_->machines.at(index);
+}
+
+Time Cluster::now() const {
+    return parts_->scheduler.now();
+}
+
+Time Cluster::next_event() const {
+    return parts_->scheduler.next_event();
+}
+
+Time Cluster::lookahead() const {
+    return parts_->lookahead;
+}
+
+void Cluster::run_until(Time limit) {
+    parts_->scheduler.run_until(limit);
+}
+
+void Cluster::pause() {
+    parts_->scheduler.pause();
+}
+
+void Cluster::schedule(Time time, std::function<void()> action) {
+    parts_->actions.emplace(std::max(time, now()), std::move(action));
+    parts_->action_timer.fire_by(time);
+}
+
+}  // namespace hcasim::model

@@ -1,0 +1,48 @@
+// One direction of a cable, with link-level flow control: a packet may start only when the wire is free and
+// the far end has room for it. Credits are counted when they are needed, so they cost no events.
+#pragma once
+
+#include <cstdint>
+
+#include "config/parameters.h"
+#include "model/fabric/packet.h"
+#include "model/sim/fifo.h"
+#include "model/sim/rate.h"
+#include "model/sim/scheduler.h"
+
+namespace hcasim::model {
+
+class Channel {
+public:
+    // `sender` is fired when credits that it lacked are on their way back.
+    Channel(const config::LinkParameters& link, Time latency, Timer& sender);
+
+    // Until then, packets are lost.
+    void connect(PacketSink& sink) { sink_ = &sink; }
+
+    // When `packet` can start, or never while that depends on the far end.
+    Time ready_for(const Packet& packet);
+    Time time_for(const Packet& packet) const { return rate_.time_for(packet.size); }
+    void transmit(PacketPtr packet, Time now);
+
+    // The far end's buffer is rid of `packet` at `time`.
+    static void release(const Packet& packet, Time time);
+
+private:
+    struct Credits {
+        Time arrival{};
+        std::int64_t blocks = 0;
+    };
+
+    Rate rate_;
+    Time latency_;
+    Time gap_;
+    Timer& sender_;
+    PacketSink* sink_ = nullptr;
+    Time free_{};
+    std::int64_t credits_;
+    Fifo<Credits> returning_;
+    bool starved_ = false;
+};
+
+}  // namespace hcasim::model

@@ -1,0 +1,57 @@
+// Turns finished requests into CQEs, and errors into a QP's change of state, its event and its flush.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "model/hca/completion_queues.h"
+#include "model/hca/outgoing.h"
+#include "model/hca/queue_pair.h"
+
+namespace hcasim::model {
+
+class ProcessingUnit;
+class ReceiveFetch;
+class RetryTimers;
+class WqeFetch;
+
+using ProcessingUnits = std::vector<std::unique_ptr<ProcessingUnit>>;
+
+class Completer final : public Module {
+public:
+    struct Neighbours {
+        CompletionQueues& cqs;
+        EventQueues& events;
+        WqeFetch& wqe_fetch;
+        ReceiveFetch& receive_fetch;
+        RetryTimers& retry_timers;
+        ProcessingUnits& units;
+    };
+
+    Completer(const sc_core::sc_module_name& name, const Site& site, const Neighbours& neighbours);
+
+    // After anything that may have let a QP's requests finish or go on.
+    void settle(QueuePair& qp);
+    void on_gather_fault(const Outgoing& outgoing);
+
+    // Both use up the QP's current receive. `headers` are those of the message's last packet.
+    void complete_receive(QueuePair& qp, const ib::Headers& headers, std::uint32_t length, RequestId cause);
+    void fail_receive(QueuePair& qp, mlx4::Syndrome syndrome, RequestId cause);
+    void flush_receives(QueuePair& qp);
+
+    // Moves the QP to the error state, unless it is there.
+    void fail(QueuePair& qp, std::optional<mlx4::EventType> event = std::nullopt);
+
+private:
+    void complete_send(QueuePair& qp, const SendRequest& request, mlx4::Syndrome syndrome);
+    void flush_sends(QueuePair& qp);
+    void write_receive_error(QueuePair& qp, const ReceiveRequest& request, mlx4::Syndrome syndrome,
+                             RequestId cause);
+    void push(QueuePair& qp, std::uint32_t cqn, Completion completion);
+
+    Neighbours neighbours_;
+};
+
+}  // namespace hcasim::model

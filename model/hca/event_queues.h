@@ -1,0 +1,55 @@
+// Event queues, and the MSI-X messages that announce them. An armed EQ interrupts once, and then waits for
+// its doorbell.
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/mlx4/eqe.h"
+#include "model/hca/dma_engine.h"
+#include "model/hca/firmware.h"
+
+namespace hcasim::model {
+
+class EventQueues final : public Module {
+public:
+    EventQueues(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma);
+
+    void create(std::uint32_t eqn, const EqContext& context);
+    void map_async_events(std::uint32_t eqn);
+    bool exists(std::uint32_t eqn) const { return queues_.count(eqn) > 0; }
+
+    void raise_completion(std::uint32_t eqn, std::uint32_t cqn, RequestId request);
+    // `number` is that of the QP, CQ or SRQ.
+    void raise_async(mlx4::EventType type, std::uint32_t number);
+    void on_doorbell(std::uint32_t eqn, mlx4::EqDoorbell doorbell);
+
+private:
+    struct Event {
+        mlx4::EventType type = mlx4::EventType::completion;
+        std::uint32_t number = 0;
+        RequestId request = RequestId::none;
+    };
+
+    struct Queue {
+        EqContext context;
+        std::uint32_t produced = 0;
+        std::uint32_t consumed = 0;
+        bool armed = true;
+        RequestId latest = RequestId::none;
+        // Events that found the ring full. A card would lose them, and its driver sizes rings to prevent
+        // that.
+        Fifo<Event> waiting;
+
+        std::uint32_t unconsumed() const { return (produced - consumed) & mlx4::mask_24_bits; }
+    };
+
+    void serve(Queue& queue);
+
+    DmaEngine& dma_;
+    std::map<std::uint32_t, Queue> queues_;
+    Queue* async_queue_ = nullptr;
+};
+
+}  // namespace hcasim::model

@@ -1,0 +1,246 @@
+#include "model/hca/executor.h"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace hcasim::model {
+
+void Executor::execute(QueuePair& qp, Arrival& arrival) {
+    if (arrival.headers.transport == ib::Transport::ud) {
+        execute_datagram(qp, arrival);
+    } else if (ib::is_response(arrival.headers.operation)) {
+        execute_response(qp, arrival);
+    } else {
+        execute_request(qp, arrival);
+    }
+}
+
+void Executor::drop(const char* stage, const Arrival& arrival) {
+    ++neighbours_.counters.dropped_packets;
+    trace(stage, arrival.request(), since(now()), arrival.packet->size);
+}
+
+void Executor::execute_request(QueuePair& qp, Arrival& arrival) {
+    if (qp.state == QpState::rtr && !std::exchange(qp.established, true)) {
+        neighbours_.events.raise_async(mlx4::EventType::communication_established, qp.number);
+    }
+    const ib::Operation operation = arrival.headers.operation;
+    switch (qp.responder.judge(arrival.headers)) {
+        case Responder::Verdict::execute:
+            break;
+        case Responder::Verdict::duplicate:
+            if (const auto response = qp.responder.repeat(arrival.headers)) {
+                respond(qp, arrival, *response);
+            }
+            return;
+        case Responder::Verdict::out_of_sequence:
+            refuse(qp, arrival, ib::aeth::sequence_nak);
+            return;
+        case Responder::Verdict::ignore:
+            drop("drop_out_of_sequence", arrival);
+            return;
+        case Responder::Verdict::invalid:
+            refuse(qp, arrival, ib::aeth::invalid_request_nak);
+            if (qp.reliable()) {
+                neighbours_.completer.fail(qp, mlx4::EventType::qp_invalid_request);
+            }
+            return;
+    }
+    if (ib::is_send(operation)) {
+        execute_send(qp, arrival);
+    } else if (ib::is_write(operation)) {
+        execute_write(qp, arrival);
+    } else if (ib::is_atomic(operation)) {
+        execute_atomic(qp, arrival);
+    } else {
+        execute_read(qp, arrival);
+    }
+}
+
+void Executor::execute_send(QueuePair& qp, Arrival& arrival) {
+    const ib::Headers& headers = arrival.headers;
+    if (!take_receive(qp, arrival) ||
+        !fill_receive(qp, arrival, qp.responder.message().offset, arrival.payload(), headers.payload_size)) {
+        return;
+    }
+    if (ib::has_invalidate(headers.operation) &&
+        !neighbours_.memory.invalidate(qp.accessor(), headers.immediate)) {
+        refuse_access(qp, arrival);
+        return;
+    }
+    accept(qp, arrival);
+}
+
+void Executor::execute_write(QueuePair& qp, Arrival& arrival) {
+    const ib::Headers& headers = arrival.headers;
+    if (ib::has_immediate(headers.operation) && !take_receive(qp, arrival)) {
+        return;
+    }
+    const Responder::Message& message = qp.responder.message();
+    const Segments range{{message.address, message.length, message.rkey}};
+    if (ib::starts_message(headers.operation) && !allows_remote(qp, range.front(), access::remote_write)) {
+        refuse_access(qp, arrival);
+        return;
+    }
+    const Scatter::Outcome outcome =
+        neighbours_.scatter.write(arrival, {qp.accessor(), range, message.offset, access::remote_write},
+                                  arrival.payload(), headers.payload_size);
+    if (outcome == Scatter::Outcome::written) {
+        accept(qp, arrival);
+    } else if (outcome == Scatter::Outcome::fault) {
+        refuse_access(qp, arrival);
+    }
+}
+
+void Executor::execute_read(QueuePair& qp, Arrival& arrival) {
+    const ib::Headers& headers = arrival.headers;
+    if (allows_remote(qp, {headers.address, headers.length, headers.rkey}, access::remote_read)) {
+        respond(qp, arrival, qp.responder.accept(headers));
+    } else {
+        refuse_access(qp, arrival);
+    }
+}
+
+void Executor::execute_atomic(QueuePair& qp, Arrival& arrival) {
+    const Scatter::Outcome outcome = (qp.attributes.access & access::remote_atomic) != 0
+                                         ? neighbours_.atomics.execute(qp, arrival)
+                                         : Scatter::Outcome::fault;
+    if (outcome == Scatter::Outcome::written) {
+        respond(qp, arrival, qp.responder.accept_atomic(arrival.headers, arrival.operand.value_or(0)));
+    } else if (outcome == Scatter::Outcome::fault) {
+        refuse_access(qp, arrival);
+    }
+}
+
+// A receive keeps its first 40 bytes for the GRH, whether or not one came.
+void Executor::execute_datagram(QueuePair& qp, Arrival& arrival) {
+    const ib::Headers& headers = arrival.headers;
+    if (headers.qkey != qp.attributes.qkey) {
+        ++neighbours_.counters.qkey_violations;
+        drop("drop_wrong_qkey", arrival);
+        return;
+    }
+    if (!take_receive(qp, arrival)) {
+        return;
+    }
+    const std::uint32_t length = ib::grh_size + headers.payload_size;
+    if (headers.global) {
+        std::memcpy(datagram_.data(), arrival.packet->bytes.data() + ib::lrh_size, ib::grh_size);
+        std::memcpy(datagram_.data() + ib::grh_size, arrival.payload(), headers.payload_size);
+    }
+    if (headers.global ? fill_receive(qp, arrival, 0, datagram_.data(), length)
+                       : fill_receive(qp, arrival, ib::grh_size, arrival.payload(), headers.payload_size)) {
+        neighbours_.completer.complete_receive(qp, headers, length, arrival.request());
+    }
+}
+
+void Executor::execute_response(QueuePair& qp, Arrival& arrival) {
+    const ib::Headers& headers = arrival.headers;
+    const std::int64_t acknowledged = qp.requester.acknowledged();
+    if (headers.operation == ib::Operation::acknowledge) {
+        if (const auto delay = qp.requester.on_acknowledge(headers)) {
+            neighbours_.retry_timers.wait_for_receiver(qp, *delay);
+        }
+    } else if (const auto landing = qp.requester.on_data(headers)) {
+        const Scatter::Target target{qp.accessor(), landing->request->segments, landing->offset};
+        const Scatter::Outcome outcome =
+            ib::is_read_response(headers.operation)
+                ? neighbours_.scatter.write(arrival, target, arrival.payload(), headers.payload_size)
+                : neighbours_.scatter.write(arrival, target, &headers.original, sizeof headers.original);
+        if (outcome == Scatter::Outcome::written) {
+            qp.requester.on_landed();
+        } else if (outcome == Scatter::Outcome::fault) {
+            landing->request->error = mlx4::Syndrome::local_protection;
+        }
+    }
+    if (qp.requester.acknowledged() != acknowledged) {
+        neighbours_.retry_timers.restart(qp);
+    }
+    neighbours_.completer.settle(qp);
+}
+
+bool Executor::take_receive(QueuePair& qp, Arrival& arrival) {
+    if (qp.receive) {
+        return true;
+    }
+    const ReceiveFetch::Outcome outcome =
+        neighbours_.receive_fetch.take(qp, arrival.packet->tail_arrival, arrival.request(), *arrival.latch);
+    if (outcome == ReceiveFetch::Outcome::empty) {
+        refuse(qp, arrival, ib::aeth::rnr_nak | (qp.attributes.min_rnr_timer & ib::aeth::timer_mask));
+    }
+    return outcome == ReceiveFetch::Outcome::taken;
+}
+
+bool Executor::fill_receive(QueuePair& qp, Arrival& arrival, std::uint32_t offset, const void* data,
+                            std::uint32_t size) {
+    if (std::uint64_t{offset} + size > qp.receive->length) {
+        refuse(qp, arrival, ib::aeth::invalid_request_nak);
+        neighbours_.completer.fail_receive(qp, mlx4::Syndrome::local_length, arrival.request());
+        return false;
+    }
+    const Accessor accessor{qp.receives->pd, qp.number, qp.context.privileged};
+    const Scatter::Outcome outcome =
+        neighbours_.scatter.write(arrival, {accessor, qp.receive->segments, offset}, data, size);
+    if (outcome == Scatter::Outcome::fault) {
+        refuse(qp, arrival, ib::aeth::operational_nak);
+        neighbours_.completer.fail_receive(qp, mlx4::Syndrome::local_protection, arrival.request());
+    }
+    return outcome == Scatter::Outcome::written;
+}
+
+// An empty range needs no valid key.
+bool Executor::allows_remote(const QueuePair& qp, const Segment& range, std::uint32_t right) const {
+    return (qp.attributes.access & right) != 0 &&
+           (range.length == 0 || neighbours_.memory.allows(qp.accessor(), range, right));
+}
+
+void Executor::accept(QueuePair& qp, const Arrival& arrival) {
+    const ib::Headers& headers = arrival.headers;
+    const Response response = qp.responder.accept(headers);
+    if (ib::ends_message(headers.operation) &&
+        (ib::is_send(headers.operation) || ib::has_immediate(headers.operation))) {
+        neighbours_.completer.complete_receive(qp, headers, qp.responder.message().offset, arrival.request());
+    }
+    if (qp.reliable() && headers.ack_request) {
+        respond(qp, arrival, response);
+    }
+}
+
+// Without acknowledgements, all that can be done is to drop the message.
+void Executor::refuse(QueuePair& qp, const Arrival& arrival, std::uint8_t nak) {
+    if (qp.reliable()) {
+        respond(qp, arrival, qp.responder.refuse(nak));
+    } else {
+        qp.responder.abandon_message();
+        drop(ib::aeth::is_rnr_nak(nak) ? "drop_no_receive" : "drop_refused", arrival);
+    }
+}
+
+void Executor::refuse_access(QueuePair& qp, const Arrival& arrival) {
+    refuse(qp, arrival, ib::aeth::access_nak);
+    if (qp.reliable() && qp.receive) {
+        neighbours_.completer.fail_receive(qp, mlx4::Syndrome::local_access, arrival.request());
+    } else if (qp.reliable()) {
+        neighbours_.completer.fail(qp, mlx4::EventType::qp_access_error);
+    }
+}
+
+void Executor::respond(QueuePair& qp, const Arrival& arrival, Response response) {
+    response.request = arrival.request();
+    response.ready = now();
+    if (response.kind != Response::Kind::acknowledge || qp.responder.owes_responses()) {
+        qp.responder.owe(response);
+        neighbours_.completer.settle(qp);
+        return;
+    }
+    ib::Headers headers = neighbours_.transmitter.address(qp, qp.attributes.path);
+    qp.responder.describe(response, headers);
+    Outgoing outgoing{neighbours_.transmitter.make_packet(headers, response.request), &qp,
+                      Outgoing::Kind::acknowledgement};
+    // It vouches for the data, so it waits until that has left for the host.
+    outgoing.ready = std::max(now(), neighbours_.dma.link_free());
+    neighbours_.transmitter.send(std::move(outgoing));
+}
+
+}  // namespace hcasim::model

@@ -1,0 +1,60 @@
+// Carries out an arriving packet for its QP: stores the data, completes the receive, and answers. What a
+// packet means is decided by the QP's Requester and Responder.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "model/hca/atomic_unit.h"
+#include "model/hca/completer.h"
+#include "model/hca/receive_fetch.h"
+#include "model/hca/retry_timers.h"
+#include "model/hca/transmitter.h"
+
+namespace hcasim::model {
+
+class Executor final : public Module {
+public:
+    struct Neighbours {
+        PortCounters& counters;
+        MemoryTable& memory;
+        DmaEngine& dma;
+        EventQueues& events;
+        ReceiveFetch& receive_fetch;
+        Scatter& scatter;
+        AtomicUnit& atomics;
+        Transmitter& transmitter;
+        RetryTimers& retry_timers;
+        Completer& completer;
+    };
+
+    Executor(const sc_core::sc_module_name& name, const Site& site, const Neighbours& neighbours)
+        : Module(name, site, Block::transport, 1), neighbours_(neighbours) {}
+
+    // If the arrival's latch is waiting afterwards, the packet is not done with.
+    void execute(QueuePair& qp, Arrival& arrival);
+    void drop(const char* stage, const Arrival& arrival);
+
+private:
+    void execute_request(QueuePair& qp, Arrival& arrival);
+    void execute_send(QueuePair& qp, Arrival& arrival);
+    void execute_write(QueuePair& qp, Arrival& arrival);
+    void execute_read(QueuePair& qp, Arrival& arrival);
+    void execute_atomic(QueuePair& qp, Arrival& arrival);
+    void execute_datagram(QueuePair& qp, Arrival& arrival);
+    void execute_response(QueuePair& qp, Arrival& arrival);
+
+    bool take_receive(QueuePair& qp, Arrival& arrival);
+    bool fill_receive(QueuePair& qp, Arrival& arrival, std::uint32_t offset, const void* data,
+                      std::uint32_t size);
+    bool allows_remote(const QueuePair& qp, const Segment& range, std::uint32_t right) const;
+    void accept(QueuePair& qp, const Arrival& arrival);
+    void refuse(QueuePair& qp, const Arrival& arrival, std::uint8_t nak);
+    void refuse_access(QueuePair& qp, const Arrival& arrival);
+    void respond(QueuePair& qp, const Arrival& arrival, Response response);
+
+    Neighbours neighbours_;
+    std::array<std::uint8_t, ib::grh_size + ib::max_payload_size> datagram_{};
+};
+
+}  // namespace hcasim::model

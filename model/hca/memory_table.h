@@ -1,0 +1,92 @@
+// The MPT and the MTT: whether a key allows an access, and where on the bus its bytes are.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "hcasim/mlx4/wqe.h"
+#include "model/hca/firmware.h"
+#include "model/transport/segments.h"
+
+namespace hcasim::model {
+
+// The QP on whose behalf a key is used.
+struct Accessor {
+    std::uint32_t pd = 0;
+    std::uint32_t qpn = 0;
+    bool privileged = false;
+};
+
+// Reading through an lkey needs no right.
+inline constexpr std::uint32_t local_read = 0;
+
+// A packet's payload, as the bus sees it.
+struct Translation {
+    struct Extent {
+        BusAddress address;
+        std::uint32_t size;
+        std::uint32_t offset;  // in the payload
+        std::uint32_t region;  // the MPT index
+    };
+
+    std::vector<Extent> extents;
+    // The lines of the MTT that were needed. They are named by offset in the region, never by address.
+    std::vector<std::uint64_t> mtt_lines;
+    std::uint32_t size = 0;
+
+    void clear() {
+        extents.clear();
+        mtt_lines.clear();
+        size = 0;
+    }
+};
+
+class MemoryTable {
+public:
+    void add(MptEntry entry);
+    // False while a window is bound to it.
+    bool remove(std::uint32_t key);
+
+    // `right` is local_read or one of access::.
+    bool allows(const Accessor& accessor, const Segment& range, std::uint32_t right) const;
+    // Appends to `translation`, if the access is allowed.
+    bool translate(const Accessor& accessor, const Segment& range, std::uint32_t right,
+                   Translation& translation) const;
+
+    // What WQEs ask for. Each returns false, and changes nothing, if it is not allowed.
+    bool bind(const Accessor& accessor, const mlx4::BindSegment& segment);
+    bool fast_register(const Accessor& accessor, const mlx4::FastRegisterSegment& segment,
+                       const std::uint8_t* page_list);
+    bool invalidate(const Accessor& accessor, std::uint32_t key);
+
+    // The bytes of page list that a fast registration needs, or 0 if it is malformed.
+    static std::uint32_t page_list_size(const mlx4::FastRegisterSegment& segment);
+
+private:
+    struct Entry : MptEntry {
+        bool valid = false;
+        std::uint32_t generation = 0;  // tells its MTT lines from those of earlier registrations
+        std::uint32_t windows = 0;     // bound to this region
+        // For a bound window.
+        Entry* region = nullptr;
+        std::uint64_t region_address = 0;
+        std::uint32_t qpn = 0;
+
+        bool is_window() const { return kind == Kind::window_type_1 || kind == Kind::window_type_2; }
+        bool covers(std::uint64_t address, std::uint64_t size) const {
+            return address >= iova && address - iova <= length && size <= length - (address - iova);
+        }
+    };
+
+    const Entry* check(const Accessor& accessor, const Segment& range, std::uint32_t right) const;
+    Entry* find(const Accessor& accessor, std::uint32_t key);
+    static void make_free(Entry& entry);
+    static void append_extents(const Entry& region, std::uint64_t address, std::uint32_t size,
+                               Translation& translation);
+
+    std::unordered_map<std::uint32_t, Entry> entries_;
+    std::uint32_t generations_ = 0;
+};
+
+}  // namespace hcasim::model

@@ -1,0 +1,82 @@
+// Everything that the adapter knows of one QP. Destroying or resetting a QP only retires this object, so work
+// that is in flight can keep its reference, and finds out when it next looks.
+#pragma once
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+
+#include "hcasim/ib/headers.h"
+#include "model/hca/firmware.h"
+#include "model/hca/memory_table.h"
+#include "model/hca/receive_queue.h"
+#include "model/transport/requester.h"
+#include "model/transport/responder.h"
+
+namespace hcasim::model {
+
+struct QueuePair : boost::intrusive_ref_counter<QueuePair, boost::thread_unsafe_counter> {
+    std::uint32_t number = 0;
+    std::uint64_t serial = 0;  // counts the adapter's QPs in the order of their creation
+    QpContext context;
+    QpAttributes attributes;
+    QpState state = QpState::reset;
+    bool retired = false;
+    bool established = false;
+    bool draining = false;
+
+    Requester requester;
+    Responder responder;
+    ReceiveQueuePtr receives;
+    std::optional<ReceiveRequest> receive;  // the one that the arriving message fills
+
+    // The WQE fetch's.
+    struct {
+        std::uint32_t next_wqe = 0;
+        std::uint32_t doorbells = 0;  // since the last read was issued
+        bool more = false;            // the last read did not find the end
+        bool in_flight = false;
+        std::uint32_t next_announced = 0;  // for probes only: the WQE that the next doorbell is likely for
+        Time wanted{};                     // likewise
+    } fetch;
+
+    // The processing unit's.
+    bool scheduled = false;
+    bool responded_last = false;
+
+    // The retry timer's.
+    Time deadline = never;
+    Time alarm = never;
+
+    bool reliable() const { return context.service == Service::rc; }
+    bool sends() const { return state == QpState::rts || state == QpState::sqd; }
+    bool flushes_sends() const { return state == QpState::sqe || state == QpState::error; }
+    bool takes_packets() const { return state >= QpState::rtr && state != QpState::error; }
+    Accessor accessor() const { return {context.pd, number, context.privileged}; }
+
+    ib::Transport transport() const {
+        if (context.service == Service::ud) {
+            return ib::Transport::ud;
+        }
+        return reliable() ? ib::Transport::rc : ib::Transport::uc;
+    }
+};
+
+using QueuePairPtr = boost::intrusive_ptr<QueuePair>;
+
+class QpTable {
+public:
+    QueuePair* find(std::uint32_t qpn) const {
+        const auto place = pairs_.find(qpn);
+        return place == pairs_.end() ? nullptr : place->second.get();
+    }
+    void insert(const QueuePairPtr& qp) { pairs_[qp->number] = qp; }
+    void erase(std::uint32_t qpn) { pairs_.erase(qpn); }
+
+private:
+    std::unordered_map<std::uint32_t, QueuePairPtr> pairs_;
+};
+
+}  // namespace hcasim::model

@@ -1,0 +1,108 @@
+#include "model/hca/receiver.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace hcasim::model {
+
+Receiver::Receiver(const sc_core::sc_module_name& name, const Site& site, const Neighbours& neighbours)
+    : Module(name, site, Block::transport, 1),
+      neighbours_(neighbours),
+      latency_(cycles(site.parameters.hca.receive_latency)),
+      packet_time_(cycles(site.parameters.hca.receive_packet)),
+      latch_([this] { resume_head(); }),
+      timer_(site.scheduler, [this] {
+          find_destinations();
+          serve_head();
+      }) {}
+
+void Receiver::accept(PacketPtr packet) {
+    packets_.push(std::move(packet));
+    if (packets_.size() == 1) {
+        admit_head();
+    }
+}
+
+// How long a packet takes to reach the scatter engine depends on nothing that could change meanwhile, so all
+// of that is one event.
+void Receiver::admit_head() {
+    const Packet& packet = *packets_.front();
+    const auto headers = ib::decode(packet.bytes.data(), packet.size);
+    head_decoded_ = headers.has_value();
+    head_.packet = &packet;
+    head_.headers = headers.value_or(ib::Headers{});
+    head_.latch = &latch_;
+
+    const Time started = std::max(packet.tail_arrival, free_);
+    free_ = started + packet_time_;
+    const Time checked = started + std::min(packet_time_, latency_);
+    trace(resource(Block::link, 2), "cable", packet.request,
+          {packet.reached, packet.reached, packet.tail_arrival});
+    trace("receive_packet", packet.request, {packet.tail_arrival, started, checked}, packet.size);
+    trace(resource(Block::transport, 2), "receive_pipeline", packet.request,
+          {checked, checked, started + latency_});
+    timer_.fire_by(neighbours_.scatter.reserve(head_, started + latency_));
+}
+
+void Receiver::find_destinations() {
+    const ib::Headers& headers = head_.headers;
+    if (headers.slid != lid()) {
+        ++neighbours_.counters.received_packets;
+        neighbours_.counters.received_bytes += head_.packet->size;
+    }
+    if (!head_decoded_) {
+        neighbours_.executor.drop("drop_malformed", head_);
+    } else if (headers.dlid == lid()) {
+        destinations_.push_back(headers.destination_qpn);
+    } else if (!ib::is_multicast(headers.dlid)) {
+        neighbours_.executor.drop("drop_unknown_lid", head_);
+    } else if (const auto group = neighbours_.groups.find(headers.dgid);
+               headers.global && headers.destination_qpn == ib::multicast_qpn &&
+               group != neighbours_.groups.end()) {
+        destinations_.assign(group->second.rbegin(), group->second.rend());
+    }
+}
+
+void Receiver::serve_head() {
+    while (!destinations_.empty()) {
+        deliver_to(destinations_.back());
+        if (latch_.waiting()) {
+            stalled_ = now();
+            return;
+        }
+        destinations_.pop_back();
+        head_.has_context = head_.has_pages = head_.has_operand = false;
+        head_.operand.reset();
+    }
+    Channel::release(*packets_.pop(), now());
+    if (!packets_.empty()) {
+        admit_head();
+    }
+}
+
+void Receiver::resume_head() {
+    trace("receive_stall", head_.request(), {stalled_, now(), now()});
+    neighbours_.scatter.postpone(now() - stalled_);
+    serve_head();
+}
+
+// The QP is looked up again after every wait, as it may have gone.
+void Receiver::deliver_to(std::uint32_t qpn) {
+    QueuePair* qp = neighbours_.qps.find(qpn);
+    if (qp == nullptr || qp->transport() != head_.headers.transport) {
+        neighbours_.executor.drop("drop_unknown_qp", head_);
+        return;
+    }
+    if (!qp->takes_packets()) {
+        neighbours_.executor.drop("drop_qp_not_ready", head_);
+        return;
+    }
+    if (!std::exchange(head_.has_context, true)) {
+        neighbours_.contexts.use(qp->serial, head_.request(), latch_);
+    }
+    if (!latch_.waiting()) {
+        neighbours_.executor.execute(*qp, head_);
+    }
+}
+
+}  // namespace hcasim::model

@@ -1,0 +1,61 @@
+#include "model/hca/retry_timers.h"
+
+#include <algorithm>
+
+#include "model/hca/completer.h"
+
+namespace hcasim::model {
+
+RetryTimers::RetryTimers(const sc_core::sc_module_name& name, const Site& site, Completer& completer)
+    : Module(name, site, Block::transport),
+      completer_(completer),
+      timer_(site.scheduler, [this] { expire(); }) {}
+
+void RetryTimers::restart(QueuePair& qp) {
+    if (qp.requester.waits_for_receiver()) {
+        return;
+    }
+    const Time timeout = std::max(ack_timeout(qp.attributes.timeout), parameters().hca.min_ack_timeout);
+    set(qp, timeout != never && qp.requester.awaits_response() ? now() + timeout : never);
+}
+
+void RetryTimers::set(QueuePair& qp, Time deadline) {
+    if (deadline < qp.alarm) {
+        alarms_.erase({qp.alarm, qp.serial});
+        qp.alarm = deadline;
+        alarms_[{deadline, qp.serial}] = &qp;
+        timer_.fire_by(deadline);
+    }
+    qp.deadline = deadline;
+}
+
+void RetryTimers::cancel(QueuePair& qp) {
+    alarms_.erase({qp.alarm, qp.serial});
+    qp.alarm = qp.deadline = never;
+    if (alarms_.empty()) {
+        timer_.cancel();
+    }
+}
+
+void RetryTimers::expire() {
+    while (!alarms_.empty() && alarms_.begin()->first.first <= now()) {
+        QueuePair& qp = *alarms_.begin()->second;
+        alarms_.erase(alarms_.begin());
+        qp.alarm = never;
+        if (qp.deadline > now()) {
+            set(qp, qp.deadline);
+            continue;
+        }
+        qp.deadline = never;
+        trace(qp.requester.waits_for_receiver() ? "rnr_timer" : "ack_timeout",
+              send_id(qp.number, qp.fetch.next_wqe - static_cast<std::uint32_t>(qp.requester.unfinished())),
+              since(now()));
+        qp.requester.on_timer();
+        completer_.settle(qp);
+    }
+    if (!alarms_.empty()) {
+        timer_.fire_by(alarms_.begin()->first.first);
+    }
+}
+
+}  // namespace hcasim::model

@@ -1,0 +1,124 @@
+#include "model/hca/transmitter.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "model/hca/completer.h"
+
+namespace hcasim::model {
+
+Transmitter::Transmitter(const sc_core::sc_module_name& name, const Site& site, PortInfo& port,
+                         PacketPool& packets, Completer& completer)
+    : Module(name, site, Block::link),
+      port_(port),
+      packets_(packets),
+      completer_(completer),
+      latency_(cycles(site.parameters.hca.transmit_latency)),
+      buffer_(site.parameters.hca.transmit_buffer),
+      timer_(site.scheduler, [this] { serve(); }),
+      wire_(site.parameters.link, site.parameters.link.cable_latency, timer_),
+      loopback_(site.parameters.link, Time{}, timer_) {}
+
+ib::Headers Transmitter::address(const QueuePair& qp, const AddressPath& path) const {
+    ib::Headers headers;
+    headers.service_level = path.service_level & 0xf;
+    headers.dlid = path.dlid;
+    headers.slid = lid();
+    headers.transport = qp.transport();
+    headers.destination_qpn = qp.attributes.remote_qpn;
+    if (path.global) {
+        constexpr std::uint64_t link_local_prefix = 0xfe80'0000'0000'0000;
+        headers.global = true;
+        headers.traffic_class = path.traffic_class;
+        headers.hop_limit = path.hop_limit;
+        headers.flow_label = path.flow_label;
+        headers.dgid = path.dgid;
+        const std::array<mlx4::Be64, 2> gid{mlx4::Be64(link_local_prefix), mlx4::Be64(port_.port_guid)};
+        std::memcpy(headers.sgid.data(), gid.data(), sizeof gid);
+    }
+    return headers;
+}
+
+PacketPtr Transmitter::make_packet(const ib::Headers& headers, RequestId request) {
+    PacketPtr packet = packets_.take();
+    packet->size = ib::encode(headers, packet->bytes.data());
+    packet->request = request;
+    packet->reached = now();
+    return packet;
+}
+
+void Transmitter::send(Outgoing outgoing) {
+    Packet& packet = *outgoing.packet;
+    trace(resource(Block::transport), "transmit_pipeline", packet.request,
+          {packet.reached, outgoing.ready, outgoing.ready + latency_});
+    packet.reached = outgoing.ready += latency_;
+    Fifo<Outgoing>& queue = outgoing.kind == Outgoing::Kind::acknowledgement ? acknowledgements_ : buffered_;
+    if (queue.empty()) {
+        timer_.fire_by(outgoing.ready);
+    }
+    queue.push(std::move(outgoing));
+}
+
+void Transmitter::serve() {
+    for (;;) {
+        const Time acknowledgement = acknowledgements_.empty() ? never : start_for(acknowledgements_.front());
+        if (acknowledgement <= now()) {
+            transmit(acknowledgements_.pop());
+            continue;
+        }
+        const Time buffered = buffered_.empty() ? never : start_for(buffered_.front());
+        if (buffered > now()) {
+            timer_.fire_by(std::min(acknowledgement, buffered));
+            return;
+        }
+        transmit(buffered_.pop());
+    }
+}
+
+Time Transmitter::start_for(const Outgoing& outgoing) {
+    const Packet& packet = *outgoing.packet;
+    const bool local = packet.dlid() == lid();
+    const Time looped = local || ib::is_multicast(packet.dlid()) ? loopback_.ready_for(packet) : Time{};
+    return std::max({outgoing.ready, looped, local ? Time{} : wire_.ready_for(packet)});
+}
+
+void Transmitter::transmit(Outgoing outgoing) {
+    QueuePair& qp = *outgoing.qp;
+    const bool request = outgoing.kind == Outgoing::Kind::request;
+    release(outgoing);
+    // A flushed request must not reach the peer, whereas a response is owed whatever became of its QP.
+    if (request && (qp.retired || qp.requester.find(outgoing.wqe) == nullptr)) {
+        return;
+    }
+
+    const Packet& packet = *outgoing.packet;
+    const bool local = packet.dlid() == lid();
+    trace(resource(Block::link, local ? 1 : 0), local ? "loopback" : "wire", packet.request,
+          {packet.reached, now(), now() + wire_.time_for(packet)}, packet.size, packet.evidence());
+    if (!local) {
+        ++port_.counters.transmitted_packets;
+        port_.counters.transmitted_bytes += packet.size;
+    }
+    if (ib::is_multicast(packet.dlid())) {
+        loopback_.transmit(copy_of(outgoing.packet), now());
+    }
+    (local ? loopback_ : wire_).transmit(std::move(outgoing.packet), now());
+
+    if (request && !qp.reliable()) {
+        qp.requester.on_transmitted(outgoing.number);
+        completer_.settle(qp);
+    }
+}
+
+void Transmitter::release(const Outgoing& outgoing) {
+    if (outgoing.kind == Outgoing::Kind::ordered_response) {
+        outgoing.qp->responder.on_transmitted(outgoing.holds_slot);
+    }
+    if (outgoing.kind != Outgoing::Kind::acknowledgement) {
+        buffer_.release(outgoing.packet->size);
+    }
+}
+
+}  // namespace hcasim::model

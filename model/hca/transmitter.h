@@ -1,0 +1,53 @@
+// The port's sending side. It addresses packets, and puts them on the wire when it is free and has credits,
+// acknowledgements first. Packets for the port's own LID loop back without leaving the adapter.
+#pragma once
+
+#include <cstdint>
+
+#include "model/fabric/channel.h"
+#include "model/hca/firmware.h"
+#include "model/hca/outgoing.h"
+#include "model/hca/transmit_buffer.h"
+#include "model/sim/module.h"
+
+namespace hcasim::model {
+
+class Completer;
+
+class Transmitter final : public Module {
+public:
+    Transmitter(const sc_core::sc_module_name& name, const Site& site, PortInfo& port, PacketPool& packets,
+                Completer& completer);
+
+    void connect(PacketSink& far_end) { wire_.connect(far_end); }
+    void connect_loopback(PacketSink& receiver) { loopback_.connect(receiver); }
+    TransmitBuffer& buffer() { return buffer_; }
+
+    // Headers that lead from `qp` along `path`.
+    ib::Headers address(const QueuePair& qp, const AddressPath& path) const;
+    PacketPtr make_packet(const ib::Headers& headers, RequestId request);
+
+    // The packet is complete in the buffer at its `ready`.
+    void send(Outgoing outgoing);
+    // For a packet that will not leave after all.
+    void discard(const Outgoing& outgoing) { release(outgoing); }
+
+private:
+    void serve();
+    Time start_for(const Outgoing& outgoing);
+    void transmit(Outgoing outgoing);
+    void release(const Outgoing& outgoing);
+
+    PortInfo& port_;
+    PacketPool& packets_;
+    Completer& completer_;
+    Time latency_;
+    TransmitBuffer buffer_;
+    Fifo<Outgoing> acknowledgements_;
+    Fifo<Outgoing> buffered_;
+    Timer timer_;
+    Channel wire_;
+    Channel loopback_;
+};
+
+}  // namespace hcasim::model

@@ -1,0 +1,163 @@
+#include "model/pcie/pcie_link.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace hcasim::model {
+
+namespace {
+
+constexpr std::uint32_t combined_store_size = 64;
+constexpr std::uint32_t single_store_size = 8;
+
+bool is_interrupt(const tlm::tlm_generic_payload& transaction) {
+    const auto* extension = transaction.get_extension<PcieExtension>();
+    return extension != nullptr && extension->interrupt;
+}
+
+}  // namespace
+
+PcieLink::PcieLink(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory)
+    : Module(name, site, Block::pcie_up),
+      memory_(memory),
+      timing_(site.parameters.pcie),
+      store_timer_(site.scheduler, [this] { send_next_store(); }),
+      access_timer_(site.scheduler, [this] { serve_next_access(); }) {
+    mmio.bind(static_cast<tlm::tlm_bw_transport_if<>&>(*this));
+    dma.bind(static_cast<tlm::tlm_fw_transport_if<>&>(*this));
+}
+
+Time PcieLink::least_write_latency(const config::Parameters& parameters) {
+    return TlpTiming(parameters.pcie).write_time(1) + parameters.pcie.latency +
+           parameters.host.memory_latency + parameters.pcie.write_commit;
+}
+
+void PcieLink::store(Time time, std::uint64_t offset, const std::uint8_t* data, std::size_t size) {
+    time = std::max(time, now());
+    for (std::size_t done = 0; done < size; done += max_store_size) {
+        const auto piece = static_cast<std::uint32_t>(std::min(size - done, max_store_size));
+        auto copy = store_data_.take();
+        std::memcpy(copy->data(), data + done, piece);
+        stores_.push_back({time, stores_made_++, offset + done, piece, std::move(copy)});
+        std::push_heap(stores_.begin(), stores_.end(), Store::later);
+        store_timer_.fire_by(time);
+    }
+}
+
+void PcieLink::send_next_store() {
+    std::pop_heap(stores_.begin(), stores_.end(), Store::later);
+    const Store store = std::move(stores_.back());
+    stores_.pop_back();
+    if (!stores_.empty()) {
+        store_timer_.fire_by(stores_.front().time);
+    }
+
+    Time duration = timing_.store_time(store.size, combined_store_size);
+    if (!parameters().pcie.write_combining) {
+        const std::uint32_t gaps = (store.size - 1) / single_store_size;
+        duration = std::max(timing_.store_time(store.size, single_store_size),
+                            gaps * parameters().pcie.uncombined_store);
+    }
+    auto delay = Scheduler::delay_until(send_down("mmio_tlps", now(), duration, store.size));
+    store_transaction_.prepare(tlm::TLM_WRITE_COMMAND, store.offset, store.data->data(), store.size);
+    store_transaction_.pcie().stored = store.time;
+    mmio->b_transport(store_transaction_, delay);
+}
+
+// Returns when the last byte reaches the adapter.
+Time PcieLink::send_down(const char* stage, Time ready, Time duration, std::uint32_t bytes) {
+    const Time started = std::max(ready, down_free_);
+    down_free_ = started + duration;
+    trace(resource(Block::pcie_down), stage, RequestId::none, {ready, started, down_free_}, bytes);
+    return down_free_ + parameters().pcie.latency;
+}
+
+tlm::tlm_sync_enum PcieLink::nb_transport_fw(tlm::tlm_generic_payload& transaction, tlm::tlm_phase& phase,
+                                             sc_core::sc_time& delay) {
+    if (phase != tlm::BEGIN_REQ) {
+        return tlm::TLM_COMPLETED;
+    }
+    const bool write = transaction.is_write();
+    const std::uint32_t bytes = transaction.get_data_length();
+    const Time ready = Scheduler::time_after(delay);
+    const Time started = std::max(ready, up_free_);
+    up_free_ = started + (write ? timing_.write_time(bytes) : timing_.read_request_time(bytes));
+    trace(write ? "write_tlps" : "read_tlps", RequestId::none, {ready, started, up_free_}, bytes);
+
+    const Time detour = detour_for(transaction);
+    Time time = up_free_ + parameters().pcie.latency + parameters().host.memory_latency + detour +
+                (write ? parameters().pcie.write_commit : Time{});
+    if (accesses_.empty()) {
+        access_timer_.fire_by(time);
+    } else {
+        time = std::max(time, accesses_.back().time);
+    }
+    accesses_.push({time, detour, &transaction});
+    if (write) {
+        landings_.push(time);
+    }
+
+    phase = tlm::END_REQ;
+    delay = Scheduler::delay_until(up_free_);
+    return tlm::TLM_UPDATED;
+}
+
+Time PcieLink::detour_for(const tlm::tlm_generic_payload& transaction) const {
+    const config::HostParameters& host = parameters().host;
+    const bool remote = host.numa_nodes > 1 && transaction.get_command() != tlm::TLM_IGNORE_COMMAND &&
+                        !is_interrupt(transaction) &&
+                        memory_.numa_node(transaction.get_address()) != host.adapter_numa_node;
+    return remote ? host.numa_distance / 2 : Time{};
+}
+
+void PcieLink::serve_next_access() {
+    const Access access = accesses_.pop();
+    if (!accesses_.empty()) {
+        access_timer_.fire_by(accesses_.front().time);
+    }
+    tlm::tlm_generic_payload& transaction = *access.transaction;
+    const std::uint32_t bytes = transaction.get_data_length();
+    Time answered = now();
+    if (transaction.is_write()) {
+        landings_.pop();
+    } else {
+        answered = send_down("completion_tlps", now() + access.detour, timing_.completion_time(bytes), bytes);
+    }
+    carry_out(transaction);
+
+    tlm::tlm_phase phase = tlm::BEGIN_RESP;
+    auto delay = Scheduler::delay_until(answered);
+    dma->nb_transport_bw(transaction, phase, delay);
+}
+
+void PcieLink::carry_out(tlm::tlm_generic_payload& transaction) {
+    const auto* extension = transaction.get_extension<PcieExtension>();
+    const BusAddress address = transaction.get_address();
+    bool backed = true;
+    if (is_interrupt(transaction)) {
+        int vector = 0;
+        std::memcpy(&vector, transaction.get_data_ptr(), sizeof vector);
+        if (interrupt_) {
+            interrupt_(vector);
+        }
+    } else if (transaction.is_read()) {
+        backed = memory_.read(address, transaction.get_data_ptr(), transaction.get_data_length());
+    } else if (transaction.is_write() && (extension == nullptr || !extension->landed)) {
+        backed = memory_.write(address, transaction.get_data_ptr(), transaction.get_data_length());
+    }
+    transaction.set_response_status(backed ? tlm::TLM_OK_RESPONSE : tlm::TLM_ADDRESS_ERROR_RESPONSE);
+}
+
+unsigned PcieLink::transport_dbg(tlm::tlm_generic_payload& transaction) {
+    carry_out(transaction);
+    return transaction.is_response_ok() ? transaction.get_data_length() : 0;
+}
+
+// For loosely timed masters, which meet no contention.
+void PcieLink::b_transport(tlm::tlm_generic_payload& transaction, sc_core::sc_time& delay) {
+    carry_out(transaction);
+    const Time round_trip = 2 * parameters().pcie.latency + parameters().host.memory_latency;
+    delay = Scheduler::delay_until(Scheduler::time_after(delay) + round_trip);
+}
+
+}  // namespace hcasim::model

@@ -1,0 +1,93 @@
+// One adapter's PCIe link, and the root complex at its far end. Everything that goes upstream reaches memory
+// in the order in which it was sent, so data precedes its CQE, and a CQE its interrupt.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <tlm>
+#include <vector>
+
+#include "model/host/host_memory.h"
+#include "model/pcie/tlp_timing.h"
+#include "model/pcie/transaction.h"
+#include "model/sim/fifo.h"
+#include "model/sim/module.h"
+#include "model/sim/pool.h"
+
+namespace hcasim::model {
+
+class PcieLink final : public Module, private tlm::tlm_fw_transport_if<>, private tlm::tlm_bw_transport_if<> {
+public:
+    tlm::tlm_initiator_socket<> mmio{"mmio"};
+    tlm::tlm_target_socket<> dma{"dma"};
+
+    PcieLink(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory);
+
+    // `time`, when the store leaves its core, may lie ahead of the model.
+    void store(Time time, std::uint64_t offset, const std::uint8_t* data, std::size_t size);
+    void on_interrupt(std::function<void(int vector)> handler) { interrupt_ = std::move(handler); }
+
+    Time next_arrival() const { return landings_.empty() ? never : landings_.front(); }
+    // The least time from the adapter's issuing a write to its landing.
+    static Time least_write_latency(const config::Parameters& parameters);
+
+private:
+    static constexpr std::size_t max_store_size = 256;
+    using StoreData = std::array<std::uint8_t, max_store_size>;
+
+    struct Store {
+        Time time;
+        std::uint64_t order;
+        std::uint64_t offset;
+        std::uint32_t size;
+        Pool<StoreData>::Handle data;
+
+        static bool later(const Store& one, const Store& other) {
+            return one.time != other.time ? one.time > other.time : one.order > other.order;
+        }
+    };
+
+    struct Access {
+        Time time{};
+        Time detour{};  // between sockets, each way
+        tlm::tlm_generic_payload* transaction = nullptr;
+    };
+
+    tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& transaction, tlm::tlm_phase& phase,
+                                       sc_core::sc_time& delay) override;
+    unsigned transport_dbg(tlm::tlm_generic_payload& transaction) override;
+    void b_transport(tlm::tlm_generic_payload& transaction, sc_core::sc_time& delay) override;
+    bool get_direct_mem_ptr(tlm::tlm_generic_payload& /*transaction*/, tlm::tlm_dmi& /*dmi*/) override {
+        return false;
+    }
+    tlm::tlm_sync_enum nb_transport_bw(tlm::tlm_generic_payload& /*transaction*/, tlm::tlm_phase& /*phase*/,
+                                       sc_core::sc_time& /*delay*/) override {
+        return tlm::TLM_COMPLETED;
+    }
+    void invalidate_direct_mem_ptr(sc_dt::uint64 /*start*/, sc_dt::uint64 /*end*/) override {}
+
+    void send_next_store();
+    void serve_next_access();
+    void carry_out(tlm::tlm_generic_payload& transaction);
+    Time detour_for(const tlm::tlm_generic_payload& transaction) const;
+    Time send_down(const char* stage, Time ready, Time duration, std::uint32_t bytes);
+
+    HostMemory& memory_;
+    TlpTiming timing_;
+    std::function<void(int)> interrupt_;
+
+    Pool<StoreData> store_data_;
+    std::vector<Store> stores_;  // a heap, as threads run ahead by different amounts
+    std::uint64_t stores_made_ = 0;
+    PcieTransaction store_transaction_;
+    Timer store_timer_;
+    Time down_free_{};
+
+    Fifo<Access> accesses_;
+    Fifo<Time> landings_;  // of the writes among them
+    Timer access_timer_;
+    Time up_free_{};
+};
+
+}  // namespace hcasim::model

@@ -1,0 +1,73 @@
+// What every block has: the time, the parameters, and a way to emit probes.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <systemc>
+
+#include "config/parameters.h"
+#include "hcasim/probe.h"
+#include "model/sim/scheduler.h"
+
+namespace hcasim::model {
+
+// Where a block sits. What it refers to must outlive the block.
+struct Site {
+    Scheduler& scheduler;
+    const config::Parameters& parameters;
+    ProbeSink* probes = nullptr;
+    std::uint16_t node = 0;
+    std::uint8_t adapter = 0;
+    std::uint16_t lid = 0;
+};
+
+struct Stay {
+    Time queued;
+    Time started;
+    Time ended;
+};
+
+class Module : public sc_core::sc_module {
+protected:
+    Module(const sc_core::sc_module_name& name, const Site& site, Block block, std::uint16_t unit = 0)
+        : sc_module(name), site_(site), resource_{site.node, site.adapter, block, unit} {}
+
+    Time now() const { return site_.scheduler.now(); }
+    Scheduler& scheduler() const { return site_.scheduler; }
+    const config::Parameters& parameters() const { return site_.parameters; }
+    std::uint16_t lid() const { return site_.lid; }
+    Time cycles(double count) const { return Time(std::llround(count * 1e12 / parameters().hca.clock)); }
+
+    RequestId send_id(std::uint32_t qpn, std::uint32_t wqe) const {
+        return request_id(lid(), WorkQueue::send, qpn, wqe);
+    }
+
+    Stay since(Time started) const { return {started, started, now()}; }
+    Resource resource(Block block, std::uint16_t unit = 0) const {
+        return {site_.node, site_.adapter, block, unit};
+    }
+
+    bool tracing() const { return site_.probes != nullptr; }
+    void trace(const Probe& probe) const {
+        if (tracing()) {
+            site_.probes->record(probe);
+        }
+    }
+    void trace(const Resource& where, const char* stage, RequestId request, const Stay& stay,
+               std::uint32_t bytes = 0, const Evidence& evidence = {}) const {
+        if (tracing()) {
+            trace({stage, where, request, RequestId::none, stay.queued, stay.started, stay.ended, bytes,
+                   evidence});
+        }
+    }
+    void trace(const char* stage, RequestId request, const Stay& stay, std::uint32_t bytes = 0,
+               const Evidence& evidence = {}) const {
+        trace(resource_, stage, request, stay, bytes, evidence);
+    }
+
+private:
+    Site site_;
+    Resource resource_;
+};
+
+}  // namespace hcasim::model

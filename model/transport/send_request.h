@@ -1,0 +1,58 @@
+// A send WQE, parsed. The bytes come from a program's memory, so nothing about them is taken on trust.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "hcasim/mlx4/cqe.h"
+#include "hcasim/mlx4/wqe.h"
+#include "hcasim/time.h"
+#include "model/hca/firmware.h"
+#include "model/sim/pool.h"
+#include "model/transport/segments.h"
+
+namespace hcasim::model {
+
+struct SendFields {
+    mlx4::Opcode opcode = mlx4::Opcode::nop;
+    // Set by the parser or by a later stage. Such a request fails once all before it have completed.
+    mlx4::Syndrome error = mlx4::Syndrome::none;
+    bool signalled = false;
+    bool solicited = false;
+    bool fenced = false;
+    bool strongly_ordered = false;
+    std::uint32_t immediate = 0;
+    std::uint32_t length = 0;
+
+    std::uint64_t remote_address = 0;
+    std::uint32_t rkey = 0;
+    std::uint64_t swap_or_add = 0;
+    std::uint64_t compare = 0;
+
+    AddressPath path;  // this and the next two for UD only
+    std::uint32_t remote_qpn = 0;
+    std::uint32_t qkey = 0;
+
+    std::uint32_t number = 0;       // counts the queue's WQEs from 0
+    std::int64_t first_packet = 0;  // counts the queue's packets from 0
+    std::int64_t end_packet = 0;
+    bool executing = false;  // a local operation that has started but not ended
+    Time ready{};            // for probes only
+
+    bool failed() const { return error != mlx4::Syndrome::none; }
+    bool expects_response() const { return opcode == mlx4::Opcode::read || mlx4::is_atomic(opcode); }
+    bool is_local() const { return !mlx4::is_send(opcode) && !mlx4::is_write(opcode) && !expects_response(); }
+};
+
+struct SendRequest : SendFields {
+    Segments segments;
+    // Inline data, or the segment of a local operation.
+    std::vector<std::uint8_t> data;
+};
+
+using SendRequestPtr = Pool<SendRequest>::Handle;
+
+// `size` bytes of the WQE are at hand, and at least its control segment.
+void parse_send_wqe(const std::uint8_t* wqe, std::uint32_t size, Service service, SendRequest& request);
+
+}  // namespace hcasim::model

@@ -1,0 +1,2 @@
+hcasim_test_program(model_tests hcasim_model)
+set_target_properties(model_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
