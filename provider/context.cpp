@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstring>
+#include <memory>
 #include <mutex>
 
 #include "hcasim/mlx4/cqe.h"
@@ -46,7 +47,7 @@ Context* verbs::open_context(ibv_context* context) noexcept {
         ibv_device_attr_ex device{};
         const int error = query_device_ex(context, nullptr, &device, sizeof device);
         require(error == 0, error);
-        return new Context(context->cmd_fd, offer, device.orig_attr);
+        return std::make_unique<Context>(context->cmd_fd, offer, device.orig_attr).release();
     });
 }
 

@@ -2,6 +2,8 @@
 // entry point runs inside one of the two guards. The data path throws nothing.
 #pragma once
 
+#include <pthread.h>
+
 #include <cerrno>
 #include <system_error>
 
@@ -16,16 +18,21 @@ inline void require(bool condition, int error = EINVAL) {
 // For a verb that returns 0 or an error number. It sets errno too.
 template <typename Body>
 int error_number_of(Body body) noexcept {
+    // Cancelling a thread unwinds its stack too, and write() is a cancellation point.
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     int error = 0;
     try {
         body();
-        return 0;
     } catch (const std::system_error& failure) {
         error = failure.code().value();
     } catch (...) {
         error = ENOMEM;
     }
-    errno = error;
+    pthread_setcancelstate(cancel_state, nullptr);
+    if (error != 0) {
+        errno = error;
+    }
     return error;
 }
 

@@ -16,7 +16,7 @@ class Part {
 public:
     Part() = default;
     template <typename Struct>
-    Part(Struct* value) : data_(value), size_(sizeof(Struct)) {}  // NOLINT(google-explicit-constructor)
+    Part(Struct* value) : data_(value), size_(sizeof(Struct)) {}
 
     void* data() const { return data_; }
     std::size_t size() const { return size_; }

@@ -41,7 +41,6 @@ using ContextOperations = std::array<void (*)(), 76>;
 
 extern "C" {
 void verbs_register_driver_34(const DeviceOperations* operations);
-// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 void* _verbs_init_and_alloc_context(ibv_device* device, int command_fd, std::size_t size,
                                     std::size_t context_offset, std::uint32_t driver_id);
 void verbs_set_ops(verbs_context* context, const ContextOperations* operations);
@@ -85,7 +84,7 @@ ContextOperations context_operations() {
     slots[29] = slot_value(verbs::destroy_ah);
     slots[31] = slot_value(verbs::destroy_cq);
     slots[34] = slot_value(verbs::destroy_qp);
-    slots[37] = slot_value(verbs::destroy_srq);
+    slots[36] = slot_value(verbs::destroy_srq);
     slots[39] = slot_value(free_context);
     slots[45] = slot_value(verbs::modify_cq);
     slots[47] = slot_value(verbs::modify_qp);

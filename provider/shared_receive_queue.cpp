@@ -1,5 +1,6 @@
 #include "provider/shared_receive_queue.h"
 
+#include <memory>
 #include <mutex>
 
 #include "provider/errors.h"
@@ -93,7 +94,7 @@ std::uint64_t SharedReceiveQueue::retire(std::uint32_t slot) {
 }
 
 ibv_srq* verbs::create_srq(ibv_pd* pd, ibv_srq_init_attr* attributes) noexcept {
-    return created_by([&] { return new SharedReceiveQueue(pd, attributes->attr); });
+    return created_by([&] { return std::make_unique<SharedReceiveQueue>(pd, attributes->attr).release(); });
 }
 
 int verbs::modify_srq(ibv_srq* srq, ibv_srq_attr* attributes, int mask) noexcept {

@@ -81,8 +81,7 @@ public:
     // Each chunk gets a piece of its own. Its header may replace a stamp, and so follows its bytes.
     void append_inline(const ibv_sge* list, int count) {
         for (int index = 0; index < count; ++index) {
-            const auto* source =
-                reinterpret_cast<const std::uint8_t*>(list[index].addr);  // NOLINT(performance-no-int-to-ptr)
+            const auto* source = reinterpret_cast<const std::uint8_t*>(list[index].addr);
             for (std::uint32_t left = list[index].length; left > 0;) {
                 const std::uint32_t position = offset_ + mlx4::inline_header_bytes + piece_bytes_;
                 const std::uint32_t room = mlx4::wqe_chunk - position % mlx4::wqe_chunk;

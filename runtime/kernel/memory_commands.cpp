@@ -63,7 +63,7 @@ void reg_mr(Context& context, Command& command) {
 
 void rereg_mr(Context& context, Command& command) {
     const auto request = command.request<ib_uverbs_rereg_mr>();
-    const auto changes = [&](std::uint32_t flag) { return (request.flags & flag) != 0; };
+    const auto changes = [flags = request.flags](std::uint32_t flag) { return (flags & flag) != 0; };
     require(request.flags != 0);
     require(!changes(~static_cast<std::uint32_t>(IBV_REREG_MR_FLAGS_SUPPORTED)), EOPNOTSUPP);
     auto& region = context.objects.get<MemoryRegion>(request.mr_handle);

@@ -83,6 +83,10 @@ void write_pci_function(const SysfsDirectory& function, const config::Parameters
     function.attribute("modalias",
                        fmt::format("pci:v{:08X}d{:08X}sv{:08X}sd{:08X}bc02sc80i00", mlx4::pci_vendor, part,
                                    mlx4::simulated_subsystem_vendor, subsystem_device));
+    constexpr std::array<const char*, 4> transfer_rates{"2.5", "5.0", "8.0", "16.0"};
+    function.attribute("current_link_speed",
+                       fmt::format("{} GT/s PCIe", transfer_rates.at(parameters.pcie.generation - 1)));
+    function.attribute("current_link_width", std::to_string(parameters.pcie.lanes));
     function.attribute("numa_node", "0");
     function.attribute("local_cpulist", fmt::format("0-{}", parameters.host.cores - 1));
 

@@ -39,7 +39,7 @@ bool AddressSpace::copy(Direction direction, UserAddress address, void* local, s
     }
     if (may_copy_directly_) {
         const iovec ours{local, size};
-        const iovec theirs{reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
+        const iovec theirs{reinterpret_cast<void*>(address), size};
         const ssize_t copied = direction == Direction::read
                                    ? process_vm_readv(pid_, &ours, 1, &theirs, 1, 0)
                                    : process_vm_writev(pid_, &ours, 1, &theirs, 1, 0);
