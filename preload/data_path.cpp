@@ -1,0 +1,102 @@
+#include "preload/data_path.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "preload/journal.h"
+
+namespace hcasim::preload {
+namespace {
+
+constexpr std::uint32_t send_doorbell_offset = 0x14;
+constexpr std::uint32_t arm_doorbell_offset = 0x20;
+constexpr std::uint32_t blueflame_half = 256;
+constexpr std::uint32_t line_size = 64;
+
+// On the real clock threads run at once, and must not mix up their stores to the pages that they share.
+std::atomic<bool> pages_taken{false};
+
+bool holds_store(const std::uint8_t* word) {
+    std::uint32_t value = 0;
+    std::memcpy(&value, word, sizeof value);
+    return value != 0;
+}
+
+}  // namespace
+
+DataPathCall::DataPathCall(const ibv_context& context, std::uint32_t handle)
+    : device_(descriptor(context.cmd_fd)),
+      descriptor_(context.cmd_fd),
+      handle_(handle),
+      runs_freely_(!on_simulated_time()) {
+    while (runs_freely_ && pages_taken.exchange(true, std::memory_order_acquire)) {
+        raw(SYS_sched_yield);
+    }
+    now() += settings().call_gap;
+}
+
+DataPathCall::~DataPathCall() {
+    if (runs_freely_) {
+        pages_taken.store(false, std::memory_order_release);
+        if (thread.slot->journal_written != thread.slot->journal_read) {
+            ring_bell();
+        }
+        // The simulator needs a core more than a poller does.
+        raw(SYS_sched_yield);
+    }
+}
+
+Time DataPathCall::cost_of(DriverStep step, std::uint32_t times) {
+    return settings().step_cost[static_cast<std::size_t>(step)] * times;
+}
+
+void DataPathCall::take_step(DriverStep step, std::uint32_t times) {
+    const Time started = now();
+    now() += cost_of(step, times);
+    if (settings().tracing != 0 && now() > started) {
+        record(DriverEvent::Kind::step, started, now(), static_cast<std::uint32_t>(step));
+    }
+}
+
+void DataPathCall::record(DriverEvent::Kind kind, Time started, Time ended, std::uint32_t value) const {
+    write_journal({kind, 0, descriptor_, handle_, value, started, ended});
+}
+
+void DataPathCall::write_mmio(std::uint32_t offset, std::uint8_t* bytes, std::size_t size) const {
+    write_journal({DriverEvent::Kind::mmio_write, static_cast<std::uint16_t>(size), descriptor_, handle_,
+                   offset, now(), now()},
+                  bytes);
+    std::fill_n(bytes, std::min<std::size_t>(size, 8), 0);
+}
+
+void DataPathCall::pass_on_blueflame() {
+    for (std::uint32_t half = 0; device_.blueflame != nullptr && half < 2 * blueflame_half;
+         half += blueflame_half) {
+        std::uint8_t* wqe = device_.blueflame + half;
+        // The second word holds the QPN and, in its last six bits, the size in units of 16 bytes.
+        if (holds_store(wqe + 4)) {
+            const std::uint32_t lines =
+                std::clamp(((wqe[7] & 0x3fU) + 3) / 4, 1U, blueflame_half / line_size);
+            take_step(DriverStep::blueflame, lines);
+            write_mmio(blueflame_page_offset + half, wqe, std::size_t{lines} * line_size);
+            take_step(DriverStep::flush);
+        }
+    }
+}
+
+void DataPathCall::pass_on_send_doorbell() {
+    if (device_.uar != nullptr && holds_store(device_.uar + send_doorbell_offset)) {
+        take_step(DriverStep::barrier);
+        take_step(DriverStep::doorbell);
+        write_mmio(uar_page_offset + send_doorbell_offset, device_.uar + send_doorbell_offset, 4);
+    }
+}
+
+void DataPathCall::pass_on_arm_doorbell() {
+    if (device_.uar != nullptr && holds_store(device_.uar + arm_doorbell_offset)) {
+        now() += cost_of(DriverStep::barrier) + cost_of(DriverStep::doorbell);
+        write_mmio(uar_page_offset + arm_doorbell_offset, device_.uar + arm_doorbell_offset, 8);
+    }
+}
+
+}  // namespace hcasim::preload

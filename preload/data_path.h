@@ -1,0 +1,41 @@
+// One call on the data path: it charges the driver's steps, and passes on what the provider stored.
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include <cstdint>
+
+#include "preload/calls/descriptors.h"
+#include "preload/thread.h"
+
+namespace hcasim::preload {
+
+class DataPathCall {
+public:
+    // `handle` is that of the QP, SRQ or CQ that the call works on.
+    DataPathCall(const ibv_context& context, std::uint32_t handle);
+    ~DataPathCall();
+
+    const ibv_context_ops& provider() const { return *device_.provider; }
+
+    static Time cost_of(DriverStep step, std::uint32_t times = 1);
+    // Charges a step of a send, which a trace shows by name.
+    void take_step(DriverStep step, std::uint32_t times = 1);
+    void record(DriverEvent::Kind kind, Time started, Time ended, std::uint32_t value = 0) const;
+
+    // Each sends on what the provider has left in the UAR or the BlueFlame page, if anything.
+    void pass_on_blueflame();
+    void pass_on_send_doorbell();
+    void pass_on_arm_doorbell();
+
+private:
+    void write_mmio(std::uint32_t offset, std::uint8_t* bytes, std::size_t size) const;
+
+    Hook hook_;
+    Descriptor& device_;
+    int descriptor_;
+    std::uint32_t handle_;
+    bool runs_freely_;
+};
+
+}  // namespace hcasim::preload

@@ -1,0 +1,204 @@
+#include "preload/thread.h"
+
+#include <linux/futex.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <ctime>
+
+#include "preload/machine.h"
+#include "preload/signals.h"
+#include "preload/spin.h"
+#include "preload/syscall.h"
+
+namespace hcasim::preload {
+namespace {
+
+using protocol::Activity;
+using protocol::Turn;
+
+// One gap between calls in so many is timed, to estimate the computing that goes uncharged.
+constexpr std::uint64_t gap_sampling_period = 127;
+// Below this a gap is mostly our own traps; above the other, the watchdog accounts for it.
+constexpr std::int64_t least_counted_gap_ns = 4'000;
+constexpr std::int64_t most_counted_gap_ns = 50'000;
+
+void check_simulator_lives() {
+    if (raw(SYS_kill, settings().simulator, 0) == -ESRCH) {
+        die("the simulator is gone");
+    }
+}
+
+// Yielding is several times faster than a futex, unless the machine is loaded; the simulator knows which.
+void await_turn(protocol::Slot& slot) {
+    for (auto yields = process.bell->yields.load(std::memory_order_relaxed) & 0xfffU; yields > 0; --yields) {
+        if (slot.turn.load(std::memory_order_acquire) == Turn::thread) {
+            return;
+        }
+        raw(SYS_sched_yield);
+    }
+    slot.asleep.store(1);
+    while (slot.turn.load() != Turn::thread) {
+        const timespec patience{1, 0};
+        if (raw(SYS_futex, &slot.turn, FUTEX_WAIT, Turn::simulator, &patience) == -ETIMEDOUT) {
+            check_simulator_lives();
+        }
+    }
+    slot.asleep.store(0, std::memory_order_relaxed);
+}
+
+void submit(protocol::Request request) {
+    request.progressed = thread.progressed ? 1 : 0;
+    request.spinning = is_spinning() ? 1 : 0;
+    thread.progressed = false;
+    thread.slot->request = request;
+    thread.slot->turn.store(Turn::simulator, std::memory_order_release);
+    ring_bell();
+}
+
+const protocol::Reply& await_reply() {
+    protocol::Slot& slot = *thread.slot;
+    await_turn(slot);
+    if (slot.reply.finish != 0) {
+        // This flushes every stream, and unlike fflush it takes no lock that a parked thread may hold.
+        process.block->real_clock.store(1);
+        fcloseall();
+        raw(SYS_exit_group, 0);
+    }
+    if (slot.reply.signalled != 0) {
+        // The kernel delivers a pending signal on the way back from any call.
+        raw(SYS_getpid);
+    }
+    if (slot.reply.changed != 0) {
+        restart_laps();
+    }
+    machine::resumed();
+    return slot.reply;
+}
+
+void adopt_unseen_thread() {
+    thread.slot = claim_slot();
+    if (thread.slot == nullptr) {
+        die("a process has too many threads");
+    }
+    announce_thread(slot_index(*thread.slot));
+    await_reply();
+}
+
+void account_for_gap() {
+    thread.measuring_gap = false;
+    const std::int64_t gap = real_cpu_ns() - thread.left_at_cpu_ns;
+    if (settings().cpu_time_scale > 0) {
+        now() += from_ns(static_cast<double>(gap) * settings().cpu_time_scale);
+    } else if (gap > least_counted_gap_ns) {
+        thread.slot->computing_ns += std::min(gap, most_counted_gap_ns) * std::int64_t{gap_sampling_period};
+    }
+}
+
+}  // namespace
+
+protocol::Slot* claim_slot() {
+    for (protocol::Slot& slot : process.block->slots) {
+        Turn unused = Turn::unused;
+        if (slot.turn.compare_exchange_strong(unused, Turn::simulator)) {
+            return &slot;
+        }
+    }
+    return nullptr;
+}
+
+void begin_thread(protocol::Slot& slot) {
+    thread.slot = &slot;
+    thread.measuring_gap = false;
+    const Hook hook;
+    if (process.trapping) {
+        machine::begin_thread();
+    }
+    await_reply();
+}
+
+Hook::Hook() {
+    ++thread.depth;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (thread.depth > 1) {
+        return;
+    }
+    if (thread.slot == nullptr) {
+        adopt_unseen_thread();
+    }
+    protocol::Slot& slot = *thread.slot;
+    slot.activity.store(Activity::hook, std::memory_order_relaxed);
+    slot.hooks.store(slot.hooks.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+    if (thread.measuring_gap) {
+        account_for_gap();
+    }
+    if (slot.loose.load(std::memory_order_relaxed) != 0 && on_simulated_time()) {
+        ask(protocol::Call::sync);
+    }
+}
+
+Hook::~Hook() {
+    if (thread.depth == 1) {
+        thread.slot->activity.store(Activity::program, std::memory_order_relaxed);
+        if (thread.slot->hooks.load(std::memory_order_relaxed) % gap_sampling_period == 0 ||
+            settings().cpu_time_scale > 0) {
+            thread.measuring_gap = true;
+            thread.left_at_cpu_ns = real_cpu_ns();
+        }
+    }
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    --thread.depth;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    if (thread.depth == 0 && thread.deferred_signals != 0) {
+        deliver_deferred_signals();
+    }
+}
+
+const protocol::Reply& ask(protocol::Request request) {
+    submit(request);
+    return await_reply();
+}
+
+const protocol::Reply& ask(protocol::Call call, std::initializer_list<std::int64_t> arguments, Time until) {
+    protocol::Request request;
+    request.call = call;
+    request.until = until;
+    std::copy(arguments.begin(), arguments.end(), request.arguments.begin());
+    return ask(request);
+}
+
+void take_leave(protocol::Call call, std::int64_t argument) {
+    protocol::Request request;
+    request.call = call;
+    request.arguments[0] = argument;
+    submit(request);
+}
+
+void set_request_text(std::string_view text) {
+    auto& field = thread.slot->text;
+    const std::size_t size = std::min(text.size(), field.size() - 1);
+    std::copy_n(text.data(), size, field.data());
+    field[size] = '\0';
+}
+
+void ring_bell() {
+    process.bell->rings.fetch_add(1);
+    if (process.bell->simulator_asleep.load() != 0) {
+        raw(SYS_futex, &process.bell->rings, FUTEX_WAKE, 1);
+    }
+}
+
+void notify_io() {
+    if (thread.slot->others_wait_for_io != 0) {
+        ask(protocol::Call::notify_io);
+    }
+}
+
+std::int64_t real_cpu_ns() {
+    timespec used{};
+    raw(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * 1'000'000'000 + used.tv_nsec;
+}
+
+}  // namespace hcasim::preload

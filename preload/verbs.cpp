@@ -1,0 +1,198 @@
+// Wraps the data path of a context, whichever provider made it. The provider does the real work; we charge
+// its time. The baton changes hands only before or after it runs, so never inside one of its locks.
+#include <dlfcn.h>
+#include <infiniband/verbs.h>
+
+#include <cerrno>
+#include <initializer_list>
+
+#include "preload/data_path.h"
+#include "preload/spin.h"
+
+namespace hcasim::preload {
+namespace {
+
+using Kind = DriverEvent::Kind;
+
+struct CountedStep {
+    DriverStep step;
+    std::uint32_t times;
+};
+
+// The steps up to the store of the owner bit, from which on the adapter may run the WQE.
+void charge_wqe(DataPathCall& call, bool is_first, std::uint32_t segments, std::uint64_t inline_bytes) {
+    const std::uint32_t once_if_first = is_first ? 1 : 0;
+    const std::initializer_list<CountedStep> steps = {
+        {DriverStep::call, once_if_first},
+        {DriverStep::lock, once_if_first},
+        {DriverStep::stamp, 1 - once_if_first},
+        {DriverStep::build_wqe, 1},
+        {DriverStep::build_segment, segments},
+        {DriverStep::copy_inline, static_cast<std::uint32_t>((inline_bytes + 63) / 64)},
+        {DriverStep::barrier, segments + 1},
+    };
+    Time owned = now();
+    for (const CountedStep& counted : steps) {
+        owned += DataPathCall::cost_of(counted.step, counted.times);
+    }
+    call.record(Kind::send_posted, now(), owned);
+    for (const CountedStep& counted : steps) {
+        call.take_step(counted.step, counted.times);
+    }
+}
+
+void finish_send(DataPathCall& call) {
+    call.pass_on_blueflame();
+    call.pass_on_send_doorbell();
+    call.take_step(DriverStep::stamp);
+    call.take_step(DriverStep::unlock);
+    made_progress();
+}
+
+// A refused post is often repeated until a poll makes room, so it is no progress.
+void charge_refusal() {
+    now() += DataPathCall::cost_of(DriverStep::call) + DataPathCall::cost_of(DriverStep::lock) +
+             DataPathCall::cost_of(DriverStep::unlock);
+    catch_up();
+}
+
+int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
+    DataPathCall call(*qp->context, qp->handle);
+    const int error = call.provider().post_send(qp, first, refused);
+    const ibv_send_wr* end = error != 0 ? *refused : nullptr;
+    if (first == end) {
+        charge_refusal();
+        return error;
+    }
+    for (const ibv_send_wr* request = first; request != end; request = request->next) {
+        const bool is_inline = (request->send_flags & IBV_SEND_INLINE) != 0;
+        std::uint64_t inline_bytes = 0;
+        for (int i = 0; is_inline && i < request->num_sge; ++i) {
+            inline_bytes += request->sg_list[i].length;
+        }
+        charge_wqe(call, request == first, is_inline ? 0 : std::max(request->num_sge, 0), inline_bytes);
+    }
+    finish_send(call);
+    return error;
+}
+
+int bind_window(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* binding) {
+    DataPathCall call(*qp->context, qp->handle);
+    const int error = call.provider().bind_mw(qp, window, binding);
+    if (error == 0) {
+        charge_wqe(call, true, 0, 0);
+        finish_send(call);
+    }
+    return error;
+}
+
+// The doorbell record is stored once, after the last WQE of the list.
+void charge_receives(DataPathCall& call, Kind kind, const ibv_recv_wr* first, const ibv_recv_wr* end) {
+    if (first == end) {
+        charge_refusal();
+        return;
+    }
+    const Time started = now();
+    now() += DataPathCall::cost_of(DriverStep::call) + DataPathCall::cost_of(DriverStep::lock) +
+             DataPathCall::cost_of(DriverStep::barrier);
+    for (const ibv_recv_wr* request = first; request != end; request = request->next) {
+        now() += DataPathCall::cost_of(DriverStep::build_receive) +
+                 DataPathCall::cost_of(DriverStep::build_segment, std::max(request->num_sge, 0));
+    }
+    for (const ibv_recv_wr* request = first; request != end; request = request->next) {
+        call.record(kind, started, now());
+    }
+    now() += DataPathCall::cost_of(DriverStep::unlock);
+    made_progress();
+}
+
+int post_receive(ibv_qp* qp, ibv_recv_wr* first, ibv_recv_wr** refused) {
+    DataPathCall call(*qp->context, qp->handle);
+    const int error = call.provider().post_recv(qp, first, refused);
+    charge_receives(call, Kind::receive_posted, first, error != 0 ? *refused : nullptr);
+    return error;
+}
+
+int post_shared_receive(ibv_srq* srq, ibv_recv_wr* first, ibv_recv_wr** refused) {
+    DataPathCall call(*srq->context, srq->handle);
+    const int error = call.provider().post_srq_recv(srq, first, refused);
+    charge_receives(call, Kind::shared_receive_posted, first, error != 0 ? *refused : nullptr);
+    return error;
+}
+
+int poll_cq(ibv_cq* cq, int capacity, ibv_wc* completions) {
+    DataPathCall call(*cq->context, cq->handle);
+    if (on_simulated_time()) {
+        before_look(protocol::wake_on_completion);
+    }
+    const int found = call.provider().poll_cq(cq, capacity, completions);
+    const Time started = now();
+    now() += DataPathCall::cost_of(DriverStep::poll_empty) +
+             DataPathCall::cost_of(DriverStep::poll_entry, std::max(found, 0));
+    if (found <= 0) {
+        looked_in_vain(to_word(cq), protocol::wake_on_completion);
+        return found;
+    }
+    looked_and_found();
+    if (settings().tracing != 0) {
+        call.record(Kind::polled, started, now(), found);
+    }
+    return found;
+}
+
+int arm_cq(ibv_cq* cq, int solicited_only) {
+    DataPathCall call(*cq->context, cq->handle);
+    const int error = call.provider().req_notify_cq(cq, solicited_only);
+    now() += DataPathCall::cost_of(DriverStep::call);
+    call.pass_on_arm_doorbell();
+    made_progress();
+    return error;
+}
+
+// A process has at most two providers, ours and the stock one.
+const ibv_context_ops* keep(const ibv_context_ops& entries) {
+    static std::array<ibv_context_ops, 4> kept;
+    for (ibv_context_ops& copy : kept) {
+        if (copy.post_send == nullptr) {
+            copy = entries;
+        }
+        if (copy.post_send == entries.post_send && copy.poll_cq == entries.poll_cq) {
+            return &copy;
+        }
+    }
+    die("a process uses too many providers");
+}
+
+void watch(ibv_context* context) {
+    if (context == nullptr || !descriptor(context->cmd_fd).is_device || context->ops.post_send == post_send) {
+        return;
+    }
+    descriptor(context->cmd_fd).provider = keep(context->ops);
+    context->ops.post_send = post_send;
+    context->ops.post_recv = post_receive;
+    context->ops.post_srq_recv = post_shared_receive;
+    context->ops.poll_cq = poll_cq;
+    context->ops.req_notify_cq = arm_cq;
+    context->ops.bind_mw = bind_window;
+}
+
+}  // namespace
+}  // namespace hcasim::preload
+
+// Our provider calls this, which also covers programs that find ibv_open_device by dlsym.
+HCASIM_EXPORT void hcasim_watch_context(ibv_context* context) {
+    hcasim::preload::watch(context);
+}
+
+HCASIM_EXPORT ibv_context* ibv_open_device(ibv_device* device) {
+    // Not RTLD_NEXT: the library may have been loaded privately, as Python does.
+    void* library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void* real = library == nullptr ? nullptr : dlvsym(library, "ibv_open_device", "IBVERBS_1.1");
+    if (real == nullptr) {
+        errno = ENOSYS;
+        return nullptr;
+    }
+    ibv_context* context = reinterpret_cast<decltype(&ibv_open_device)>(real)(device);
+    hcasim::preload::watch(context);
+    return context;
+}

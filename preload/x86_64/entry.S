@@ -1,0 +1,53 @@
+/* The only system call instructions that the kernel lets through untrapped. */
+#include <sys/syscall.h>
+
+.macro function name
+    .globl \name
+    .hidden \name
+    .type \name, @function
+\name:
+.endm
+
+    .text
+function hcasim_untrapped_begin
+
+/* long hcasim_raw_syscall(number, a0, a1, a2, a3, a4, a5) */
+function hcasim_raw_syscall
+    .cfi_startproc
+    mov %rdi, %rax
+    mov %rsi, %rdi
+    mov %rdx, %rsi
+    mov %rcx, %rdx
+    mov %r8, %r10
+    mov %r9, %r8
+    mov 8(%rsp), %r9
+    syscall
+    ret
+    .cfi_endproc
+
+/* long hcasim_raw_clone(flags, frame, parent_tid, child_tid, tls, start)
+   The child's stack ends at `frame`, a signal frame. It calls start(frame), and then resumes from the frame. */
+function hcasim_raw_clone
+    .cfi_startproc
+    mov %rcx, %r10
+    mov $SYS_clone, %eax
+    syscall
+    test %rax, %rax
+    jz 1f
+    ret
+1:  .cfi_undefined rip
+    mov %rsp, %rdi
+    call *%r9
+    jmp hcasim_signal_restorer
+    .cfi_endproc
+
+/* Unwinders know a signal frame by these very bytes, provided that no unwind entry covers the one before. */
+    nop
+function hcasim_signal_restorer
+    movq $SYS_rt_sigreturn, %rax
+    syscall
+    nop
+
+function hcasim_untrapped_end
+
+    .section .note.GNU-stack, "", @progbits
