@@ -1,0 +1,7 @@
+add_subdirectory(memory)
+add_subdirectory(kernel)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp time/*.cpp process/*.cpp launch/*.cpp)
+add_library(hcasim_runtime STATIC ${sources})
+target_link_libraries(hcasim_runtime PUBLIC hcasim_kernel hcasim_memory hcasim_model hcasim_config fmt::fmt)
+add_dependencies(hcasim_runtime hcasim_preload hcasim_provider)

@@ -1,0 +1,35 @@
+// Reasons to doubt what a run printed. They are gathered as it goes, and each is told once at its end.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hcasim/time.h"
+
+namespace hcasim::runtime {
+
+struct Process;
+
+class Caveats {
+public:
+    void ran_on_in_silence(const Process& process, Time slip);
+    void followed_wall_clock(const Process& process);
+    void ran_untrapped(const Process& process);
+    void escaped(const Process& process);
+    void used_remote_shell(const Process& process);
+    void judge_uncharged_computing(const Process& process, Time now);
+
+    void tell() const;
+
+private:
+    // One line for each cause and program name.
+    void add(const char* cause, const Process& process, std::string line);
+
+    struct Caveat {
+        std::string key;
+        std::string line;
+    };
+    std::vector<Caveat> caveats_;
+};
+
+}  // namespace hcasim::runtime

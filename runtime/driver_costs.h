@@ -1,0 +1,15 @@
+#pragma once
+
+#include <array>
+
+#include "config/parameters.h"
+#include "hcasim/driver_event.h"
+
+namespace hcasim::runtime {
+
+using DriverCosts = std::array<Time, static_cast<std::size_t>(DriverStep::count)>;
+
+// The one table from which every post and poll is charged, whichever provider runs.
+DriverCosts driver_costs(const config::Parameters& parameters);
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,148 @@
+#include "runtime/simulation.h"
+
+#include <fmt/core.h>
+
+#include "runtime/launch/jobs.h"
+#include "runtime/time/time_keeper.h"
+
+namespace hcasim::runtime {
+namespace {
+
+// Short of `never`, beyond which no time can be told.
+constexpr Time longest_run = std::chrono::hours(50 * 24);
+
+// The parts of a run, in the order in which they depend on each other.
+class Simulation {
+public:
+    Simulation(const RunPlan& plan, const std::string& directory, const Inheritance& inheritance)
+        : plan_(plan),
+          site_{"", 0, directory, plan.nodes, plan.real_clock},
+          listener_(claim_site(site_)),
+          launcher_(plan, site_, inheritance),
+          recorder_(plan.make_recorder ? plan.make_recorder() : nullptr),
+          memories_(make_memories()),
+          cluster_(plan.parameters, host_memories(), recorder_.get()),
+          nodes_(make_nodes()),
+          scheduler_(plan.parameters, cluster_, plan.nodes),
+          futexes_(scheduler_, plan.parameters.os.wakeup),
+          processes_(scheduler_, futexes_, nodes_, caveats_, plan.real_clock),
+          services_(plan.parameters, scheduler_, futexes_, processes_, nodes_, memories_, caveats_),
+          reception_(std::move(listener_), processes_, scheduler_, bell_.descriptor()),
+          keeper_(cluster_, scheduler_, processes_, services_, reception_, bell_, caveats_, plan.real_clock),
+          jobs_(plan, site_, launcher_, scheduler_, processes_) {
+        processes_.on_exit = [this](const Process& process) { jobs_.note_exit(process); };
+        services_.on_listening = [this](int node, int port) { jobs_.note_listening(node, port); };
+    }
+
+    int run() {
+        int status = 0;
+        try {
+            status = run_programs();
+        } catch (const CannotRun& failure) {
+            say(failure.what());
+            status = failure.status;
+        }
+        if (recorder_) {
+            recorder_->finish(cluster_.now());
+        }
+        return status;
+    }
+
+private:
+    int run_programs() {
+        jobs_.start();
+        while (!jobs_.are_over() && Bell::stop_signal() == 0 && cluster_.now() < longest_run) {
+            keeper_.step();
+        }
+        processes_.on_exit = [](const Process&) {};
+        const bool ended_by_itself = jobs_.are_over();
+        keeper_.dismiss_programs();
+        if (const int signal = Bell::stop_signal()) {
+            say(fmt::format("stopped by {} at {} of simulated time", signal_name(signal),
+                            describe(cluster_.now())));
+            return 128 + signal;
+        }
+        if (!ended_by_itself) {
+            say("stopped after 50 days of simulated time: the programs seem to wait for ever");
+            return exit_own_failure;
+        }
+        for (const Process* process : processes_.all()) {
+            if (process->in_exec) {
+                caveats_.escaped(*process);
+            }
+        }
+        const int status = jobs_.conclude();
+        caveats_.tell();
+        return status == 0 ? judge_traffic() : status;
+    }
+
+    int judge_traffic() const {
+        for (const auto& node : nodes_) {
+            if (node->kernel().sends_posted() > 0) {
+                return 0;
+            }
+        }
+        say(plan_.expect_traffic ? "nothing went through the adapter, though --expect-traffic says it should"
+                                 : "nothing went through the adapter");
+        return plan_.expect_traffic ? exit_own_failure : 0;
+    }
+
+    std::vector<std::unique_ptr<BusMemory>> make_memories() {
+        const auto note_write = [this](const AddressSpace& space, MemoryUse use) {
+            if (Process* process = processes_.find(space.pid())) {
+                scheduler_.memory_written(*process, use);
+            }
+        };
+        std::vector<std::unique_ptr<BusMemory>> memories(plan_.nodes);
+        for (auto& memory : memories) {
+            memory = std::make_unique<BusMemory>([this] { return cluster_.now(); }, note_write);
+        }
+        return memories;
+    }
+
+    std::vector<model::HostMemory*> host_memories() const {
+        std::vector<model::HostMemory*> memories;
+        for (const auto& memory : memories_) {
+            memories.push_back(memory.get());
+        }
+        return memories;
+    }
+
+    Nodes make_nodes() {
+        Nodes nodes;
+        for (int index = 0; index < plan_.nodes; ++index) {
+            nodes.push_back(std::make_unique<Node>(plan_.parameters, site_, cluster_, index,
+                                                   *memories_[index], recorder_.get()));
+        }
+        return nodes;
+    }
+
+    const RunPlan& plan_;
+    Site site_;
+    Bell bell_;
+    UniqueFd listener_;
+    Launcher launcher_;
+    std::unique_ptr<Recorder> recorder_;
+    Caveats caveats_;
+    std::vector<std::unique_ptr<BusMemory>> memories_;
+    model::Cluster cluster_;
+    Nodes nodes_;
+    Scheduler scheduler_;
+    Futexes futexes_;
+    ProcessTable processes_;
+    Services services_;
+    Reception reception_;
+    TimeKeeper keeper_;
+    Jobs jobs_;
+};
+
+}  // namespace
+
+int simulate(const RunPlan& plan, const std::string& directory, const Inheritance& inheritance) {
+    // Never destroyed: the process is about to end, and a large fabric takes long to take apart.
+    static Simulation* simulation = nullptr;
+    simulation = new Simulation(plan, directory, inheritance);
+    return simulation->run();
+}
+
+}  // namespace hcasim::runtime

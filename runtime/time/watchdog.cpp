@@ -1,0 +1,185 @@
+#include "runtime/time/watchdog.h"
+
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace hcasim::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+using State = TaskStatus::State;
+
+constexpr WallTime first_look = 100us;
+constexpr WallTime rarest_look = 4ms;
+// Disks and readers of our output are slow at times, which must not change a simulated time.
+constexpr WallTime patience_with_devices = 3s;
+
+// In the thread's own CPU time, so that load does not matter.
+constexpr auto silence_at_waiting_place = 200us;
+constexpr auto silence_of_possible_spinner = 30ms;
+constexpr auto silence_of_others = 2s;
+constexpr auto time_to_notice = 100us;
+constexpr auto least_silence_counted = 2ms;
+
+// Close enough to name a loop.
+constexpr std::uint64_t place_size = 64;
+constexpr std::size_t most_places = 64;
+
+bool can_be_probed(const Thread& thread) {
+    return thread.slot != nullptr && thread.process.trapping && !thread.process.in_exec &&
+           thread.slot->activity.load() == protocol::Activity::program;
+}
+
+void send_probe(const Thread& thread) {
+    siginfo_t info{};
+    info.si_signo = SIGTRAP;
+    info.si_code = SI_QUEUE;
+    info.si_value.sival_int = protocol::probe_signal_value;
+    syscall(SYS_rt_tgsigqueueinfo, thread.process.pid, thread.tid, SIGTRAP, &info);
+}
+
+void count_as_computing(Thread& thread) {
+    if (thread.process.uses_adapter && thread.silence.length > least_silence_counted) {
+        thread.process.uncharged += thread.silence.length;
+    }
+    thread.silence = {};
+}
+
+void measure_silence(Thread& thread, const TaskStatus& status) {
+    Thread::Silence& silence = thread.silence;
+    const std::uint64_t hooks = thread.slot != nullptr ? thread.slot->hooks.load() : 0;
+    if (hooks != silence.hooks) {
+        count_as_computing(thread);
+        silence.hooks = hooks;
+        thread.slot->probed_cpu_ns = 0;
+        return;
+    }
+    std::chrono::nanoseconds cpu = status.cpu;
+    if (can_be_probed(thread)) {
+        cpu = std::chrono::nanoseconds(thread.slot->probed_cpu_ns.exchange(0));
+        if (cpu > 0ns && silence.places.size() < most_places) {
+            silence.places.insert(thread.slot->probed_place / place_size);
+        }
+        send_probe(thread);
+        if (cpu <= 0ns) {
+            return;
+        }
+    }
+    silence.began = silence.began.value_or(cpu);
+    silence.length = std::max(silence.length, cpu - *silence.began);
+}
+
+std::chrono::nanoseconds tolerated_silence(const Thread& thread) {
+    if (Watchdog::is_at_waiting_place(thread)) {
+        return silence_at_waiting_place;
+    }
+    // A lone thread without an adapter, such as a compiler, is hardly waiting for a store.
+    const bool may_spin = thread.process.uses_adapter || thread.process.threads.size() > 1;
+    return may_spin ? std::chrono::nanoseconds(silence_of_possible_spinner) : silence_of_others;
+}
+
+}  // namespace
+
+bool Watchdog::is_at_waiting_place(const Thread& thread) {
+    const auto& places = thread.silence.places;
+    const auto& known = thread.process.waiting_places;
+    return !places.empty() && std::includes(known.begin(), known.end(), places.begin(), places.end());
+}
+
+std::optional<Watchdog::Finding> Watchdog::look_at(Thread& thread) {
+    TaskStatus status = thread.watch.read();
+    if (status.state == State::sleeping) {
+        // It may only be waiting for our answer at the reception.
+        reception_.attend();
+        status = thread.watch.read();
+        reception_.attend();
+        status = status.state == State::sleeping ? thread.watch.read() : status;
+    }
+    if (thread.has_request()) {
+        return Finding::request;
+    }
+    if (status.state == State::dead && thread.process.in_exec && thread.tid != thread.process.pid) {
+        // A thread that calls exec takes over the number of its process.
+        thread.tid = thread.process.pid;
+        thread.watch = TaskWatch(thread.tid, thread.tid);
+        return std::nullopt;
+    }
+    switch (status.state) {
+        case State::dead:
+            return Finding::dead;
+        case State::sleeping:
+        case State::stopped:
+            return Finding::blocked;
+        case State::in_debugger:
+            return Finding::debugged;
+        case State::running:
+            measure_silence(thread, status);
+            return std::nullopt;
+        default:
+            return std::nullopt;
+    }
+}
+
+template <class Patience>
+Watchdog::Finding Watchdog::watch_until(Thread& thread, Patience has_run_out) {
+    std::uint32_t heard = bell_.rings();
+    if (!thread.has_request()) {
+        bell_.await_closely(heard, first_look);
+    }
+    if (thread.has_request()) {
+        return Finding::request;
+    }
+    const auto began = WallClock::now();
+    auto last_progress = began;
+    auto last_length = thread.silence.length;
+    for (;;) {
+        heard = bell_.rings();
+        reception_.attend();
+        if (Bell::stop_signal() != 0 || thread.state == Thread::State::gone) {
+            return Finding::interrupted;
+        }
+        const auto now = WallClock::now();
+        const std::optional<Finding> finding = look_at(thread);
+        const bool writes_outside =
+            thread.slot != nullptr && thread.slot->activity == protocol::Activity::writing_outside;
+        if (finding && (finding != Finding::blocked || !writes_outside)) {
+            return *finding;
+        }
+        if (has_run_out()) {
+            return Finding::silent;
+        }
+        const bool is_stuck = finding || thread.watch.read().state == State::in_disk_wait;
+        if (!is_stuck || std::exchange(last_length, thread.silence.length) != thread.silence.length) {
+            last_progress = now;
+        } else if (now - last_progress > patience_with_devices) {
+            return Finding::blocked;
+        }
+        bell_.await(heard, std::clamp<WallTime>((now - began) / 2, first_look, rarest_look));
+    }
+}
+
+Watchdog::Finding Watchdog::watch(Thread& thread) {
+    const Finding finding =
+        watch_until(thread, [&] { return thread.silence.length > tolerated_silence(thread); });
+    if (finding != Finding::silent && thread.silence.began) {
+        count_as_computing(thread);
+    }
+    return finding;
+}
+
+Watchdog::Finding Watchdog::watch_briefly(Thread& thread) {
+    // The first measure may date from before the change, so time is counted from the second.
+    auto last = thread.silence.length;
+    std::chrono::nanoseconds since{};
+    int measures = 0;
+    return watch_until(thread, [&] {
+        if (std::exchange(last, thread.silence.length) != last && ++measures == 2) {
+            since = last;
+        }
+        return measures > 2 && last - since > time_to_notice;
+    });
+}
+
+}  // namespace hcasim::runtime
