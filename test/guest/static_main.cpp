@@ -1,0 +1,6 @@
+// No library can be preloaded into this program.
+#include <cstdio>
+
+int main() {
+    std::puts("static");
+}
