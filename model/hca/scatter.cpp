@@ -31,13 +31,16 @@ Time Scatter::reserve(const Arrival& arrival, Time ready) {
         return due;
     }
 
+    // The list is loaded on the strength of the headers, while the payload is still arriving.
+    const Time loading = loads_list ? list_time_ : Time{};
+    const Time head_start = std::min(loading, arrival.packet->tail_arrival - arrival.packet->head_arrival);
+    const Time started = std::max(ready - head_start, free_);
     // The buffer drains while the data crosses PCIe, so the write is issued such that both end together.
-    const Time started = std::max(ready, free_);
-    const Time drained = started + (loads_list ? list_time_ : Time{}) + buffer_rate_.time_for(size);
+    const Time drained = started + loading + buffer_rate_.time_for(size);
     const Time overlap = std::min(buffer_rate_.time_for(size), pcie_.write_time(size));
     const Time due = std::max({drained - overlap, dma_.link_free(), now()});
     free_ = std::max(drained, due);
-    trace("scatter", arrival.request(), {ready, started, due}, size);
+    trace("scatter", arrival.request(), {ready, std::max(ready, started), due}, size);
     if (size > 0) {
         trace("drain_buffer", RequestId::none, {due, due, free_});
     }
