@@ -47,6 +47,7 @@ protected:
         return {site_.node, site_.adapter, block, unit};
     }
 
+    using sc_module::trace;
     bool tracing() const { return site_.probes != nullptr; }
     void trace(const Probe& probe) const {
         if (tracing()) {
