@@ -130,6 +130,7 @@ struct alignas(64) Slot {
     std::atomic<std::uint64_t> hooks;  // counts the calls that moved the clock
     // Where the latest probe found the thread, and the real CPU time that it had used by then.
     std::atomic<std::uint64_t> probed_place;
+    std::atomic<std::uint64_t> probed_state;  // a hash of its registers, or 0
     std::atomic<std::int64_t> probed_cpu_ns;
     std::atomic<std::int64_t> computing_ns;  // estimate of the real CPU time spent between calls
 

@@ -18,7 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr greg_t trap_flag = 0x100;
-constexpr std::size_t longest_lap = 48;
+constexpr std::size_t longest_lap = 160;
 // A counter in memory shows only in the flags, whose parity cannot stay the same for three laps.
 constexpr int laps_as_proof = 3;
 constexpr long first_delay_ns = 8'000;
@@ -33,6 +33,8 @@ struct Probe {
     std::array<std::uint64_t, longest_lap> lap{};  // the registers at each step
     std::size_t lap_length = 0;
     std::size_t step = 0;
+    std::size_t parking_step = 0;
+    int parking_merit = 0;
     int laps = 0;
     std::uint64_t stack = 0;
     Time patience{};
@@ -40,6 +42,11 @@ struct Probe {
     greg_t proven_high = 0;
     greg_t low = 0;
     greg_t high = 0;
+
+    greg_t stepped_to = 0;
+    // Stepping is slow, and must not pass for the program's own computing.
+    std::int64_t stepping_since_ns = 0;
+    std::int64_t spent_stepping_ns = 0;
 
     int timer = -1;
     int alert_turns = 0;
@@ -73,6 +80,27 @@ std::uint64_t hash_of_stack(const ucontext_t& context) {
     return mix(0, reinterpret_cast<const void*>(pointer - 128), (end - pointer + 128) / 8);
 }
 
+// A loop may take a lock to look, and must not be parked with it. So it parks before the instruction that
+// is likeliest to take one: a compare-and-swap, else a locked operation, else an exchange that stores
+// non-zero.
+int merit_as_parking_place(const ucontext_t& context) {
+    const greg_t* registers = context.uc_mcontext.gregs;
+    const auto* code = reinterpret_cast<const std::uint8_t*>(registers[REG_RIP]);
+    const bool is_locked = *code == 0xf0;
+    code += is_locked ? 1 : 0;
+    const unsigned extension = (*code & 0xf0) == 0x40 ? *code++ : 0;
+    if (is_locked) {
+        return code[0] == 0x0f && (code[1] & 0xfe) == 0xb0 ? 3 : 2;
+    }
+    if ((code[0] & 0xfe) != 0x86) {
+        return 0;
+    }
+    constexpr std::array by_encoding = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
+                                        REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                        REG_R12, REG_R13, REG_R14, REG_R15};
+    return (registers[by_encoding[(code[1] >> 3 & 7) | (extension & 4) << 1]] & 0xff) != 0 ? 1 : 0;
+}
+
 void arm(long delay_ns) {
     if (probe.timer < 0) {
         sigevent event{};
@@ -102,8 +130,11 @@ void begin_stepping(ucontext_t& context) {
     probe.phase = Phase::first_lap;
     probe.lap[0] = hash_of_registers(context);
     probe.stack = hash_of_stack(context);
-    probe.step = 0;
-    probe.low = probe.high = context.uc_mcontext.gregs[REG_RIP];
+    probe.step = probe.parking_step = 0;
+    probe.parking_merit = merit_as_parking_place(context);
+    probe.stepping_since_ns = real_cpu_ns();
+    thread.measuring_gap = false;
+    probe.stepped_to = probe.low = probe.high = context.uc_mcontext.gregs[REG_RIP];
     context.uc_mcontext.gregs[REG_EFL] |= trap_flag;
 }
 
@@ -115,7 +146,6 @@ void park_spinner() {
         made_progress();
     }
     probe.phase = Phase::woken;
-    probe.step = 0;
     probe.proven_low = probe.low;
     probe.proven_high = probe.high;
     probe.alert_turns = turns_on_alert;
@@ -128,19 +158,28 @@ void park_spinner() {
     ask(request);
 }
 
+bool extend_first_lap(const ucontext_t& context, std::uint64_t registers) {
+    if (probe.step == longest_lap) {
+        return false;
+    }
+    probe.lap[probe.step] = registers;
+    probe.low = std::min(probe.low, context.uc_mcontext.gregs[REG_RIP]);
+    probe.high = std::max(probe.high, context.uc_mcontext.gregs[REG_RIP]);
+    if (const int merit = merit_as_parking_place(context); merit > probe.parking_merit) {
+        probe.parking_merit = merit;
+        probe.parking_step = probe.step;
+    }
+    return true;
+}
+
 // Returns whether the loop still looks like a spin.
 bool follow_step(const ucontext_t& context) {
     const std::uint64_t registers = hash_of_registers(context);
     ++probe.step;
+    probe.stepped_to = context.uc_mcontext.gregs[REG_RIP];
     if (probe.phase == Phase::first_lap) {
         if (registers != probe.lap[0]) {
-            const greg_t place = context.uc_mcontext.gregs[REG_RIP];
-            probe.low = std::min(probe.low, place);
-            probe.high = std::max(probe.high, place);
-            if (probe.step < longest_lap) {
-                probe.lap[probe.step] = registers;
-            }
-            return probe.step < longest_lap;
+            return extend_first_lap(context, registers);
         }
         probe.phase = Phase::proving;
         probe.lap_length = probe.step;
@@ -150,13 +189,14 @@ bool follow_step(const ucontext_t& context) {
     if (registers != probe.lap[probe.step]) {
         return false;
     }
-    if (probe.step == 0) {
-        if (probe.phase == Phase::proving && hash_of_stack(context) != probe.stack) {
+    if (probe.step == 0 && probe.phase == Phase::proving) {
+        ++probe.laps;
+        if (hash_of_stack(context) != probe.stack) {
             return false;
         }
-        if (probe.phase == Phase::woken || ++probe.laps >= laps_as_proof) {
-            park_spinner();
-        }
+    }
+    if (probe.step == probe.parking_step && probe.laps >= laps_as_proof) {
+        park_spinner();
     }
     return true;
 }
@@ -170,6 +210,8 @@ void stop_stepping(ucontext_t& context) {
     context.uc_mcontext.gregs[REG_EFL] &= ~trap_flag;
     const bool has_left_loop = probe.phase == Phase::woken;
     probe.phase = Phase::idle;
+    probe.spent_stepping_ns += real_cpu_ns() - probe.stepping_since_ns;
+    thread.measuring_gap = false;
     if (has_left_loop) {
         thread.progressed = true;
         arm(first_delay_ns);
@@ -179,29 +221,32 @@ void stop_stepping(ucontext_t& context) {
 }
 
 bool handle_probe(const siginfo_t& info, ucontext_t& context) {
-    if (info.si_code == TRAP_TRACE) {
-        if (probe.phase == Phase::idle || is_in_our_code(context) || !follow_step(context)) {
+    const bool is_probe = info.si_code <= 0 && info.si_value.sival_int == protocol::probe_signal_value;
+    if (!is_probe && info.si_code != TRAP_TRACE) {
+        return false;
+    }
+    greg_t* registers = context.uc_mcontext.gregs;
+    if (!is_probe || (registers[REG_EFL] & trap_flag) != 0) {
+        // A probe that is pending swallows the signal of a step, and then stands for it.
+        const bool has_stepped = !is_probe || registers[REG_RIP] != probe.stepped_to;
+        if (has_stepped && (probe.phase == Phase::idle || thread.depth > 0 || !follow_step(context))) {
             stop_stepping(context);
-            context.uc_mcontext.gregs[REG_EFL] &= ~trap_flag;
+            registers[REG_EFL] &= ~trap_flag;
         }
         return true;
-    }
-    if (info.si_code > 0 || info.si_value.sival_int != protocol::probe_signal_value) {
-        return false;
     }
     if (thread.slot == nullptr || thread.lent_to_child || !on_simulated_time()) {
         return true;
     }
-    if (info.si_code != SI_TIMER) {
-        thread.slot->probed_place.store(context.uc_mcontext.gregs[REG_RIP]);
-        thread.slot->probed_cpu_ns.store(real_cpu_ns());
+    const bool is_ours = is_in_our_code(context);
+    if (info.si_code != SI_TIMER && (probe.phase == Phase::idle || !is_ours)) {
+        thread.slot->probed_place.store(registers[REG_RIP]);
+        thread.slot->probed_state.store(is_ours ? 0 : hash_of_registers(context) ^ hash_of_stack(context));
+        thread.slot->probed_cpu_ns.store(real_cpu_ns() - probe.spent_stepping_ns);
     }
-    if ((context.uc_mcontext.gregs[REG_EFL] & trap_flag) != 0) {
-        return true;
-    }
-    if (!is_in_our_code(context)) {
+    if (!is_ours) {
         begin_stepping(context);
-    } else if (thread.slot->turn.load() == protocol::Turn::thread) {
+    } else if (probe.phase == Phase::idle && thread.slot->turn.load() == protocol::Turn::thread) {
         back_off();
     }
     return true;

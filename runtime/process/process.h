@@ -71,6 +71,8 @@ struct Thread : Appointment {
         std::optional<std::chrono::nanoseconds> began;
         std::chrono::nanoseconds length{};
         std::set<std::uint64_t> places;
+        std::set<std::uint64_t> states;
+        int states_seen_again = 0;
     } silence;
 };
 

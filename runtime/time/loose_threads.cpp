@@ -11,14 +11,9 @@ using namespace std::chrono_literals;
 using Finding = Watchdog::Finding;
 
 // We cannot tell computing from a loop that counts as it waits. The first must not make its peers time out,
-// and the second must see the world go on. So time first moves a little, and after a long silence as fast
-// as the thread's own CPU time, which is no faster than on real machines.
+// and the second must see the world go on. So time moves as fast as the thread's own CPU time, which is no
+// faster than on real machines.
 constexpr Time first_allowance = 1ms;
-constexpr auto long_silence = 2s;
-
-bool has_been_silent_for_long(const Thread& thread) {
-    return thread.silence.length > long_silence || Watchdog::is_at_waiting_place(thread);
-}
 
 Time allowance_of(const Thread& thread) {
     constexpr int haste_at_waiting_place = 100;
@@ -26,7 +21,7 @@ Time allowance_of(const Thread& thread) {
     if (Watchdog::is_at_waiting_place(thread)) {
         return first_allowance + silence * haste_at_waiting_place;
     }
-    return first_allowance + std::max<Time>(silence - long_silence, Time{});
+    return first_allowance + std::max<Time>(silence - Watchdog::tolerated_silence, Time{});
 }
 
 }  // namespace
@@ -181,31 +176,6 @@ Time LooseThreads::limit() const {
         }
     }
     return std::max(limit, scheduler_.now());
-}
-
-bool LooseThreads::is_worth_going_on(Time next_model_event) const {
-    const Time end = limit();
-    const bool is_undecided = std::any_of(threads_.begin(), threads_.end(), [](const Thread* thread) {
-        return thread->state == Thread::State::silent && !has_been_silent_for_long(*thread);
-    });
-    if (next_model_event <= end) {
-        return true;
-    }
-    for (const Appointment& appointment : scheduler_.agenda()) {
-        if (appointment.due() > end) {
-            break;
-        }
-        if (!is_undecided || appointment.kind() == Appointment::Kind::alarm) {
-            return true;
-        }
-        const auto& thread = static_cast<const Thread&>(appointment);
-        const bool is_idle =
-            thread.request.spinning != 0 || thread.request.wakers == protocol::wake_on_memory;
-        if (!is_idle || thread.reply.changed != 0 || thread.request.progressed != 0) {
-            return true;
-        }
-    }
-    return false;
 }
 
 }  // namespace hcasim::runtime

@@ -26,8 +26,6 @@ public:
 
     // How far simulated time may go while the silent ones say nothing.
     Time limit() const;
-    // Whether it is worth going anywhere: passing time for idle pollers alone could end no silence yet.
-    bool is_worth_going_on(Time next_model_event) const;
 
 private:
     bool rejoins(Thread& thread, const Thread* last_runner, bool is_time_to_look);

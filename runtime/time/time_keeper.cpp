@@ -43,7 +43,7 @@ void TimeKeeper::step() {
     if (real_clock_) {
         target = follow_wall_clock(std::min(appointment, event));
     } else if (appointment == never || !loose_.empty() || scheduler_.anyone_waits_for_outside()) {
-        if (std::min(appointment, event) == never || !loose_.is_worth_going_on(event)) {
+        if (const Time next = std::min(appointment, event); next == never || next > loose_.limit()) {
             nap(loose_.limit() == never ? look_around_period : 1ms);
             return;
         }

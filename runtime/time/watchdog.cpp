@@ -18,14 +18,15 @@ constexpr WallTime patience_with_devices = 3s;
 
 // In the thread's own CPU time, so that load does not matter.
 constexpr auto silence_at_waiting_place = 200us;
-constexpr auto silence_of_possible_spinner = 30ms;
-constexpr auto silence_of_others = 2s;
 constexpr auto time_to_notice = 100us;
 constexpr auto least_silence_counted = 2ms;
 
 // Close enough to name a loop.
 constexpr std::uint64_t place_size = 64;
 constexpr std::size_t most_places = 64;
+// Computing never comes back to the same registers, but a loop that scans a few slots soon does.
+constexpr int repeats_as_proof = 4;
+constexpr std::size_t most_states = 1024;
 
 bool can_be_probed(const Thread& thread) {
     return thread.slot != nullptr && thread.process.trapping && !thread.process.in_exec &&
@@ -47,6 +48,15 @@ void count_as_computing(Thread& thread) {
     thread.silence = {};
 }
 
+void note_probe(Thread::Silence& silence, const protocol::Slot& slot) {
+    if (silence.places.size() < most_places) {
+        silence.places.insert(slot.probed_place / place_size);
+    }
+    if (const std::uint64_t state = slot.probed_state; state != 0 && silence.states.size() < most_states) {
+        silence.states_seen_again += silence.states.insert(state).second ? 0 : 1;
+    }
+}
+
 void measure_silence(Thread& thread, const TaskStatus& status) {
     Thread::Silence& silence = thread.silence;
     const std::uint64_t hooks = thread.slot != nullptr ? thread.slot->hooks.load() : 0;
@@ -59,8 +69,8 @@ void measure_silence(Thread& thread, const TaskStatus& status) {
     std::chrono::nanoseconds cpu = status.cpu;
     if (can_be_probed(thread)) {
         cpu = std::chrono::nanoseconds(thread.slot->probed_cpu_ns.exchange(0));
-        if (cpu > 0ns && silence.places.size() < most_places) {
-            silence.places.insert(thread.slot->probed_place / place_size);
+        if (cpu > 0ns) {
+            note_probe(silence, *thread.slot);
         }
         send_probe(thread);
         if (cpu <= 0ns) {
@@ -71,21 +81,13 @@ void measure_silence(Thread& thread, const TaskStatus& status) {
     silence.length = std::max(silence.length, cpu - *silence.began);
 }
 
-std::chrono::nanoseconds tolerated_silence(const Thread& thread) {
-    if (Watchdog::is_at_waiting_place(thread)) {
-        return silence_at_waiting_place;
-    }
-    // A lone thread without an adapter, such as a compiler, is hardly waiting for a store.
-    const bool may_spin = thread.process.uses_adapter || thread.process.threads.size() > 1;
-    return may_spin ? std::chrono::nanoseconds(silence_of_possible_spinner) : silence_of_others;
-}
-
 }  // namespace
 
 bool Watchdog::is_at_waiting_place(const Thread& thread) {
     const auto& places = thread.silence.places;
     const auto& known = thread.process.waiting_places;
-    return !places.empty() && std::includes(known.begin(), known.end(), places.begin(), places.end());
+    return thread.silence.states_seen_again >= repeats_as_proof ||
+           (!places.empty() && std::includes(known.begin(), known.end(), places.begin(), places.end()));
 }
 
 std::optional<Watchdog::Finding> Watchdog::look_at(Thread& thread) {
@@ -161,8 +163,10 @@ Watchdog::Finding Watchdog::watch_until(Thread& thread, Patience has_run_out) {
 }
 
 Watchdog::Finding Watchdog::watch(Thread& thread) {
-    const Finding finding =
-        watch_until(thread, [&] { return thread.silence.length > tolerated_silence(thread); });
+    const Finding finding = watch_until(thread, [&] {
+        return thread.silence.length >
+               (is_at_waiting_place(thread) ? silence_at_waiting_place : tolerated_silence);
+    });
     if (finding != Finding::silent && thread.silence.began) {
         count_as_computing(thread);
     }

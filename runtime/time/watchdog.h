@@ -10,6 +10,9 @@ class Watchdog {
 public:
     enum class Finding { request, dead, blocked, silent, debugged, interrupted };
 
+    // In its own CPU time. Until then everything waits for a silent thread, and the run stays exact.
+    static constexpr std::chrono::microseconds tolerated_silence = std::chrono::seconds(2);
+
     Watchdog(Bell& bell, Reception& reception) : bell_(bell), reception_(reception) {}
 
     // Waits for the thread that holds the baton.

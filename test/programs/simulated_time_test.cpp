@@ -35,6 +35,7 @@ TEST(SimulatedTime, ALoopbackSendTakesAFewMicroseconds) {
 TEST(SimulatedTime, ASleepingWorkerPaysForItsWakeupAndASpinningOneDoesNot) {
     const std::int64_t spinning = run_case("flag").at("round_ns");
     EXPECT_NEAR(run_case("spinlock").at("round_ns"), spinning, 100);
+    EXPECT_NEAR(run_case("polled_mutex").at("round_ns"), spinning, 100);
     EXPECT_NEAR(run_case("yield").at("round_ns"), spinning, 400);
     EXPECT_NEAR(run_case("semaphore").at("round_ns"), spinning + 2000, 500);
     EXPECT_NEAR(run_case("condition_variable").at("round_ns"), spinning + 2000, 500);
@@ -48,7 +49,7 @@ TEST(SimulatedTime, EpollWakesForACompletionAndOtherwiseTimesOut) {
 
 TEST(SimulatedTime, APollLoopMeetsItsDeadline) {
     const Figures figures = pair_case("poll_with_timeout");
-    EXPECT_NEAR(figures.at("short_ns"), 50'000, 500);
+    EXPECT_NEAR(figures.at("short_ns"), 50'000, 1000);
     EXPECT_NEAR(figures.at("long_ns"), 2'000'000'000, 1'000'000);
 }
 

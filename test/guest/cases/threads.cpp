@@ -7,6 +7,7 @@
 #include <functional>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "test/guest/kit/endpoint.h"
 
@@ -78,6 +79,20 @@ GUEST_CASE(spinlock) {
                 pthread_spin_unlock(&lock);
             }
         });
+}
+
+GUEST_CASE(polled_mutex) {
+    std::mutex mutex;
+    bool done = false;
+    const auto exchange = [&](bool value) {
+        const std::lock_guard lock(mutex);
+        return std::exchange(done, value);
+    };
+    relay([&] { exchange(true); },
+          [&] {
+              while (!exchange(false)) {
+              }
+          });
 }
 
 GUEST_CASE(flag) {
