@@ -20,6 +20,7 @@ struct Streak {
     std::uint64_t longest_lap = 4;
     bool reads_clock = false;
     bool timed_out_parked = false;
+    int times_woken = 0;
 };
 
 // What the thread's earlier streaks have shown about its loops.
@@ -27,6 +28,10 @@ struct Habits {
     std::uint64_t laps_before_parking = 2;
     // A loop that counts its polls is followed this far. One that has waited before is skipped much sooner.
     std::uint64_t laps_before_skipping = 100'000;
+    // A poller is woken for each packet of a long message, in case it also watches the buffer, until it shows
+    // otherwise.
+    bool has_slept_through_payload = false;
+    bool has_watched_memory = false;
 };
 constexpr std::uint64_t laps_of_a_known_wait = 200;
 constexpr std::uint64_t most_laps_before_parking = 4096;
@@ -52,7 +57,13 @@ void park_streak() {
     request.call = protocol::Call::wait;
     request.wakers = streak.wakers;
     request.until = now() + stride();
+    constexpr std::int64_t no_word = 1;
+    request.arguments[0] = habits.has_slept_through_payload && !habits.has_watched_memory &&
+                                   (streak.wakers & protocol::wake_on_memory) == 0
+                               ? no_word
+                               : 0;
     ask(request);
+    streak.times_woken += now() < request.until ? 1 : 0;
     streak.timed_out_parked = now() >= request.until && !streak.reads_clock;
 }
 
@@ -101,7 +112,8 @@ void looked_and_found() {
     if (streak.laps > laps_of_a_known_wait) {
         habits.laps_before_skipping = laps_of_a_known_wait;
     }
-    streak.timed_out_parked = false;
+    habits.has_slept_through_payload = habits.has_slept_through_payload || streak.times_woken > 8;
+    streak = {};
     made_progress();
 }
 
@@ -110,6 +122,8 @@ void made_progress() {
     if (streak.timed_out_parked) {
         habits.laps_before_parking = std::min(streak.laps * 2, most_laps_before_parking);
     }
+    habits.has_watched_memory =
+        habits.has_watched_memory || streak.times_woken > 0 || streak.timed_out_parked;
     streak = {};
     clock_spin = {};
     thread.progressed = true;

@@ -6,6 +6,7 @@
 #include "preload/machine.h"
 #include "preload/spin.h"
 #include "preload/thread.h"
+#include "preload/x86_64/instructions.h"
 #include "preload/x86_64/traps.h"
 
 // The linker's names for the ends of this library's code.
@@ -28,17 +29,56 @@ constexpr int turns_on_alert = 8;
 
 enum class Phase { idle, first_lap, proving, woken };
 
+// The words that a loop reads. Knowing them spares waking it for each packet of a long message.
+class WatchedWords {
+public:
+    void note_instruction(const ucontext_t& context) {
+        if (pending_.kind == MemoryOperand::Kind::after_next_instruction) {
+            add(pending_.address + context.uc_mcontext.gregs[REG_RIP]);
+        }
+        pending_ = memory_operand_of(context);
+        is_complete_ = is_complete_ && pending_.kind != MemoryOperand::Kind::unknown;
+        if (pending_.kind == MemoryOperand::Kind::absolute) {
+            add(pending_.address);
+        }
+    }
+
+    // All zero, which means any word, if they are not all known.
+    std::array<std::int64_t, 4> addresses() const {
+        return is_complete_ ? addresses_ : decltype(addresses_){};
+    }
+
+private:
+    void add(std::uint64_t address) {
+        auto* place = std::find_if(addresses_.begin(), addresses_.end(),
+                                   [&](std::uint64_t known) { return known == 0 || known == address; });
+        if (place == addresses_.end()) {
+            is_complete_ = false;
+        } else {
+            *place = static_cast<std::int64_t>(address);
+        }
+    }
+
+    std::array<std::int64_t, 4> addresses_{};
+    MemoryOperand pending_;
+    bool is_complete_ = true;
+};
+
 struct Probe {
     Phase phase = Phase::idle;
     std::array<std::uint64_t, longest_lap> lap{};  // the registers at each step
     std::size_t lap_length = 0;
     std::size_t step = 0;
+    // A loop may take a lock to look, and must not be parked with it: it parks where it likeliest takes one.
     std::size_t parking_step = 0;
     int parking_merit = 0;
+    WatchedWords watched;
     int laps = 0;
     std::uint64_t stack = 0;
     Time patience{};
-    greg_t proven_low = 0;  // the code of the loop that was last proven to spin
+    bool ran_out_of_patience = false;
+    bool distrusts_addresses = false;  // a store once reached its word unnoticed, as through a second mapping
+    greg_t proven_low = 0;             // the code of the loop that was last proven to spin
     greg_t proven_high = 0;
     greg_t low = 0;
     greg_t high = 0;
@@ -80,27 +120,6 @@ std::uint64_t hash_of_stack(const ucontext_t& context) {
     return mix(0, reinterpret_cast<const void*>(pointer - 128), (end - pointer + 128) / 8);
 }
 
-// A loop may take a lock to look, and must not be parked with it. So it parks before the instruction that
-// is likeliest to take one: a compare-and-swap, else a locked operation, else an exchange that stores
-// non-zero.
-int merit_as_parking_place(const ucontext_t& context) {
-    const greg_t* registers = context.uc_mcontext.gregs;
-    const auto* code = reinterpret_cast<const std::uint8_t*>(registers[REG_RIP]);
-    const bool is_locked = *code == 0xf0;
-    code += is_locked ? 1 : 0;
-    const unsigned extension = (*code & 0xf0) == 0x40 ? *code++ : 0;
-    if (is_locked) {
-        return code[0] == 0x0f && (code[1] & 0xfe) == 0xb0 ? 3 : 2;
-    }
-    if ((code[0] & 0xfe) != 0x86) {
-        return 0;
-    }
-    constexpr std::array by_encoding = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
-                                        REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                        REG_R12, REG_R13, REG_R14, REG_R15};
-    return (registers[by_encoding[(code[1] >> 3 & 7) | (extension & 4) << 1]] & 0xff) != 0 ? 1 : 0;
-}
-
 void arm(long delay_ns) {
     if (probe.timer < 0) {
         sigevent event{};
@@ -131,7 +150,9 @@ void begin_stepping(ucontext_t& context) {
     probe.lap[0] = hash_of_registers(context);
     probe.stack = hash_of_stack(context);
     probe.step = probe.parking_step = 0;
-    probe.parking_merit = merit_as_parking_place(context);
+    probe.parking_merit = likeness_to_locking(context);
+    probe.watched = {};
+    probe.watched.note_instruction(context);
     probe.stepping_since_ns = real_cpu_ns();
     thread.measuring_gap = false;
     probe.stepped_to = probe.low = probe.high = context.uc_mcontext.gregs[REG_RIP];
@@ -155,7 +176,9 @@ void park_spinner() {
     request.call = protocol::Call::wait;
     request.wakers = protocol::wake_on_memory;
     request.until = now() + probe.patience;
+    request.arguments = probe.distrusts_addresses ? request.arguments : probe.watched.addresses();
     ask(request);
+    probe.ran_out_of_patience = now() >= request.until;
 }
 
 bool extend_first_lap(const ucontext_t& context, std::uint64_t registers) {
@@ -165,7 +188,7 @@ bool extend_first_lap(const ucontext_t& context, std::uint64_t registers) {
     probe.lap[probe.step] = registers;
     probe.low = std::min(probe.low, context.uc_mcontext.gregs[REG_RIP]);
     probe.high = std::max(probe.high, context.uc_mcontext.gregs[REG_RIP]);
-    if (const int merit = merit_as_parking_place(context); merit > probe.parking_merit) {
+    if (const int merit = likeness_to_locking(context); merit > probe.parking_merit) {
         probe.parking_merit = merit;
         probe.parking_step = probe.step;
     }
@@ -178,6 +201,7 @@ bool follow_step(const ucontext_t& context) {
     ++probe.step;
     probe.stepped_to = context.uc_mcontext.gregs[REG_RIP];
     if (probe.phase == Phase::first_lap) {
+        probe.watched.note_instruction(context);
         if (registers != probe.lap[0]) {
             return extend_first_lap(context, registers);
         }
@@ -214,6 +238,7 @@ void stop_stepping(ucontext_t& context) {
     thread.measuring_gap = false;
     if (has_left_loop) {
         thread.progressed = true;
+        probe.distrusts_addresses = probe.distrusts_addresses || probe.ran_out_of_patience;
         arm(first_delay_ns);
     } else {
         back_off();
