@@ -28,7 +28,8 @@ public:
           processes_(scheduler_, futexes_, nodes_, caveats_, plan.real_clock),
           services_(plan.parameters, scheduler_, futexes_, processes_, nodes_, memories_, caveats_),
           reception_(std::move(listener_), processes_, scheduler_, bell_.descriptor()),
-          keeper_(cluster_, scheduler_, processes_, services_, reception_, bell_, caveats_, plan.real_clock),
+          keeper_(cluster_, batches_, scheduler_, processes_, services_, reception_, bell_, caveats_,
+                  plan.real_clock),
           jobs_(plan, site_, launcher_, scheduler_, processes_) {
         processes_.on_exit = [this](const Process& process) { jobs_.note_exit(process); };
         services_.on_listening = [this](int node, int port) { jobs_.note_listening(node, port); };
@@ -88,14 +89,14 @@ private:
     }
 
     std::vector<std::unique_ptr<BusMemory>> make_memories() {
-        const auto note_write = [this](const AddressSpace& space, MemoryUse use) {
-            if (Process* process = processes_.find(space.pid())) {
-                scheduler_.memory_written(*process, use);
+        const auto note_write = [this](const DmaWrite& write) {
+            if (Process* process = processes_.find(write.space.pid())) {
+                scheduler_.memory_written(*process, write);
             }
         };
         std::vector<std::unique_ptr<BusMemory>> memories(plan_.nodes);
         for (auto& memory : memories) {
-            memory = std::make_unique<BusMemory>([this] { return cluster_.now(); }, note_write);
+            memory = std::make_unique<BusMemory>([this] { return cluster_.now(); }, note_write, &batches_);
         }
         return memories;
     }
@@ -124,6 +125,7 @@ private:
     Launcher launcher_;
     std::unique_ptr<Recorder> recorder_;
     Caveats caveats_;
+    OpenBatches batches_;
     std::vector<std::unique_ptr<BusMemory>> memories_;
     model::Cluster cluster_;
     Nodes nodes_;

@@ -28,6 +28,19 @@ bool AddressSpace::write(UserAddress address, const void* source, std::size_t si
            copy(Direction::write, address + last, bytes + last, 1);
 }
 
+void AddressSpace::scatter(const std::vector<iovec>& places, const std::vector<std::uint8_t>& bytes) {
+    const iovec ours{const_cast<std::uint8_t*>(bytes.data()), bytes.size()};
+    if (ended_ || (may_copy_directly_ && process_vm_writev(pid_, &ours, 1, places.data(), places.size(), 0) ==
+                                             static_cast<ssize_t>(bytes.size()))) {
+        return;
+    }
+    const std::uint8_t* next = bytes.data();
+    for (const iovec& place : places) {
+        write(reinterpret_cast<UserAddress>(place.iov_base), next, place.iov_len);
+        next += place.iov_len;
+    }
+}
+
 void AddressSpace::end() {
     ended_ = true;
     memory_file_ = UniqueFd();

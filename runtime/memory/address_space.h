@@ -2,6 +2,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <sys/uio.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -23,6 +24,8 @@ public:
 
     bool read(UserAddress address, void* destination, std::size_t size);
     bool write(UserAddress address, const void* source, std::size_t size);
+    // Writes `bytes` to each of the places in turn.
+    void scatter(const std::vector<iovec>& places, const std::vector<std::uint8_t>& bytes);
     bool is_mapped(UserAddress address, std::size_t size, bool writable);
     // Far cheaper than is_mapped, but blind to holes and to protection.
     bool has_readable_ends(UserAddress address, std::size_t size);

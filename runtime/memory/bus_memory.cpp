@@ -83,8 +83,13 @@ Pin::~Pin() {
     }
 }
 
-BusMemory::BusMemory(std::function<Time()> now, std::function<void(const AddressSpace&, MemoryUse)> written)
-    : now_(std::move(now)), written_(std::move(written)) {}
+BusMemory::BusMemory(std::function<Time()> now, std::function<void(const DmaWrite&)> written,
+                     OpenBatches* batches)
+    : now_(std::move(now)), written_(std::move(written)) {
+    if (batches != nullptr) {
+        batch_.emplace(*batches);
+    }
+}
 
 BusMemory::~BusMemory() = default;
 
@@ -162,13 +167,21 @@ BusMemory::Range* BusMemory::resolve(model::BusAddress address, std::size_t size
     return inside ? range : nullptr;
 }
 
+bool BusMemory::can_batch(const Range& range) {
+    return batch_ && !range.space->runs_concurrently;
+}
+
 bool BusMemory::read(model::BusAddress address, void* destination, std::size_t size) {
     UserAddress first = 0;
     const Range* range = resolve(address, size, first);
     auto* bytes = static_cast<std::uint8_t*>(destination);
     const auto read_stretch = [&](UserAddress from, UserAddress to, const OrphanedPages* pages) {
         if (pages == nullptr) {
-            return range->space->read(from, bytes + (from - first), to - from);
+            std::uint8_t* part = bytes + (from - first);
+            return can_batch(*range) ? batch_->read(range->space, from, part, to - from,
+                                                    range->orphans.empty() ? range->end : to,
+                                                    range->use == MemoryUse::payload)
+                                     : range->space->read(from, part, to - from);
         }
         pages->read(from, bytes + (from - first), to - from);
         return true;
@@ -190,7 +203,12 @@ bool BusMemory::write(model::BusAddress address, const void* source, std::size_t
     const auto write_stretch = [&](UserAddress from, UserAddress to, OrphanedPages* pages) {
         if (pages == nullptr) {
             visible = true;
-            return range->space->write(from, bytes + (from - first), to - from);
+            if (!can_batch(*range)) {
+                return range->space->write(from, bytes + (from - first), to - from);
+            }
+            batch_->write(range->space, from, bytes + (from - first), to - from,
+                          range->use == MemoryUse::payload);
+            return true;
         }
         pages->write(from, bytes + (from - first), to - from);
         return true;
@@ -199,7 +217,7 @@ bool BusMemory::write(model::BusAddress address, const void* source, std::size_t
         return false;
     }
     if (visible && written_) {
-        written_(*range->space, range->use);
+        written_({*range->space, first, size, range->use});
     }
     return true;
 }

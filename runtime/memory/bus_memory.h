@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -12,10 +13,18 @@
 #include "hcasim/time.h"
 #include "model/host/host_memory.h"
 #include "runtime/memory/address_space.h"
+#include "runtime/memory/dma_batch.h"
 
 namespace hcasim::runtime {
 
 enum class MemoryUse { payload, work_queue, completion_queue };
+
+struct DmaWrite {
+    const AddressSpace& space;
+    UserAddress address;
+    std::size_t size;
+    MemoryUse use;
+};
 
 class BusMemory;
 class PostFilter;
@@ -47,7 +56,9 @@ private:
 class BusMemory final : public model::HostMemory {
 public:
     // `now` tells the model's time. `written` is called after each DMA write into a program's memory.
-    BusMemory(std::function<Time()> now, std::function<void(const AddressSpace&, MemoryUse)> written);
+    // With `batches`, such a write reaches the program only when they are settled.
+    BusMemory(std::function<Time()> now, std::function<void(const DmaWrite&)> written,
+              OpenBatches* batches = nullptr);
     ~BusMemory() override;
 
     // Returns no pin if the bus has no room. Reads pass through `filter`, which must outlive the pin.
@@ -73,10 +84,12 @@ private:
 
     Pin place(std::unique_ptr<Range> range);
     void release(model::BusAddress address);
+    bool can_batch(const Range& range);
     Range* resolve(model::BusAddress address, std::size_t size, UserAddress& first_byte) const;
 
     std::function<Time()> now_;
-    std::function<void(const AddressSpace&, MemoryUse)> written_;
+    std::function<void(const DmaWrite&)> written_;
+    std::optional<DmaBatch> batch_;
     std::vector<std::unique_ptr<Range>> ranges_;  // each has a window of the bus to itself
     std::deque<std::size_t> free_windows_;
     std::set<IndexEntry> index_;

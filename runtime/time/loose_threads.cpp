@@ -133,6 +133,10 @@ bool LooseThreads::rejoins(Thread& thread, const Thread* last_runner, bool is_ti
     thread.silence = {};
     thread.reply.changed = 1;
     thread.clock = thread.resumed_at = rejoined;
+    const auto& siblings = thread.process.threads;
+    thread.process.memory->runs_concurrently =
+        std::any_of(siblings.begin(), siblings.end(),
+                    [&](const auto& other) { return other.get() != &thread && other->is_loose(); });
     return true;
 }
 

@@ -17,6 +17,17 @@ bool only_loads(const Thread& thread) {
     return thread.wakers == wake_on_memory || thread.state == State::silent;
 }
 
+bool is_watched(const DmaWrite& write, const Thread& thread) {
+    const auto& words = thread.request.arguments;
+    if (words[0] == 0 ||
+        ((thread.wakers & wake_on_completion) != 0 && write.use == MemoryUse::completion_queue)) {
+        return true;
+    }
+    return std::any_of(words.begin(), words.end(), [&](UserAddress word) {
+        return word < write.address + write.size && write.address < word + sizeof(std::uint64_t);
+    });
+}
+
 bool has_core(const CoreMask& cores, std::int64_t core) {
     return (cores[core / 64] >> (core % 64) & 1) != 0;
 }
@@ -176,15 +187,15 @@ void Scheduler::queue_request(Thread& thread) {
     agenda_.put(thread, Appointment::Kind::request, thread.process.node, thread.clock);
 }
 
-void Scheduler::memory_written(Process& process, MemoryUse use) {
+void Scheduler::memory_written(Process& process, const DmaWrite& write) {
     for (const auto& thread : process.threads) {
         thread->reply.changed = 1;
         if (thread->state == State::silent) {
             cluster_.pause();
-        } else if (spins(*thread)) {
+        } else if (spins(*thread) && is_watched(write, *thread)) {
             // A poller may watch a buffer as well, but most likely a CQE is about to follow.
             const bool is_awaited =
-                use == MemoryUse::completion_queue || (thread->wakers & wake_on_memory) != 0;
+                write.use == MemoryUse::completion_queue || (thread->wakers & wake_on_memory) != 0;
             wake(*thread, is_awaited ? now() : now() + parameters_.host.cache_transfer);
         }
     }

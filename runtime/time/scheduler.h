@@ -41,7 +41,7 @@ public:
     void queue_request(Thread& thread);
 
     // What may end a wait.
-    void memory_written(Process& process, MemoryUse use);
+    void memory_written(Process& process, const DmaWrite& write);
     void thread_ran(const Thread& thread);
     void descriptors_changed(int node = any_node);
     void child_changed(Process& parent);

@@ -14,10 +14,11 @@ constexpr Time pacing_step = 2ms;
 
 }  // namespace
 
-TimeKeeper::TimeKeeper(model::Cluster& cluster, Scheduler& scheduler, ProcessTable& processes,
-                       Services& services, Reception& reception, Bell& bell, Caveats& caveats,
-                       bool real_clock)
+TimeKeeper::TimeKeeper(model::Cluster& cluster, OpenBatches& batches, Scheduler& scheduler,
+                       ProcessTable& processes, Services& services, Reception& reception, Bell& bell,
+                       Caveats& caveats, bool real_clock)
     : cluster_(cluster),
+      batches_(batches),
       scheduler_(scheduler),
       processes_(processes),
       services_(services),
@@ -54,6 +55,9 @@ void TimeKeeper::step() {
     if (target > cluster_.now() || event <= target) {
         cluster_.run_until(target);
     }
+    if (!loose_.empty()) {
+        batches_.settle();
+    }
     if (scheduler_.agenda().first_time() <= cluster_.now() && cluster_.next_event() > cluster_.now()) {
         keep_appointment();
     }
@@ -62,6 +66,7 @@ void TimeKeeper::step() {
 void TimeKeeper::keep_appointment() {
     Appointment& appointment = scheduler_.agenda().first();
     appointment.cancel();
+    batches_.settle();
     switch (appointment.kind()) {
         case Appointment::Kind::alarm:
             static_cast<Alarm&>(appointment).ring();
@@ -206,6 +211,7 @@ Time TimeKeeper::follow_wall_clock(Time target) {
 }
 
 void TimeKeeper::dismiss_programs() {
+    batches_.settle();
     std::vector<Process*> left = processes_.all();
     for (Process* process : left) {
         // A thread on the real clock then asks for the baton at its next call.

@@ -10,8 +10,8 @@ namespace hcasim::runtime {
 
 class TimeKeeper {
 public:
-    TimeKeeper(model::Cluster& cluster, Scheduler& scheduler, ProcessTable& processes, Services& services,
-               Reception& reception, Bell& bell, Caveats& caveats, bool real_clock);
+    TimeKeeper(model::Cluster& cluster, OpenBatches& batches, Scheduler& scheduler, ProcessTable& processes,
+               Services& services, Reception& reception, Bell& bell, Caveats& caveats, bool real_clock);
 
     // Does the next thing that is due, or waits a moment of wall time for there to be one.
     void step();
@@ -32,6 +32,7 @@ private:
     void nap(WallTime limit);
 
     model::Cluster& cluster_;
+    OpenBatches& batches_;
     Scheduler& scheduler_;
     ProcessTable& processes_;
     Services& services_;
