@@ -1,11 +1,13 @@
-// All that we know of the interface between libibverbs and its providers, which no package installs a header
-// for. This is IBVERBS_PRIVATE_34, of rdma-core 36 to 56.
+// How the provider plugs into libibverbs. What differs between releases is in private_library.cpp.
 #include "provider/private_abi.h"
+
+#include <dlfcn.h>
 
 #include <array>
 #include <cstdlib>
 
 #include "hcasim/mlx4/limits.h"
+#include "provider/private_library.h"
 #include "provider/verbs.h"
 
 namespace hcasim::provider::abi {
@@ -30,100 +32,85 @@ struct DeviceOperations {
     const MatchEntry* match_table;
     const void* static_providers;
     bool (*match_device)(void* sysfs_device);
-    verbs_context* (*alloc_context)(ibv_device* device, int command_fd, void* private_data);
-    verbs_context* (*import_context)(ibv_device* device, int command_fd);
+    void* (*alloc_context)(ibv_device* device, int command_fd, void* private_data);
+    void* (*import_context)(ibv_device* device, int command_fd);
     void* (*alloc_device)(void* sysfs_device);
     void (*uninit_device)(void* device);
 };
 
-// In alphabetical order. libibverbs answers EOPNOTSUPP for an empty slot.
-using ContextOperations = std::array<void (*)(), 76>;
-
-extern "C" {
-void verbs_register_driver_34(const DeviceOperations* operations);
-void* _verbs_init_and_alloc_context(ibv_device* device, int command_fd, std::size_t size,
-                                    std::size_t context_offset, std::uint32_t driver_id);
-void verbs_set_ops(verbs_context* context, const ContextOperations* operations);
-void verbs_uninit_context(verbs_context* context);
-}
-
 namespace {
 
-struct ContextBlock {
+PrivateLibrary loaded_library;
+
+// The end of the library's verbs_context, and then our own part.
+struct ContextTail {
+    ibv_context context;
     Context* driver;
-    verbs_context library;
 };
 
-ContextBlock* block_of(ibv_context* context) {
-    constexpr std::size_t offset = offsetof(ContextBlock, library) + offsetof(verbs_context, context);
-    return reinterpret_cast<ContextBlock*>(reinterpret_cast<char*>(context) - offset);
-}
-
-template <typename Function>
-void (*slot_value(Function* function))() {
-    return reinterpret_cast<void (*)()>(function);
+ContextTail& tail_of(ibv_context* context) {
+    return *reinterpret_cast<ContextTail*>(context);
 }
 
 void free_context(ibv_context* context) noexcept {
-    ContextBlock* block = block_of(context);
-    verbs::close_context(block->driver);
-    verbs_uninit_context(&block->library);
+    verbs::close_context(tail_of(context).driver);
+    void* block = reinterpret_cast<char*>(context) - loaded_library.context_offset;
+    loaded_library.finish_context(block);
     std::free(block);
 }
 
 ContextOperations context_operations() {
-    ContextOperations slots{};
-    slots[5] = slot_value(verbs::alloc_pd);
-    slots[12] = slot_value(verbs::cq_event);
-    slots[13] = slot_value(verbs::create_ah);
-    slots[15] = slot_value(verbs::create_cq);
-    slots[19] = slot_value(verbs::create_qp);
-    slots[22] = slot_value(verbs::create_srq);
-    slots[26] = slot_value(verbs::dealloc_pd);
-    slots[28] = slot_value(verbs::dereg_mr);
-    slots[29] = slot_value(verbs::destroy_ah);
-    slots[31] = slot_value(verbs::destroy_cq);
-    slots[34] = slot_value(verbs::destroy_qp);
-    slots[36] = slot_value(verbs::destroy_srq);
-    slots[39] = slot_value(free_context);
-    slots[45] = slot_value(verbs::modify_cq);
-    slots[47] = slot_value(verbs::modify_qp);
-    slots[49] = slot_value(verbs::modify_srq);
-    slots[53] = slot_value(verbs::poll_cq);
-    slots[54] = slot_value(verbs::post_recv);
-    slots[55] = slot_value(verbs::post_send);
-    slots[57] = slot_value(verbs::post_srq_recv);
-    slots[58] = slot_value(verbs::query_device_ex);
-    slots[60] = slot_value(verbs::query_port);
-    slots[61] = slot_value(verbs::query_qp);
-    slots[64] = slot_value(verbs::query_srq);
-    slots[68] = slot_value(verbs::reg_mr);
-    slots[69] = slot_value(verbs::req_notify_cq);
-    slots[70] = slot_value(verbs::rereg_mr);
-    slots[71] = slot_value(verbs::resize_cq);
-    return slots;
+    ContextOperations operations(loaded_library.release);
+    operations.set("alloc_pd", verbs::alloc_pd);
+    operations.set("cq_event", verbs::cq_event);
+    operations.set("create_ah", verbs::create_ah);
+    operations.set("create_cq", verbs::create_cq);
+    operations.set("create_qp", verbs::create_qp);
+    operations.set("create_srq", verbs::create_srq);
+    operations.set("dealloc_pd", verbs::dealloc_pd);
+    operations.set("dereg_mr", verbs::dereg_mr);
+    operations.set("destroy_ah", verbs::destroy_ah);
+    operations.set("destroy_cq", verbs::destroy_cq);
+    operations.set("destroy_qp", verbs::destroy_qp);
+    operations.set("destroy_srq", verbs::destroy_srq);
+    operations.set("free_context", free_context);
+    operations.set("modify_cq", verbs::modify_cq);
+    operations.set("modify_qp", verbs::modify_qp);
+    operations.set("modify_srq", verbs::modify_srq);
+    operations.set("poll_cq", verbs::poll_cq);
+    operations.set("post_recv", verbs::post_recv);
+    operations.set("post_send", verbs::post_send);
+    operations.set("post_srq_recv", verbs::post_srq_recv);
+    operations.set("query_device_ex", verbs::query_device_ex);
+    operations.set("query_port", verbs::query_port);
+    operations.set("query_qp", verbs::query_qp);
+    operations.set("query_srq", verbs::query_srq);
+    operations.set("reg_mr", verbs::reg_mr);
+    operations.set("req_notify_cq", verbs::req_notify_cq);
+    operations.set("rereg_mr", verbs::rereg_mr);
+    operations.set("resize_cq", verbs::resize_cq);
+    return operations;
 }
 
 // Owns `command_fd` from here on.
-verbs_context* alloc_context(ibv_device* device, int command_fd, void* /*private_data*/) noexcept {
+void* alloc_context(ibv_device* device, int command_fd, void* /*private_data*/) noexcept {
     constexpr std::uint32_t mlx4_driver_id = 2;
-    auto* block = static_cast<ContextBlock*>(_verbs_init_and_alloc_context(
-        device, command_fd, sizeof(ContextBlock), offsetof(ContextBlock, library), mlx4_driver_id));
+    const std::size_t size = loaded_library.context_offset + sizeof(ContextTail);
+    void* block = loaded_library.allocate_context(device, command_fd, size, 0, mlx4_driver_id);
     if (block == nullptr) {
         return nullptr;
     }
-    ibv_context* context = &block->library.context;
-    block->driver = verbs::open_context(context);
-    if (block->driver == nullptr) {
+    auto* context = reinterpret_cast<ibv_context*>(static_cast<char*>(block) + loaded_library.context_offset);
+    tail_of(context).driver = verbs::open_context(context);
+    if (tail_of(context).driver == nullptr) {
         const int error = errno;
         free_context(context);
         errno = error;
         return nullptr;
     }
-    const ContextOperations operations = context_operations();
-    verbs_set_ops(&block->library, &operations);
+    loaded_library.set_operations(block, context_operations().table());
     verbs::announce_context(context);
-    return &block->library;
+    return block;
 }
 
 // libibverbs keeps a few fields of its own behind the ibv_device, and we keep none.
@@ -147,13 +134,33 @@ void* alloc_device(void* /*sysfs_device*/) noexcept {
                                                  nullptr,
                                                  alloc_device,
                                                  std::free};
-    verbs_register_driver_34(&operations);
+    const std::optional<PrivateLibrary> found = PrivateLibrary::find();
+    if (!found) {
+        return;
+    }
+    loaded_library = *found;
+    loaded_library.register_driver(&operations);
+    if (void* hook = dlsym(RTLD_DEFAULT, "hcasim_provider_registered")) {
+        reinterpret_cast<void (*)()>(hook)();
+    }
 }
 
 }  // namespace
 
 Context& context_of(ibv_context* context) {
-    return *block_of(context)->driver;
+    return *tail_of(context).driver;
+}
+
+ibv_qp_ex& Qp::extend() {
+    constexpr std::uint64_t is_extended = 1 << 1;
+    for (std::uint64_t& word : private_words) {
+        word = is_extended;
+        if (ibv_qp_to_qp_ex(this) != nullptr) {
+            break;
+        }
+        word = 0;
+    }
+    return *reinterpret_cast<ibv_qp_ex*>(this);
 }
 
 }  // namespace hcasim::provider::abi

@@ -19,9 +19,13 @@ struct Mr : ibv_mr {
 };
 
 struct Qp : ibv_qp {
-    std::array<std::byte, sizeof(ibv_qp_ex) - sizeof(ibv_qp)> extended_operations{};
-    std::uint32_t valid_extensions = 0;
-    void* xrc_domain = nullptr;
+    // Makes ibv_qp_to_qp_ex accept this QP. The caller may fill in the operations up to wr_abort.
+    ibv_qp_ex& extend();
+
+    std::array<std::byte, offsetof(ibv_qp_ex, wr_abort) + sizeof(void*) - sizeof(ibv_qp)>
+        extended_operations{};
+    // Operations of later releases, and then, at a place that therefore varies, the library's flags.
+    std::array<std::uint64_t, 16> private_words{};
 };
 
 Context& context_of(ibv_context* context);

@@ -105,7 +105,10 @@ int verbs::query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* at
         request.port_num = port;
         ib_uverbs_query_port_resp response{};
         execute(context, IB_USER_VERBS_CMD_QUERY_PORT, {&request}, {&response});
-        *attributes = to_port_attributes(response);
+        // The struct has grown since, and the loaded library may be older than our headers.
+        constexpr std::size_t size = offsetof(ibv_port_attr, port_cap_flags2) + sizeof(std::uint16_t);
+        const ibv_port_attr all = to_port_attributes(response);
+        std::memcpy(attributes, &all, size);
     });
 }
 
