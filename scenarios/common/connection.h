@@ -1,0 +1,116 @@
+// An RC connection between two hosts, in plain libibverbs, over InfiniBand or RoCE. This file and
+// connection.cpp need nothing else, so copy them freely. Every failure throws std::runtime_error.
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace scenario {
+
+template <typename Object>
+using Owned = std::unique_ptr<Object, int (*)(Object*)>;
+
+// Throws, with errno's text, unless the call succeeded.
+void check(bool succeeded, const char* call);
+// For the verbs that return 0 or an error number.
+void check_verb(int error, const char* verb);
+
+std::int64_t now_ns();
+
+// The other host, reached by TCP.
+class Peer {
+public:
+    static constexpr int default_port = 18515;
+
+    // Connects to `server`, or waits for a client if that is empty.
+    explicit Peer(const std::string& server, int port = default_port);
+    Peer(const Peer&) = delete;
+    Peer& operator=(const Peer&) = delete;
+    ~Peer();
+
+    void send(const std::string& line) const;
+    std::string receive() const;
+    // Returns once the other host has called it too.
+    void barrier() const;
+
+private:
+    int socket_ = -1;
+};
+
+// The names of the devices that have an active port.
+std::vector<std::string> active_devices();
+
+// A device, its first active port, and a protection domain.
+struct Device {
+    // By default the first active device and, on RoCE, the GID that is most likely to be routable.
+    explicit Device(const std::string& name = "", int wanted_gid_index = -1);
+
+    Owned<ibv_context> context{nullptr, ibv_close_device};
+    Owned<ibv_pd> pd{nullptr, ibv_dealloc_pd};
+    ibv_device_attr limits{};
+    std::uint8_t port_number = 0;
+    ibv_port_attr port{};
+    int gid_index = 0;
+};
+
+// Fresh, zeroed pages that both hosts may read and write.
+class Buffer {
+public:
+    Buffer(const Device& device, std::size_t size);
+    Buffer(const Buffer&) = delete;
+    Buffer& operator=(const Buffer&) = delete;
+    ~Buffer();
+
+    std::uint8_t* data() const { return static_cast<std::uint8_t*>(region_->addr); }
+    std::size_t size() const { return region_->length; }
+    std::uint32_t rkey() const { return region_->rkey; }
+    ibv_sge sge(std::size_t offset, std::uint32_t length) const {
+        return {reinterpret_cast<std::uintptr_t>(data() + offset), length, region_->lkey};
+    }
+
+private:
+    ibv_mr* region_ = nullptr;
+};
+
+struct QueueOptions {
+    std::uint32_t sends = 128;
+    std::uint32_t receives = 1;
+    std::uint32_t sges = 1;
+    std::uint32_t inline_bytes = 0;
+    ibv_comp_channel* channel = nullptr;
+    int completion_vector = 0;
+};
+
+// A QP, and one CQ for both of its queues.
+class Connection {
+public:
+    explicit Connection(const Device& device, const QueueOptions& options = {});
+
+    // Both hosts call it, and each offers the other a buffer. Either may post when it returns.
+    void connect(const Peer& peer, const Buffer& offered);
+
+    // A request for `count` SGEs. A READ or WRITE aims at `offset` in the other host's buffer.
+    ibv_send_wr request(ibv_wr_opcode opcode, ibv_sge* sges, int count, unsigned flags,
+                        std::size_t offset = 0) const;
+    void post(ibv_send_wr& first) const;
+    void post_receive(ibv_sge sge, std::uint64_t id = 0) const;
+    // Returns how many completions it took. All of them are successes.
+    int poll(ibv_wc* completions, int capacity) const;
+    // Spins until there is one.
+    ibv_wc await() const;
+
+    Owned<ibv_cq> cq{nullptr, ibv_destroy_cq};
+    Owned<ibv_qp> qp{nullptr, ibv_destroy_qp};
+    ibv_qp_cap granted{};
+    std::uint64_t remote_address = 0;
+    std::uint32_t remote_key = 0;
+
+private:
+    const Device& device_;
+};
+
+}  // namespace scenario
