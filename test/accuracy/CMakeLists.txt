@@ -1,0 +1,2 @@
+hcasim_test_program(accuracy_tests hcasim_config hcasim_test_support)
+add_dependencies(accuracy_tests hcasim)
