@@ -50,7 +50,7 @@ Time Scheduler::time_after(const sc_core::sc_time& delay) {
 
 void Scheduler::run_until(Time limit) {
     paused_ = false;
-    if (next_event() <= limit && !heap_.empty()) {
+    if (next_event() <= limit && next_event() != never) {
         if (sc_core::sc_get_status() == sc_core::SC_ELABORATION) {
             sc_core::sc_start(sc_core::SC_ZERO_TIME);
         }
@@ -70,7 +70,7 @@ void Scheduler::run_until(Time limit) {
 void Scheduler::dispatch() {
     if (mode_ == Mode::lockstep) {
         fire_through(kernel_time());
-        if (!heap_.empty()) {
+        if (next_event() != never) {
             wake_.notify(delay_until(next_event()));
         }
         return;
@@ -83,21 +83,26 @@ void Scheduler::dispatch() {
 }
 
 void Scheduler::fire_through(Time limit) {
-    while (!paused_ && !heap_.empty() && heap_.front().due <= limit) {
-        Timer& timer = *heap_.front().timer;
-        now_ = timer.due_;
-        remove(timer);
+    limit = std::min(limit, never - Time{1});
+    while (!paused_ && next_event() <= limit) {
+        Timer& timer = *pending_.back().timer;
+        pending_.pop_back();
+        now_ = std::exchange(timer.due_, never);
         timer.action_();
     }
 }
 
 void Scheduler::advance(Timer& timer, Time due) {
-    if (timer.due_ == never) {
-        timer.position_ = heap_.size();
-        heap_.emplace_back();
+    if (timer.due_ != never) {
+        remove(timer);
     }
     timer.due_ = due;
-    sift_up(timer.position_, {due, timer.rank_, &timer});
+    const Entry entry{due, timer.rank_, &timer};
+    Entry* place = &pending_.emplace_back();
+    for (; place[-1].before(entry); --place) {
+        *place = place[-1];
+    }
+    *place = entry;
     if (mode_ == Mode::lockstep) {
         wake_.notify(delay_until(due));
     }
@@ -105,36 +110,9 @@ void Scheduler::advance(Timer& timer, Time due) {
 
 void Scheduler::remove(Timer& timer) {
     timer.due_ = never;
-    const Entry last = heap_.back();
-    heap_.pop_back();
-    if (last.timer == &timer) {
-        return;
-    }
-    std::size_t hole = timer.position_;
-    for (std::size_t child = 2 * hole + 1; child < heap_.size(); child = 2 * hole + 1) {
-        if (child + 1 < heap_.size() && heap_[child + 1].before(heap_[child])) {
-            ++child;
-        }
-        if (!heap_[child].before(last)) {
-            break;
-        }
-        place(hole, heap_[child]);
-        hole = child;
-    }
-    sift_up(hole, last);
-}
-
-void Scheduler::sift_up(std::size_t position, const Entry& entry) {
-    while (position > 0 && entry.before(heap_[(position - 1) / 2])) {
-        place(position, heap_[(position - 1) / 2]);
-        position = (position - 1) / 2;
-    }
-    place(position, entry);
-}
-
-void Scheduler::place(std::size_t position, const Entry& entry) {
-    heap_[position] = entry;
-    entry.timer->position_ = position;
+    const auto entry = std::find_if(pending_.rbegin(), pending_.rend(),
+                                    [&](const Entry& other) { return other.timer == &timer; });
+    pending_.erase(std::next(entry).base());
 }
 
 }  // namespace hcasim::model

@@ -34,7 +34,6 @@ private:
     std::function<void()> action_;
     std::uint64_t rank_;
     Time due_ = never;
-    std::size_t position_ = 0;  // in the heap, unless due_ is never
 };
 
 class Scheduler final : public sc_core::sc_module {
@@ -49,7 +48,7 @@ public:
     Scheduler(const sc_core::sc_module_name& name, Mode mode);
 
     Time now() const { return mode_ == Mode::decoupled ? now_ : kernel_time(); }
-    Time next_event() const { return heap_.empty() ? never : heap_.front().due; }
+    Time next_event() const { return pending_.back().due; }
 
     // Between the model's moments and the delays that annotate TLM calls.
     static sc_core::sc_time delay_until(Time time);
@@ -79,12 +78,12 @@ private:
     void fire_through(Time limit);
     void advance(Timer& timer, Time due);
     void remove(Timer& timer);
-    void sift_up(std::size_t position, const Entry& entry);
-    void place(std::size_t position, const Entry& entry);
 
     Mode mode_;
     sc_core::sc_event wake_;
-    std::vector<Entry> heap_;
+    // Latest first, behind one that is never due. Nearly every timer is set for the near future, and so
+    // passes few others on its way in, which is quicker than a heap.
+    std::vector<Entry> pending_{{never, 0, nullptr}};
     std::uint64_t timers_made_ = 0;
     Time now_{};
     Time limit_{};
