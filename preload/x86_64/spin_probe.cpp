@@ -25,7 +25,7 @@ constexpr int laps_as_proof = 3;
 constexpr long first_delay_ns = 8'000;
 constexpr long longest_delay_ns = 500'000;
 // A thread that has spun arms its own timer for so many turns. Otherwise the simulator's watchdog probes it.
-constexpr int turns_on_alert = 8;
+constexpr int turns_on_alert = 100;
 
 enum class Phase { idle, first_lap, proving, woken };
 
