@@ -32,7 +32,9 @@ void check_simulator_lives() {
 
 // Yielding is several times faster than a futex, unless the machine is loaded; the simulator knows which.
 void await_turn(protocol::Slot& slot) {
-    for (auto yields = process.bell->yields.load(std::memory_order_relaxed) & 0xfffU; yields > 0; --yields) {
+    for (auto yields = slot.runs_often != 0 ? process.bell->yields.load(std::memory_order_relaxed) & 0xfffU
+                                            : 0;
+         yields > 0; --yields) {
         if (slot.turn.load(std::memory_order_acquire) == Turn::thread) {
             return;
         }

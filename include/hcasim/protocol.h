@@ -121,6 +121,7 @@ struct alignas(64) Slot {
     Time busy;  // simulated CPU time before `resumed_at`
     std::uint32_t core;
     std::uint32_t others_wait_for_io;
+    std::uint32_t runs_often;          // so yielding for its next turn is worth while
     std::atomic<std::uint32_t> loose;  // the thread runs without the baton, and must ask for it back
     Request request;
     Reply reply;

@@ -55,6 +55,7 @@ struct Thread : Appointment {
     Time clock{};
     Time resumed_at{};
     Time busy{};
+    std::uint64_t last_turn = 0;  // counted over all threads
     int core = 0;
     protocol::CoreMask affinity{};
 

@@ -170,6 +170,10 @@ bool Scheduler::begin_turn(Thread& thread, Time limit) {
     (*thread.process.block)->busy = thread.process.busy;
     slot.core = thread.core;
     slot.others_wait_for_io = io_waiters_ > 0 ? 1 : 0;
+    // A crowd of threads that all yield would keep the one whose turn it is from running.
+    constexpr std::uint64_t most_turns_between = 4;
+    ++turns_;
+    slot.runs_often = turns_ - std::exchange(thread.last_turn, turns_) <= most_turns_between ? 1 : 0;
     slot.loose.store(0, std::memory_order_relaxed);
     slot.reply = std::exchange(thread.reply, {});
     return true;

@@ -59,6 +59,7 @@ private:
     Time lookahead_;
     Agenda agenda_;
     std::vector<std::vector<Thread*>> by_node_;
+    std::uint64_t turns_ = 0;
     int io_waiters_ = 0;
     int outside_waiters_ = 0;
 };

@@ -22,5 +22,10 @@ TEST(Scale, SixtyThreeSendersShareOneLinkFairlyAndFillIt) {
     EXPECT_THAT(total, testing::AllOf(testing::Gt(0.94 * capacity), testing::Lt(capacity)));
 }
 
+TEST(Scale, TenThousandQueuePairsEachCarryMessages) {
+    EXPECT_EQ(figures_of(run_hcasim({"run", "--", GUEST, "many_queue_pairs", "10000,20000"})).at("completed"),
+              20000);
+}
+
 }  // namespace
 }  // namespace hcasim::test

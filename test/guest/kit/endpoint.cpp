@@ -36,17 +36,23 @@ Endpoint::Endpoint(const EndpointOptions& wanted) : options(wanted) {
         mmap(nullptr, buffer_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     REQUIRE(mr = ibv_reg_mr(pd, buffer, buffer_size, all_access));
 
+    qp = make_qp(256, 256);
+}
+
+ibv_qp* Endpoint::make_qp(std::uint32_t sends, std::uint32_t receives) const {
     ibv_qp_init_attr shape{};
     shape.send_cq = shape.recv_cq = cq;
-    shape.cap = {256, 256, options.max_sge, 1, options.max_inline};
+    shape.cap = {sends, receives, options.max_sge, 1, options.max_inline};
     shape.qp_type = IBV_QPT_RC;
-    REQUIRE(qp = ibv_create_qp(pd, &shape));
+    ibv_qp* made = ibv_create_qp(pd, &shape);
+    REQUIRE(made);
     ibv_qp_attr attributes{};
     attributes.qp_state = IBV_QPS_INIT;
     attributes.port_num = 1;
     attributes.qp_access_flags = all_access;
-    REQUIRE(ibv_modify_qp(qp, &attributes,
+    REQUIRE(ibv_modify_qp(made, &attributes,
                           IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) == 0);
+    return made;
 }
 
 Endpoint::~Endpoint() {

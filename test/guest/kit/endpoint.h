@@ -34,6 +34,9 @@ public:
     Endpoint(const Endpoint&) = delete;
     Endpoint& operator=(const Endpoint&) = delete;
 
+    // Another QP on the same PD and CQ, in the state INIT.
+    ibv_qp* make_qp(std::uint32_t sends, std::uint32_t receives) const;
+
     Address address() const;
     void connect(const Address& remote);
     // Connects over TCP: as the server if `server` is empty. Both ends are ready when it returns.
