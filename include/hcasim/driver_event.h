@@ -53,14 +53,17 @@ enum class DriverStep : std::uint32_t {
     build_receive,
     poll_empty,
     poll_entry,
+    map_page,
+    await_doorbell,  // the longest that a fence waits for an earlier doorbell to leave the core
+    control_miss,    // of a control structure on another NUMA node than the thread
     count,
 };
 
 constexpr const char* name_of(DriverStep step) {
-    constexpr const char* names[] = {"call",        "lock",      "build_wqe",     "build_segment",
-                                     "copy_inline", "barrier",   "ring_doorbell", "copy_blueflame",
-                                     "flush",       "stamp",     "unlock",        "build_receive",
-                                     "poll_empty",  "poll_entry"};
+    constexpr const char* names[] = {
+        "call",          "lock",           "build_wqe", "build_segment",  "copy_inline", "barrier",
+        "ring_doorbell", "copy_blueflame", "flush",     "stamp",          "unlock",      "build_receive",
+        "poll_empty",    "poll_entry",     "map_page",  "await_doorbell", "control_miss"};
     return step < DriverStep::count ? names[static_cast<std::uint32_t>(step)] : "unknown";
 }
 
