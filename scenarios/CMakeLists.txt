@@ -13,6 +13,25 @@ add_library(scenario_connection STATIC common/connection.cpp)
 target_include_directories(scenario_connection PUBLIC common)
 target_link_libraries(scenario_connection PUBLIC PkgConfig::Verbs)
 
+find_package(Threads REQUIRED)
+add_library(scenario_frame STATIC
+  common/command_line.cpp common/meter.cpp common/report.cpp common/session.cpp common/timing.cpp)
+target_include_directories(scenario_frame PUBLIC ../include)
+target_link_libraries(scenario_frame PUBLIC scenario_connection Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(scenario_frame PROPERTIES UNITY_BUILD ON)
+
+add_custom_target(all_scenarios)
+foreach(program inline_vs_gather kernel_vs_user numa_placement interrupt_moderation send_completions
+        read_registration)
+  string(REPLACE _ - name ${program})
+  add_executable(${name} ${program}.cpp)
+  target_link_libraries(${name} PRIVATE scenario_frame)
+  if(TARGET hcasim)
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HCASIM_LIB_DIR}/scenarios)
+    add_dependencies(all_scenarios ${name})
+  endif()
+endforeach()
+
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/labs/CMakeLists.txt)
   add_subdirectory(labs)
 endif()

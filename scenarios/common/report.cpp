@@ -1,0 +1,188 @@
+#include "report.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iomanip>
+#include <sstream>
+
+namespace scenario {
+namespace {
+
+constexpr int json_format = 1;
+constexpr std::size_t page_width = 100;
+
+using Row = std::vector<std::string>;
+
+std::string paragraph(const std::string& text) {
+    std::istringstream words(text);
+    std::string lines;
+    std::size_t column = 0;
+    for (std::string word; words >> word; column += word.size() + 1) {
+        if (column + word.size() > page_width) {
+            lines += "\n ";
+            column = 2;
+        }
+        lines += (lines.empty() ? "" : " ") + word;
+    }
+    return lines + '\n';
+}
+
+std::string metric_cell(const Variant& variant, const std::string& name) {
+    const auto value = variant.metrics.find(name);
+    const auto published = variant.published.find(name);
+    return (value ? rounded(*value) : "-") + (published ? " [" + rounded(*published) + "]" : "");
+}
+
+std::string count_cell(const Variant& variant, const std::string& name) {
+    const auto count = variant.counts.find(name);
+    return count ? rounded(*count / variant.counts.find("requests").value_or(1)) : "-";
+}
+
+// A row of two cells is a name and a remark, which takes no part in the columns.
+std::string aligned(const std::vector<Row>& rows) {
+    std::vector<std::size_t> widths(rows.front().size());
+    for (const Row& row : rows) {
+        for (std::size_t column = 0; column < (row.size() > 2 ? row.size() : 1); ++column) {
+            widths[column] = std::max(widths[column], row[column].size());
+        }
+    }
+    std::ostringstream text;
+    for (const Row& row : rows) {
+        text << std::left << std::setw(static_cast<int>(widths[0])) << row[0] << std::right;
+        for (std::size_t column = 1; column < row.size(); ++column) {
+            text << "  " << std::setw(static_cast<int>(widths[column])) << row[column];
+        }
+        text << '\n';
+    }
+    return text.str();
+}
+
+std::string json_string(const std::string& text) {
+    std::ostringstream out;
+    out << '"' << std::hex << std::setfill('0');
+    for (const unsigned char letter : text) {
+        if (letter < ' ' || letter > '~' || letter == '"' || letter == '\\') {
+            out << "\\u" << std::setw(4) << int{letter};
+        } else {
+            out << letter;
+        }
+    }
+    return out.str() + '"';
+}
+
+std::string json_object(const Figures& figures) {
+    std::ostringstream out;
+    const char* separator = "";
+    for (const auto& [name, value] : figures.all()) {
+        out << std::exchange(separator, ", ") << json_string(name) << ": " << std::setprecision(9) << value;
+    }
+    return '{' + out.str() + '}';
+}
+
+}  // namespace
+
+std::string rounded(double value) {
+    const double size = std::abs(value);
+    const bool is_whole = size >= 99.95 || std::abs(value - std::round(value)) < 0.005;
+    std::ostringstream text;
+    text << std::fixed << std::setprecision(is_whole ? 0 : (size >= 9.995 ? 1 : 2))
+         << (size < 0.005 ? 0 : value);
+    return text.str();
+}
+
+void Figures::set(const std::string& name, std::optional<double> value) {
+    if (value && std::isfinite(*value)) {
+        figures_.emplace_back(name, *value);
+    }
+}
+
+std::optional<double> Figures::find(const std::string& name) const {
+    for (const auto& figure : figures_) {
+        if (figure.first == name) {
+            return figure.second;
+        }
+    }
+    return std::nullopt;
+}
+
+Variant& Report::add(const std::string& name) {
+    variants.emplace_back().name = name;
+    return variants.back();
+}
+
+const Variant* Report::find(const std::string& name) const {
+    const auto found = std::find_if(variants.begin(), variants.end(), [&](const Variant& variant) {
+        return variant.name == name && variant.skipped.empty();
+    });
+    return found == variants.end() ? nullptr : &*found;
+}
+
+std::string Report::table(const Story& story) const {
+    Row metrics;
+    for (const Variant& variant : variants) {
+        for (const auto& figure : variant.metrics.all()) {
+            if (std::find(metrics.begin(), metrics.end(), figure.first) == metrics.end()) {
+                metrics.push_back(figure.first);
+            }
+        }
+    }
+    std::vector<Row> rows{{"variant"}};
+    rows[0].insert(rows[0].end(), metrics.begin(), metrics.end());
+    rows[0].insert(rows[0].end(), story.counts_shown.begin(), story.counts_shown.end());
+    for (const Variant& variant : variants) {
+        Row& row = rows.emplace_back(Row{variant.name});
+        if (!variant.skipped.empty()) {
+            row.push_back("skipped: " + variant.skipped);
+            continue;
+        }
+        for (const std::string& name : metrics) {
+            row.push_back(metric_cell(variant, name));
+        }
+        for (const std::string& name : story.counts_shown) {
+            row.push_back(count_cell(variant, name));
+        }
+    }
+
+    std::string text =
+        paragraph(story.name + ": " + story.question) + "On " + device + (simulated ? ", simulated" : "") +
+        ". Counts are for each request. Published figures are in brackets.\n\n" + aligned(rows) + '\n';
+    for (const std::string& finding : findings) {
+        text += paragraph(finding);
+    }
+    return text + '\n' + paragraph("Cause: " + story.cause) +
+           paragraph("Inputs to the model: " + story.inputs) +
+           paragraph("Predicted by it: " + story.predicted) +
+           paragraph("Our hypothesis: " + story.hypothesis) + paragraph("Credit: " + story.credit);
+}
+
+std::string Report::json(const Story& story) const {
+    std::ostringstream out;
+    out << "{\n  \"format\": " << json_format << ",\n  \"simulated\": " << std::boolalpha << simulated;
+    for (const auto& [key, text] : {std::pair{"scenario", story.name},
+                                    {"device", device},
+                                    {"question", story.question},
+                                    {"cause", story.cause},
+                                    {"inputs", story.inputs},
+                                    {"predicted", story.predicted},
+                                    {"hypothesis", story.hypothesis},
+                                    {"credit", story.credit}}) {
+        out << ",\n  \"" << key << "\": " << json_string(text);
+    }
+    out << ",\n  \"findings\": [";
+    const char* separator = "\n    ";
+    for (const std::string& finding : findings) {
+        out << std::exchange(separator, ",\n    ") << json_string(finding);
+    }
+    out << "\n  ],\n  \"variants\": [";
+    separator = "\n    ";
+    for (const Variant& variant : variants) {
+        out << std::exchange(separator, ",\n    ") << "{\"name\": " << json_string(variant.name)
+            << (variant.skipped.empty() ? "" : ", \"skipped\": " + json_string(variant.skipped))
+            << ", \"metrics\": " << json_object(variant.metrics)
+            << ", \"published\": " << json_object(variant.published)
+            << ", \"counts\": " << json_object(variant.counts) << '}';
+    }
+    return out.str() + "\n  ]\n}\n";
+}
+
+}  // namespace scenario
