@@ -6,14 +6,12 @@
 #include <string>
 #include <utility>
 
+#include "model/fabric/numbering.h"
 #include "model/fabric/switch.h"
 #include "model/hca/adapter.h"
 #include "model/pcie/pcie_link.h"
 
 namespace hcasim::model {
-
-// Not 1, which a program might assume.
-constexpr std::uint16_t first_lid = 3;
 
 // An adapter in its PCIe slot.
 class Slot final : public sc_core::sc_module {
@@ -35,7 +33,7 @@ public:
         : sc_module(name), cores_(site.parameters.host.cores) {
         const std::int64_t adapters = site.parameters.host.adapters;
         for (site.adapter = 0; site.adapter < adapters; ++site.adapter) {
-            site.lid = static_cast<std::uint16_t>(first_lid + site.node * adapters + site.adapter);
+            site.lid = lid_of(site.parameters, site.node, site.adapter);
             const std::string slot = "slot" + std::to_string(site.adapter);
             slots_.push_back(std::make_unique<Slot>(slot.c_str(), site, memory, packets));
         }

@@ -18,16 +18,14 @@ constexpr std::string_view hosts_path = "/etc/hosts";
 constexpr std::string_view host_name_path = "/proc/sys/kernel/hostname";
 constexpr std::array<std::string_view, 3> core_list_paths = {
     "/sys/devices/system/cpu/online", "/sys/devices/system/cpu/possible", "/sys/devices/system/cpu/present"};
-constexpr std::array<std::string_view, 4> device_paths = {
-    "/sys/class/infiniband*", "/sys/class/misc/rdma_cm*", "/sys/devices/pci0000:f0*", "/dev/infiniband*"};
+constexpr std::array<std::string_view, 7> device_paths = {
+    "/sys/class/net*",        "/sys/devices/virtual/net*", "/sys/bus/pci/drivers/mlx4_core*",
+    "/sys/class/infiniband*", "/sys/class/misc/rdma_cm*",  "/sys/devices/pci0000:f0*",
+    "/dev/infiniband*"};
 
 template <std::size_t size>
 void set_text(std::array<char, size>& field, std::string_view text) {
     text.copy(field.data(), size - 1);
-}
-
-std::string name_of_node(int index) {
-    return fmt::format("node{}", index);
 }
 
 // The pipes and sockets that we were given lead to processes that are not simulated.
@@ -88,8 +86,12 @@ Node::Node(const config::Parameters& parameters, const Site& site, model::Cluste
     settings_.simulator = getpid();
     settings_.node = index;
     settings_.address = site.address_of(index);
-    set_text(settings_.host_name, name_of_node(index));
-    set_text(settings_.tree, site.directory + "/" + name_of_node(index));
+    for (int adapter = 0; adapter < parameters.host.adapters; ++adapter) {
+        join_subnet(kernel_.adapter(adapter), site.subnet());
+    }
+    settings_.interface = interface_of(kernel_.adapter(0));
+    set_text(settings_.host_name, host_name(parameters, index));
+    set_text(settings_.tree, fmt::format("{}/node{}", site.directory, index));
     list_redirected_paths(settings_, site.real_clock);
     list_inherited_files(settings_);
 }
@@ -102,7 +104,7 @@ void Node::prepare(std::string_view path) {
     } else if (path == hosts_path) {
         write_once(place, [this] { return hosts(); });
     } else if (path == host_name_path) {
-        write_once(place, [this] { return name_of_node(settings_.node) + "\n"; });
+        write_once(place, [this] { return host_name(parameters_, settings_.node) + "\n"; });
     } else if (std::find(core_list_paths.begin(), core_list_paths.end(), path) != core_list_paths.end()) {
         write_once(place, [this] { return fmt::format("0-{}\n", settings_.cores - 1); });
     } else if (!has_device_tree_) {
@@ -135,7 +137,7 @@ std::string Node::cpu_info() const {
 std::string Node::hosts() const {
     std::ostringstream text;
     for (int node = 0; node < site_.nodes; ++node) {
-        text << site_.dotted_address_of(node) << ' ' << name_of_node(node) << '\n';
+        text << site_.dotted_address_of(node) << ' ' << host_name(parameters_, node) << '\n';
     }
     text << std::ifstream(std::string(hosts_path)).rdbuf();
     return text.str();

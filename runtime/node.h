@@ -8,6 +8,7 @@
 
 #include "config/parameters.h"
 #include "hcasim/protocol.h"
+#include "runtime/kernel/identity.h"
 #include "runtime/kernel/kernel.h"
 
 namespace hcasim::runtime {
@@ -21,6 +22,7 @@ struct Site {
     bool real_clock = false;
 
     std::uint32_t address_of(int node) const { return first_address + 1 + node; }
+    Subnet subnet() const { return {address_of(0), nodes}; }
     std::string dotted_address_of(int node) const;
 };
 

@@ -154,6 +154,17 @@ struct FileIdentity {
     std::uint64_t inode = 0;
 };
 
+// A node's one network interface besides the loopback.
+struct Interface {
+    static constexpr int index = 2;
+
+    std::array<char, 16> name{};
+    std::uint32_t type = 0;  // ARPHRD_*
+    std::uint32_t mtu = 0;
+    std::array<std::uint8_t, 20> hardware_address{};
+    std::uint32_t hardware_address_size = 0;
+};
+
 struct Settings {
     std::array<Time, static_cast<std::size_t>(DriverStep::count)> step_cost{};
     Time call_gap{};
@@ -168,6 +179,7 @@ struct Settings {
     std::int32_t simulator = 0;  // its pid
     std::int32_t node = 0;
     std::uint32_t address = 0;  // the node's IPv4 address, in host order
+    Interface interface;
     std::array<char, 65> host_name{};
     std::array<char, 256> tree{};  // the directory that stands for "/" in redirected paths
     // Paths that lead into the tree. One that ends in '*' is a prefix.

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "hcasim/mlx4/limits.h"
 #include "model/fabric/link_rate.h"
+#include "model/fabric/numbering.h"
 
 namespace hcasim::model {
 
@@ -15,8 +15,9 @@ PortInfo describe_port(const Site& site) {
     PortInfo port;
     port.lid = site.lid;
     port.sm_lid = 1;
-    port.node_guid = std::uint64_t{mlx4::vendor_oui} << 40 | 0x03'00'00'00'00U | std::uint64_t{site.lid} << 4;
-    port.port_guid = port.node_guid + 1;
+    port.node_guid = node_guid_of(site.lid);
+    port.port_guid = port_guid_of(site.lid);
+    port.mtu = static_cast<std::uint32_t>(site.parameters.link.mtu);
     port.active_width = rate.width_code;
     port.active_speed = rate.speed_code;
     port.data_rate = rate.data_rate;

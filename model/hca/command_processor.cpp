@@ -116,7 +116,7 @@ void CommandProcessor::configure(QueuePair& qp, QpState target, const QpAttribut
     // Packets are numbered by the MTU, so it holds from RTR on.
     const std::uint32_t mtu = target == QpState::rtr ? attributes.mtu : qp.attributes.mtu;
     qp.attributes = attributes;
-    qp.attributes.mtu = datagram ? ib::max_payload_size : mtu;
+    qp.attributes.mtu = datagram ? neighbours_.port.mtu : mtu;
     if (target == QpState::rtr) {
         qp.responder.start(attributes.receive_psn, qp.attributes.mtu);
     } else if (target == QpState::rts && qp.state == QpState::rtr) {

@@ -12,7 +12,7 @@ namespace hcasim::model {
 class CommandProcessor final : public Firmware {
 public:
     struct Neighbours {
-        const PortInfo& port;
+        PortInfo& port;
         MemoryTable& memory;
         QpTable& qps;
         MulticastGroups& groups;
@@ -29,6 +29,9 @@ public:
         : parameters_(parameters), neighbours_(neighbours) {}
 
     PortInfo query_port() const override { return neighbours_.port; }
+    void set_port(EthernetAddressing addressing) override {
+        neighbours_.port.ethernet = std::make_shared<const EthernetAddressing>(std::move(addressing));
+    }
     std::uint64_t read_clock() const override { return neighbours_.cqs.clock(); }
 
     void sw2hw_mpt(MptEntry entry) override { neighbours_.memory.add(std::move(entry)); }

@@ -5,6 +5,8 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -131,6 +133,7 @@ struct AddressPath {
     std::uint32_t flow_label = 0;
     std::uint8_t traffic_class = 0;
     std::uint8_t hop_limit = 0;
+    std::uint8_t gid_index = 0;  // only an Ethernet port has more than one
 };
 
 // What transitions change. Each transition is given all of them, and reads the PSNs only on the way into
@@ -167,6 +170,13 @@ struct PortCounters {
     std::uint64_t qkey_violations = 0;
 };
 
+// An Ethernet port sends by GID. Its frames are modelled as InfiniBand packets, whose LIDs stand for MAC
+// addresses.
+struct EthernetAddressing {
+    std::vector<Gid> gids;
+    std::function<std::uint16_t(const Gid&)> lid_of;
+};
+
 struct PortInfo {
     std::uint16_t lid = 0;
     std::uint16_t sm_lid = 0;
@@ -178,6 +188,7 @@ struct PortInfo {
     std::uint8_t active_speed = 0;
     double data_rate = 0;  // bytes a second, after line coding
     PortCounters counters;
+    std::shared_ptr<const EthernetAddressing> ethernet;
 };
 
 class Firmware {
@@ -185,6 +196,7 @@ public:
     virtual ~Firmware() = default;
 
     virtual PortInfo query_port() const = 0;
+    virtual void set_port(EthernetAddressing addressing) = 0;
     // The free-running count of core clock cycles that CQE timestamps use.
     virtual std::uint64_t read_clock() const = 0;
 

@@ -1,10 +1,9 @@
 #include "model/hca/transmitter.h"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <utility>
 
+#include "hcasim/ib/gid.h"
 #include "model/hca/completer.h"
 
 namespace hcasim::model {
@@ -29,14 +28,16 @@ ib::Headers Transmitter::address(const QueuePair& qp, const AddressPath& path) c
     headers.transport = qp.transport();
     headers.destination_qpn = qp.attributes.remote_qpn;
     if (path.global) {
-        constexpr std::uint64_t link_local_prefix = 0xfe80'0000'0000'0000;
         headers.global = true;
         headers.traffic_class = path.traffic_class;
         headers.hop_limit = path.hop_limit;
         headers.flow_label = path.flow_label;
         headers.dgid = path.dgid;
-        const std::array<mlx4::Be64, 2> gid{mlx4::Be64(link_local_prefix), mlx4::Be64(port_.port_guid)};
-        std::memcpy(headers.sgid.data(), gid.data(), sizeof gid);
+        headers.sgid = ib::link_local_gid(port_.port_guid);
+    }
+    if (const EthernetAddressing* ethernet = port_.ethernet.get()) {
+        headers.dlid = ethernet->lid_of(path.dgid);
+        headers.sgid = path.gid_index < ethernet->gids.size() ? ethernet->gids[path.gid_index] : Gid{};
     }
     return headers;
 }

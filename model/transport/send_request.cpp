@@ -91,7 +91,7 @@ private:
         }
         const mlx4::AddressVector& path = datagram.path;
         request_.path = {path.dlid.get(),   path.service_level(), path.has_grh(), path.dgid,
-                         path.flow_label(), path.traffic_class(), path.hop_limit};
+                         path.flow_label(), path.traffic_class(), path.hop_limit, path.gid_index};
         request_.remote_qpn = datagram.remote_qpn.get() & mlx4::mask_24_bits;
         request_.qkey = datagram.qkey.get();
         return true;

@@ -3,6 +3,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "hcasim/ib/gid.h"
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/limits.h"
 
@@ -51,13 +52,27 @@ Adapter::Adapter(const config::Parameters& parameters, model::Cluster& cluster, 
       probes(probes),
       firmware_version(parse_firmware_version(parameters.device.firmware)),
       lid(firmware.query_port().lid),
+      gids{ib::link_local_gid(firmware.query_port().port_guid)},
       uars(mlx4::first_user_uar, mlx4::uar_count - mlx4::first_user_uar),
       pds(first_pdn, mlx4::limits::max_pd),
       mpts(first_mpt, mlx4::limits::max_mr, number_skew(parameters, node_index, index)),
       cqs(first_cqn, mlx4::limits::max_cq),
       srqs(first_srqn, mlx4::limits::max_srq),
       qps(first_qpn, mlx4::limits::max_qp, number_skew(parameters, node_index, index)),
-      interrupts(*this) {}
+      interrupts(*this) {
+    device_name(parameters, index);
+}
+
+model::PortInfo Adapter::port() const {
+    constexpr std::uint8_t qdr = 4;
+    constexpr std::uint8_t fdr10 = 8;
+    model::PortInfo info = firmware.query_port();
+    if (is_ethernet()) {
+        info.lid = info.sm_lid = 0;
+        info.active_speed = info.active_speed == fdr10 ? qdr : info.active_speed;
+    }
+    return info;
+}
 
 Resource Adapter::cpu(int core) const {
     // A node's cores are the same whichever adapter they serve.

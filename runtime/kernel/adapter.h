@@ -3,12 +3,15 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "config/parameters.h"
 #include "hcasim/mlx4/ring.h"
 #include "hcasim/probe.h"
 #include "model/cluster.h"
+#include "model/fabric/numbering.h"
 #include "model/hca/firmware.h"
+#include "runtime/kernel/identity.h"
 #include "runtime/kernel/interrupts.h"
 #include "runtime/kernel/number_pool.h"
 #include "runtime/memory/bus_memory.h"
@@ -42,11 +45,14 @@ struct FirmwareVersion {
 };
 
 struct Adapter {
-    // Throws std::invalid_argument if device.firmware is not a version.
+    // Throws std::invalid_argument if device.firmware is not a version, or device.name not a name.
     Adapter(const config::Parameters& parameters, model::Cluster& cluster, int node_index, int index,
             BusMemory& memory, ProbeSink* probes);
 
-    std::string name() const { return "mlx4_" + std::to_string(index); }
+    std::string name() const { return device_name(parameters, index); }
+    bool is_ethernet() const { return parameters.link.layer == "ethernet"; }
+    // As programs see it.
+    model::PortInfo port() const;
     std::string device_file_name() const { return "uverbs" + std::to_string(index); }
     // A ConnectX-2 reports stepping B0.
     std::uint32_t hardware_revision() const { return parameters.device.part_id == 26428 ? 0xb0 : 1; }
@@ -63,6 +69,8 @@ struct Adapter {
     ProbeSink* const probes;
     const FirmwareVersion firmware_version;
     const std::uint16_t lid;
+    std::vector<model::Gid> gids;  // the entries of the table that are in use
+    std::uint32_t address = 0;     // of its network interface, if it has one
 
     NumberPool<Context> uars;
     NumberPool<ProtectionDomain> pds;

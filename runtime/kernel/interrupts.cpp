@@ -40,6 +40,8 @@ void deliver_event(const Adapter& adapter, const mlx4::Eqe& eqe) {
         case Type::completion:
             if (CompletionQueue* cq = adapter.cqs.find(number)) {
                 cq->completion_events.raise();
+            } else if (number == management_cqn && adapter.interrupts.on_management_completion) {
+                adapter.interrupts.on_management_completion();
             }
             return;
         case Type::cq_error:

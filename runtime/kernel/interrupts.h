@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "hcasim/mlx4/eqe.h"
@@ -13,6 +14,9 @@ namespace hcasim::runtime {
 
 struct Adapter;
 
+// The one CQ that is the kernel's own.
+inline constexpr std::uint32_t management_cqn = 1;
+
 class Interrupts {
 public:
     explicit Interrupts(Adapter& adapter);
@@ -22,6 +26,9 @@ public:
     std::uint32_t completion_vectors() const { return static_cast<std::uint32_t>(queues_.size()) - 1; }
     // Returns the EQN. The EQ is made when it is first wanted.
     std::uint32_t completion_eq(std::uint32_t completion_vector);
+    int core_of(std::uint32_t eqn) const;
+
+    std::function<void()> on_management_completion;
 
 private:
     struct EventQueue {
@@ -31,7 +38,6 @@ private:
     };
 
     void create_eq(std::uint32_t eqn, std::uint32_t slots);
-    int core_of(std::uint32_t eqn) const;
     void enter_handler(std::uint32_t eqn);
     void serve(std::uint32_t eqn, Time raised, Time entered);
     std::vector<mlx4::Eqe> drain(EventQueue& queue) const;

@@ -24,6 +24,10 @@ Kernel::Kernel(const config::Parameters& parameters, model::Cluster& cluster, in
 
 Kernel::~Kernel() = default;
 
+Adapter& Kernel::adapter(int index) {
+    return parts_->adapters.at(index);
+}
+
 std::shared_ptr<File> Kernel::open(std::string_view name) {
     for (Adapter& adapter : parts_->adapters) {
         if (name == adapter.device_file_name()) {

@@ -17,6 +17,7 @@ class Cluster;
 namespace hcasim::runtime {
 
 class BusMemory;
+struct Adapter;
 
 // Device files stat as /dev/null does, so that is the number that sysfs must show.
 inline constexpr int device_major = 1;
@@ -28,6 +29,8 @@ public:
            ProbeSink* probes);
     // Every file must have been closed.
     ~Kernel();
+
+    Adapter& adapter(int index);
 
     // `name` is relative to /dev/infiniband. Returns null if there is no such device.
     std::shared_ptr<File> open(std::string_view name);

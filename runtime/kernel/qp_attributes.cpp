@@ -76,6 +76,7 @@ model::QpAttributes to_firmware(const ib_uverbs_query_qp_resp& attributes) {
     result.path.flow_label = path.flow_label & 0xfffff;
     result.path.traffic_class = path.traffic_class;
     result.path.hop_limit = path.hop_limit;
+    result.path.gid_index = path.sgid_index;
     if (attributes.path_mtu != 0) {
         result.mtu = mtu_bytes(attributes.path_mtu);
     }

@@ -1,12 +1,15 @@
 #include "runtime/kernel/sysfs.h"
 
 #include <fmt/core.h>
+#include <net/if_arp.h>
 #include <rdma/ib_user_verbs.h>
 
 #include <array>
 #include <fstream>
 #include <string>
+#include <vector>
 
+#include "hcasim/ib/gid.h"
 #include "hcasim/mlx4/limits.h"
 #include "runtime/kernel/adapter.h"
 #include "runtime/kernel/kernel.h"
@@ -32,15 +35,16 @@ public:
         }
     }
 
-    // Entry 0 holds `first`, and all others `rest`. They are links to one file, which is quicker to make.
-    void table(std::uint32_t length, const std::string& first, const std::string& rest) const {
-        attribute("0", first);
-        attribute("1", rest);
-        for (std::uint32_t index = 2; index < length; ++index) {
+    // The last of `values` fills the table. Its copies are links to one file, which is quicker to make.
+    void table(std::size_t length, const std::vector<std::string>& values) const {
+        const fs::path filler = path_ / std::to_string(values.size() - 1);
+        for (std::size_t index = 0; index < length; ++index) {
             std::error_code no_links;
-            fs::create_hard_link(path_ / "1", path_ / std::to_string(index), no_links);
-            if (no_links) {
-                attribute(std::to_string(index), rest);
+            if (index >= values.size()) {
+                fs::create_hard_link(filler, path_ / std::to_string(index), no_links);
+            }
+            if (index < values.size() || no_links) {
+                attribute(std::to_string(index), values[std::min(index, values.size() - 1)]);
             }
         }
     }
@@ -99,7 +103,27 @@ void write_pci_function(const SysfsDirectory& function, const config::Parameters
     function.attribute("local_cpus", mask);
 }
 
-void write_port(const SysfsDirectory& directory, const model::PortInfo& port) {
+void write_gids(const SysfsDirectory& port, const Adapter& adapter) {
+    constexpr std::uint32_t length = mlx4::limits::gid_table_length;
+    std::vector<model::Gid> gids = adapter.gids;
+    gids.push_back(adapter.is_ethernet() ? model::Gid{} : ib::link_local_gid(0));
+    std::vector<std::string> texts;
+    texts.reserve(gids.size());
+    for (const model::Gid& gid : gids) {
+        texts.push_back(guid_text(ib::subnet_prefix(gid)) + ":" + guid_text(ib::interface_id(gid)));
+    }
+    (port / "gids").table(length, texts);
+    if (adapter.is_ethernet()) {
+        (port / "gid_attrs/types").table(length, {"IB/RoCE v1", "RoCE v2", "IB/RoCE v1"});
+        const SysfsDirectory interfaces = port / "gid_attrs/ndevs";
+        if (adapter.address != 0) {
+            interfaces.table(adapter.gids.size(), {interface_of(adapter).name.data()});
+        }
+    }
+}
+
+void write_port(const SysfsDirectory& directory, const Adapter& adapter) {
+    const model::PortInfo port = adapter.port();
     directory.attribute("lid", fmt::format("{:#x}", port.lid));
     directory.attribute("lid_mask_count", "0");
     directory.attribute("sm_lid", fmt::format("{:#x}", port.sm_lid));
@@ -108,11 +132,9 @@ void write_port(const SysfsDirectory& directory, const model::PortInfo& port) {
     directory.attribute("phys_state", port.active ? "5: LinkUp" : "2: Polling");
     directory.attribute("rate", rate_text(port));
     directory.attribute("cap_mask", fmt::format("{:#010x}", port_capabilities));
-    directory.attribute("link_layer", "InfiniBand");
-    const std::string prefix = "fe80:0000:0000:0000:";
-    (directory / "gids")
-        .table(mlx4::limits::gid_table_length, prefix + guid_text(port.port_guid), prefix + guid_text(0));
-    (directory / "pkeys").table(mlx4::limits::pkey_table_length, "0xffff", "0x0000");
+    directory.attribute("link_layer", adapter.is_ethernet() ? "Ethernet" : "InfiniBand");
+    write_gids(directory, adapter);
+    (directory / "pkeys").table(mlx4::limits::pkey_table_length, {"0xffff", "0x0000"});
 }
 
 void write_ib_device(const SysfsDirectory& device, const Adapter& adapter) {
@@ -121,12 +143,40 @@ void write_ib_device(const SysfsDirectory& device, const Adapter& adapter) {
     device.attribute("node_type", "1: CA");
     device.attribute("node_guid", guid_text(port.node_guid));
     device.attribute("sys_image_guid", guid_text(port.node_guid));
-    device.attribute("node_desc", fmt::format("node{} {}", adapter.node_index, adapter.name()));
+    device.attribute("node_desc", host_name(adapter.parameters, adapter.node_index) + " " + adapter.name());
     device.attribute("fw_ver", fmt::format("{}.{}.{}", version.major, version.minor, version.patch));
     device.attribute("hw_rev", fmt::format("{:x}", adapter.hardware_revision()));
     device.attribute("hca_type", fmt::format("MT{}", adapter.parameters.device.part_id));
     device.attribute("board_id", "HCASIM_SIMULATED");
-    write_port(device / "ports" / std::to_string(only_port), port);
+    write_port(device / "ports" / std::to_string(only_port), adapter);
+}
+
+void write_interface(const SysfsDirectory& directory, const protocol::Interface& interface, int index) {
+    std::string address;
+    for (std::size_t byte = 0; byte < interface.hardware_address_size; ++byte) {
+        address += fmt::format("{}{:02x}", byte == 0 ? "" : ":", interface.hardware_address.at(byte));
+    }
+    directory.attribute("address", address);
+    directory.attribute("addr_len", std::to_string(interface.hardware_address_size));
+    directory.attribute("type", std::to_string(interface.type));
+    directory.attribute("mtu", std::to_string(interface.mtu));
+    directory.attribute("ifindex", std::to_string(index));
+    directory.attribute("operstate", "up");
+    directory.attribute("carrier", "1");
+    directory.attribute("dev_id", "0x0");
+    directory.attribute("dev_port", "0");
+}
+
+void write_interfaces(const SysfsDirectory& sys, const SysfsDirectory& function, const Adapter& adapter) {
+    const SysfsDirectory loopback = sys / "devices/virtual/net/lo";
+    write_interface(loopback, {{"lo"}, ARPHRD_LOOPBACK, 65536, {}, 6}, 1);
+    (sys / "class/net").link("lo", loopback);
+
+    const protocol::Interface interface = interface_of(adapter);
+    const SysfsDirectory directory = function / "net" / interface.name.data();
+    write_interface(directory, interface, protocol::Interface::index);
+    directory.link("device", function);
+    (sys / "class/net").link(interface.name.data(), directory);
 }
 
 }  // namespace
@@ -137,6 +187,10 @@ void write_sysfs(const Adapter& adapter, const fs::path& root) {
         sys / "devices/pci0000:f0" / fmt::format("0000:f0:{:02x}.0", adapter.index);
     write_pci_function(function, adapter.parameters);
     function.link("driver", sys / "bus/pci/drivers/mlx4_core");
+    function.link("subsystem", sys / "bus/pci");
+    if (adapter.address != 0) {
+        write_interfaces(sys, function, adapter);
+    }
 
     const SysfsDirectory device = function / "infiniband" / adapter.name();
     write_ib_device(device, adapter);
