@@ -30,10 +30,11 @@ public:
 class Machine final : public sc_core::sc_module, public Node {
 public:
     Machine(const sc_core::sc_module_name& name, Site site, HostMemory& memory, PacketPool& packets)
-        : sc_module(name), cores_(site.parameters.host.cores) {
+        : sc_module(name), cores_(site.parameters.host.cores), activities_(site.parameters.host.adapters) {
         const std::int64_t adapters = site.parameters.host.adapters;
         for (site.adapter = 0; site.adapter < adapters; ++site.adapter) {
             site.lid = lid_of(site.parameters, site.node, site.adapter);
+            site.activity = &activities_[site.adapter];
             const std::string slot = "slot" + std::to_string(site.adapter);
             slots_.push_back(std::make_unique<Slot>(slot.c_str(), site, memory, packets));
         }
@@ -43,6 +44,7 @@ public:
 
     Cores& cores() override { return cores_; }
     Firmware& firmware(int adapter) override { return slots_.at(adapter)->adapter.firmware(); }
+    const Activity& activity(int adapter) const override { return activities_.at(adapter); }
 
     void mmio_write(int adapter, Time time, std::uint64_t offset, const void* data,
                     std::size_t size) override {
@@ -63,6 +65,7 @@ public:
 
 private:
     Cores cores_;
+    std::vector<Activity> activities_;
     std::vector<std::unique_ptr<Slot>> slots_;
 };
 

@@ -16,6 +16,7 @@
 namespace hcasim::model {
 
 class Firmware;
+struct Activity;
 
 class Node {
 public:
@@ -23,6 +24,7 @@ public:
 
     virtual Cores& cores() = 0;
     virtual Firmware& firmware(int adapter) = 0;
+    virtual const Activity& activity(int adapter) const = 0;
 
     // A store to the adapter's BAR 2 that leaves a core at `time`, which may lie ahead of the model.
     virtual void mmio_write(int adapter, Time time, std::uint64_t offset, const void* data,

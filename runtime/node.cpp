@@ -9,6 +9,7 @@
 
 #include "model/cluster.h"
 #include "runtime/driver_costs.h"
+#include "runtime/kernel/core_sets.h"
 
 namespace hcasim::runtime {
 namespace {
@@ -47,6 +48,7 @@ void list_redirected_paths(protocol::Settings& settings, bool real_clock) {
     if (!real_clock) {
         paths.push_back(cpu_info_path);
         paths.insert(paths.end(), core_list_paths.begin(), core_list_paths.end());
+        paths.insert(paths.end(), MachineFiles::paths.begin(), MachineFiles::paths.end());
     }
     for (std::size_t i = 0; i < paths.size(); ++i) {
         set_text(settings.redirected.at(i), paths[i]);
@@ -72,8 +74,17 @@ std::string Site::dotted_address_of(int node) const {
 
 Node::Node(const config::Parameters& parameters, const Site& site, model::Cluster& cluster, int index,
            BusMemory& memory, ProbeSink* probes)
-    : parameters_(parameters), site_(site), kernel_(parameters, cluster, index, memory, probes) {
+    : parameters_(parameters),
+      site_(site),
+      kernel_(parameters, cluster, index, memory, probes),
+      machine_files_(numa_layout(parameters.host), cluster, index, kernel_) {
     settings_.step_cost = driver_costs(parameters);
+    settings_.kernel_step_cost = kernel_driver_costs(parameters);
+    settings_.starts_on_kernel_path = parameters.driver.path == "kernel" ? 1 : 0;
+    settings_.softirq = parameters.driver.kernel_softirq;
+    settings_.waking = parameters.os.waking;
+    settings_.numa_distance = parameters.host.numa_distance;
+    settings_.numa = numa_layout(parameters.host);
     settings_.call_gap = parameters.host.call_gap;
     settings_.clock_read = parameters.os.clock_read;
     settings_.counter_read = parameters.os.counter_read;
@@ -96,7 +107,7 @@ Node::Node(const config::Parameters& parameters, const Site& site, model::Cluste
     list_inherited_files(settings_);
 }
 
-void Node::prepare(std::string_view path) {
+void Node::prepare(std::string_view path, pid_t reader) {
     const std::string root = settings_.tree.data();
     const std::string place = root + std::string(path);
     if (path == cpu_info_path) {
@@ -107,9 +118,11 @@ void Node::prepare(std::string_view path) {
         write_once(place, [this] { return host_name(parameters_, settings_.node) + "\n"; });
     } else if (std::find(core_list_paths.begin(), core_list_paths.end(), path) != core_list_paths.end()) {
         write_once(place, [this] { return fmt::format("0-{}\n", settings_.cores - 1); });
-    } else if (!has_device_tree_) {
-        kernel_.write_tree(root);
-        has_device_tree_ = true;
+    } else if (!machine_files_.prepare(root, path, reader)) {
+        if (!std::exchange(has_device_tree_, true)) {
+            kernel_.write_tree(root);
+        }
+        machine_files_.refresh_counters(root, path);
     }
 }
 

@@ -10,6 +10,7 @@
 #include "hcasim/protocol.h"
 #include "runtime/kernel/identity.h"
 #include "runtime/kernel/kernel.h"
+#include "runtime/machine_files.h"
 
 namespace hcasim::runtime {
 
@@ -35,7 +36,7 @@ public:
     const protocol::Settings& settings() const { return settings_; }
 
     // Brings the file that stands for `path` into being. Nothing is written until a program looks.
-    void prepare(std::string_view path);
+    void prepare(std::string_view path, pid_t reader = 0);
 
 private:
     std::string cpu_info() const;
@@ -44,6 +45,7 @@ private:
     const config::Parameters& parameters_;
     const Site& site_;
     Kernel kernel_;
+    MachineFiles machine_files_;
     protocol::Settings settings_;
     bool has_device_tree_ = false;
 };

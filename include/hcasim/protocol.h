@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "hcasim/driver_event.h"
+#include "hcasim/numa.h"
 #include "hcasim/time.h"
 
 namespace hcasim::protocol {
@@ -56,6 +57,7 @@ enum class Call : std::uint32_t {
     file_open,     // text: a name in /dev/infiniband
     file_adopt,    // [descriptor]: the number under which the opened file was installed
     file_read,     // [descriptor, buffer, size]
+    file_await,    // [descriptor]: until it has something to read -> whether the thread slept
     file_write,    // [descriptor, buffer, size]
     file_map,      // [descriptor, offset, size]
     file_copy,     // [descriptor, its duplicate]
@@ -67,6 +69,12 @@ enum class Call : std::uint32_t {
     timer_delete,  // [id]
     affinity_get,  // [tid] -> text: a CoreMask
     affinity_set,  // [tid], text: a CoreMask
+
+    memory_policy_get,  // -> mode, {nodes}
+    memory_policy_set,  // [mode, nodes]
+    memory_bind,        // [mode, nodes, address, size], for the pages that have not been touched
+    memory_move,        // likewise, for all of them
+    memory_node,        // [address] -> its NUMA node
 };
 
 enum class TimerKind : std::int64_t { alarm, posix, descriptor };
@@ -167,6 +175,12 @@ struct Interface {
 
 struct Settings {
     std::array<Time, static_cast<std::size_t>(DriverStep::count)> step_cost{};
+    std::array<Time, static_cast<std::size_t>(DriverStep::count)> kernel_step_cost{};
+    std::uint32_t starts_on_kernel_path = 0;
+    Time softirq{};
+    Time waking{};
+    Time numa_distance{};
+    NumaLayout numa;
     Time call_gap{};
     Time clock_read{};
     Time counter_read{};
@@ -183,7 +197,7 @@ struct Settings {
     std::array<char, 65> host_name{};
     std::array<char, 256> tree{};  // the directory that stands for "/" in redirected paths
     // Paths that lead into the tree. One that ends in '*' is a prefix.
-    std::array<std::array<char, 48>, 24> redirected{};
+    std::array<std::array<char, 48>, 40> redirected{};
     std::array<FileIdentity, 16> outside{};  // pipes and sockets that the run inherited
 };
 

@@ -35,6 +35,7 @@ void DmaEngine::read_table(std::uint32_t size, Callback done) {
 }
 
 void DmaEngine::queue_read(TransferPtr transfer, Callback done) {
+    tally(&Activity::dma_reads);
     transfer->done = std::move(done);
     transfer->tags = std::min<std::int64_t>(timing_.read_requests(transfer->get_data_length()),
                                             parameters().pcie.read_tags);

@@ -75,6 +75,7 @@ void Doorbells::on_uar_store(std::uint32_t uar, const Store& store) {
 
     if (offset == SendDoorbell::offset && store.size == sizeof(SendDoorbell)) {
         if (QueuePair* qp = find_qp(uar, load<SendDoorbell>(store.data.data()).qpn())) {
+            tally(&Activity::doorbells);
             trace("doorbell", fetch_.on_doorbell(*qp), since(store.stored), store.size);
         }
     } else if (offset == CqDoorbell::offset && store.size == sizeof(CqDoorbell)) {
@@ -114,6 +115,7 @@ void Doorbells::on_blueflame_store(std::uint32_t uar, const Store& store) {
     const RequestId request = send_id(qp->number, qp->fetch.next_wqe + distance);
     const bool taken = parameters().hca.blueflame && control.bytes() <= size &&
                        fetch_.on_blueflame(*qp, buffer.data.data(), size);
+    tally(&Activity::blueflame_writes);
     trace(taken ? "blueflame" : "blueflame_as_doorbell", request, since(buffer.stored), size);
     if (!taken && distance >= 0) {
         fetch_.on_doorbell(*qp);

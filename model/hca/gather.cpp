@@ -25,6 +25,7 @@ void Gather::submit(Outgoing outgoing, std::uint8_t* payload, const Translation&
     Job job{std::move(outgoing), translation.size, translation.extents.size()};
     for (const Translation::Extent& extent : translation.extents) {
         job.streaming += pcie_.completion_time(extent.size);
+        tally(&Activity::payload_reads);
         dma_.read(
             extent.address, extent.size, [this](const DmaResult& read) { on_data(read); },
             payload + extent.offset);

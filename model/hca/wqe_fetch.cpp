@@ -70,6 +70,7 @@ void WqeFetch::resume(QueuePair& qp) {
     qp.fetch.in_flight = true;
     qp.fetch.more = false;
     qp.fetch.doorbells = 0;
+    tally(&Activity::wqe_reads);
     dma_.read(ring.address + (std::uint64_t{slot} << ring.log_stride), (count << ring.log_stride) + peek,
               [this](const DmaResult& read) { on_wqes(read); });
 }

@@ -7,6 +7,7 @@
 
 #include "config/parameters.h"
 #include "hcasim/probe.h"
+#include "model/hca/activity.h"
 #include "model/sim/scheduler.h"
 
 namespace hcasim::model {
@@ -19,6 +20,7 @@ struct Site {
     std::uint16_t node = 0;
     std::uint8_t adapter = 0;
     std::uint16_t lid = 0;
+    Activity* activity = nullptr;
 };
 
 struct Stay {
@@ -45,6 +47,12 @@ protected:
     Stay since(Time started) const { return {started, started, now()}; }
     Resource resource(Block block, std::uint16_t unit = 0) const {
         return {site_.node, site_.adapter, block, unit};
+    }
+
+    void tally(std::uint64_t Activity::*counter) const {
+        if (site_.activity != nullptr) {
+            ++(site_.activity->*counter);
+        }
     }
 
     using sc_module::trace;

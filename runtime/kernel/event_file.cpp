@@ -31,8 +31,12 @@ CallResult EventFile::read(const Caller& caller, UserAddress buffer, std::size_t
     return {static_cast<std::int64_t>(record_size)};
 }
 
-void EventFile::push(std::uint64_t element, std::uint32_t type, EventSource* source) {
-    events_.push_back({element, type, source});
+std::optional<int> EventFile::handler_core() const {
+    return on_kernel_path_ && !events_.empty() ? std::optional(events_.front().core) : std::nullopt;
+}
+
+void EventFile::push(std::uint64_t element, std::uint32_t type, EventSource* source, int core) {
+    events_.push_back({element, type, source, core});
     announce_readable();
 }
 
@@ -50,10 +54,10 @@ EventSource::~EventSource() {
     }
 }
 
-void EventSource::raise(std::uint32_t type) {
+void EventSource::raise(std::uint32_t type, int core) {
     if (const auto file = file_.lock()) {
         ++raised_;
-        file->push(user_handle_, type, this);
+        file->push(user_handle_, type, this, core);
     }
 }
 

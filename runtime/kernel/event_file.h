@@ -15,13 +15,15 @@ class EventFile final : public File {
 public:
     enum class Kind { completions, asynchronous };
 
-    explicit EventFile(Kind kind) : kind_(kind) {}
+    explicit EventFile(Kind kind, bool on_kernel_path = false)
+        : kind_(kind), on_kernel_path_(on_kernel_path) {}
 
     Kind kind() const { return kind_; }
     CallResult read(const Caller& caller, UserAddress buffer, std::size_t size) override;
+    std::optional<int> handler_core() const override;
 
-    // `source` is null for an event of a port or of the device.
-    void push(std::uint64_t element, std::uint32_t type, EventSource* source);
+    // `source` is null for an event of a port or of the device. `core` took the interrupt.
+    void push(std::uint64_t element, std::uint32_t type, EventSource* source, int core = 0);
     void withdraw(const EventSource& source);
 
 private:
@@ -29,9 +31,11 @@ private:
         std::uint64_t element;
         std::uint32_t type;
         EventSource* source;
+        int core;
     };
 
     Kind kind_;
+    bool on_kernel_path_;
     std::deque<Event> events_;
 };
 
@@ -46,7 +50,7 @@ public:
     EventSource& operator=(const EventSource&) = delete;
     ~EventSource();
 
-    void raise(std::uint32_t type = 0);
+    void raise(std::uint32_t type = 0, int core = 0);
     std::uint32_t events_read() const { return read_; }
 
 private:

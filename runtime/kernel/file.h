@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "hcasim/driver_event.h"
 #include "runtime/memory/address_space.h"
@@ -48,6 +49,8 @@ public:
     virtual CallResult map(std::uint64_t /*offset*/, std::size_t /*size*/) { return {-ENODEV}; }
     // Nothing in `event` or `bytes` can be trusted. Its times may lie ahead of the model.
     virtual void replay(const DriverEvent& /*event*/, const std::uint8_t* /*bytes*/, int /*core*/) {}
+    // If whoever reads next is the kernel's handler of an interrupt, the core that took it.
+    virtual std::optional<int> handler_core() const { return std::nullopt; }
 
     int stand_in() const { return stand_in_.get(); }
     // Called each time there is something new to read.

@@ -33,13 +33,13 @@ void raise_on_every_context(const Adapter& adapter, std::uint32_t port, ibv_even
     }
 }
 
-void deliver_event(const Adapter& adapter, const mlx4::Eqe& eqe) {
+void deliver_event(const Adapter& adapter, const mlx4::Eqe& eqe, int core) {
     using Type = mlx4::EventType;
     const std::uint32_t number = eqe.number();
     switch (eqe.type) {
         case Type::completion:
             if (CompletionQueue* cq = adapter.cqs.find(number)) {
-                cq->completion_events.raise();
+                cq->completion_events.raise(0, core);
             } else if (number == management_cqn && adapter.interrupts.on_management_completion) {
                 adapter.interrupts.on_management_completion();
             }
@@ -114,16 +114,19 @@ void Interrupts::create_eq(std::uint32_t eqn, std::uint32_t slots) {
     require(ring && adapter_.memory.write(ring.address(), entries.data(), bytes), ENOMEM);
     adapter_.firmware.sw2hw_eq(
         eqn, {ring.address(), static_cast<std::uint8_t>(mlx4::ceil_log2(slots)), static_cast<int>(eqn)});
-    queues_[eqn] = {std::move(ring), slots, 0};
+    queues_[eqn] = {std::move(ring), slots, 0, 0};
 }
 
+// The adapters of a node take the cores in turn.
 int Interrupts::core_of(std::uint32_t eqn) const {
     const config::Parameters& parameters = adapter_.parameters;
-    const std::uint32_t offset = parameters.device.spread_interrupts && eqn != async_eqn ? eqn - 1 : 0;
+    const std::uint32_t turn = parameters.device.spread_interrupts && eqn != async_eqn ? eqn - 1 : 0;
+    const std::int64_t offset = turn * parameters.host.adapters + adapter_.index;
     return static_cast<int>((parameters.device.interrupt_core + offset) % parameters.host.cores);
 }
 
 void Interrupts::enter_handler(std::uint32_t eqn) {
+    ++queues_.at(eqn).interrupts;
     const Time raised = adapter_.cluster.now();
     const Time cost = adapter_.parameters.device.interrupt_entry;
     const Time running = adapter_.node.cores()[core_of(eqn)].run_handler(raised, cost);
@@ -155,9 +158,9 @@ void Interrupts::serve(std::uint32_t eqn, Time raised, Time entered) {
     const auto doorbell = mlx4::EqDoorbell::of(queue.consumer_index, true);
     adapter_.node.mmio_write(adapter_.index, handled, mlx4::EqDoorbell::offset_of(eqn), &doorbell,
                              sizeof doorbell);
-    adapter_.cluster.schedule(handled, [this, events = std::move(events)] {
+    adapter_.cluster.schedule(handled, [this, eqn, events = std::move(events)] {
         for (const mlx4::Eqe& eqe : events) {
-            deliver_event(adapter_, eqe);
+            deliver_event(adapter_, eqe, core_of(eqn));
         }
     });
 }

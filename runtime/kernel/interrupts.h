@@ -26,15 +26,18 @@ public:
     std::uint32_t completion_vectors() const { return static_cast<std::uint32_t>(queues_.size()) - 1; }
     // Returns the EQN. The EQ is made when it is first wanted.
     std::uint32_t completion_eq(std::uint32_t completion_vector);
-    int core_of(std::uint32_t eqn) const;
 
     std::function<void()> on_management_completion;
+
+    int core_of(std::uint32_t eqn) const;
+    std::uint64_t taken(std::uint32_t eqn) const { return queues_.at(eqn).interrupts; }
 
 private:
     struct EventQueue {
         Pin ring;
         std::uint32_t slots = 0;
         std::uint32_t consumer_index = 0;
+        std::uint64_t interrupts = 0;
     };
 
     void create_eq(std::uint32_t eqn, std::uint32_t slots);

@@ -28,6 +28,14 @@ Adapter& Kernel::adapter(int index) {
     return parts_->adapters.at(index);
 }
 
+const Adapter& Kernel::adapter(int index) const {
+    return parts_->adapters.at(index);
+}
+
+int Kernel::adapter_count() const {
+    return static_cast<int>(parts_->adapters.size());
+}
+
 std::shared_ptr<File> Kernel::open(std::string_view name) {
     for (Adapter& adapter : parts_->adapters) {
         if (name == adapter.device_file_name()) {

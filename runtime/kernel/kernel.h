@@ -31,6 +31,8 @@ public:
     ~Kernel();
 
     Adapter& adapter(int index);
+    const Adapter& adapter(int index) const;
+    int adapter_count() const;
 
     // `name` is relative to /dev/infiniband. Returns null if there is no such device.
     std::shared_ptr<File> open(std::string_view name);

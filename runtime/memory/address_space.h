@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/memory/page_placement.h"
 #include "runtime/unique_fd.h"
 
 namespace hcasim::runtime {
@@ -37,6 +38,7 @@ public:
 
     // Set while a thread of the program runs beside the model, and so can see half of a write.
     bool runs_concurrently = false;
+    PagePlacement placement{*this};
 
 private:
     enum class Direction { read, write };

@@ -75,6 +75,7 @@ struct BusMemory::Range {
     MemoryUse use = MemoryUse::payload;
     PostFilter* filter = nullptr;
     std::map<UserAddress, Orphan> orphans;  // by their start
+    PinnedHomes homes;
 };
 
 Pin::~Pin() {
@@ -98,7 +99,9 @@ Pin BusMemory::pin(std::shared_ptr<AddressSpace> space, UserAddress address, std
     if (size > window_bytes - page_bytes || address + size < address) {
         return {};
     }
-    return place(std::make_unique<Range>(Range{std::move(space), address, address + size, use, filter, {}}));
+    PinnedHomes homes = space->placement.pin(address, address + size);
+    return place(std::make_unique<Range>(
+        Range{std::move(space), address, address + size, use, filter, {}, std::move(homes)}));
 }
 
 // The kernel's memory is pages that no program maps, which is just what an orphan is.
@@ -138,6 +141,7 @@ void BusMemory::detach(AddressSpace& space, UserAddress address, std::size_t siz
     if (size == 0 || end <= address) {
         return;
     }
+    space.placement.forget(address, end);
     std::shared_ptr<OrphanedPages> pages;  // shared, as pins of one page go on seeing each other's writes
     auto entry = index_.lower_bound({&space, 0, 0, 0});
     while (entry != index_.end() && std::get<0>(*entry) == &space) {
@@ -222,9 +226,11 @@ bool BusMemory::write(model::BusAddress address, const void* source, std::size_t
     return true;
 }
 
-// All of a node's memory is on the NUMA node of its adapters.
-int BusMemory::numa_node(model::BusAddress /*address*/) const {
-    return 0;
+// The kernel's own memory is on NUMA node 0.
+int BusMemory::numa_node(model::BusAddress address) const {
+    UserAddress byte = 0;
+    const Range* range = resolve(address, 0, byte);
+    return range != nullptr ? range->homes.node_at(byte) : 0;
 }
 
 }  // namespace hcasim::runtime
