@@ -49,5 +49,7 @@ Profile load_profile(std::string_view name_or_path);
 
 // A profile file that loads to the same settings, with each parameter's meaning, kind and range.
 std::string to_toml(const Profile& profile);
+// The same, but with only `keys` and the values that differ from the default profile's.
+std::string changes_to_toml(const Profile& profile, const Names& keys);
 
 }  // namespace hcasim::config

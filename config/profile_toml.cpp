@@ -208,6 +208,20 @@ void print_setting(std::ostream& out, const Setting& setting) {
     out << " }\n";
 }
 
+std::string print_profile(const std::string& description, const std::vector<Setting>& settings) {
+    std::ostringstream out;
+    out << "format = " << profile_format << "\ndescription = " << toml_string(description) << '\n';
+    std::string_view group;
+    for (const Setting& setting : settings) {
+        if (setting.declaration->group != group) {
+            group = setting.declaration->group;
+            out << "\n[" << group << "]\n";
+        }
+        print_setting(out, setting);
+    }
+    return out.str();
+}
+
 }  // namespace
 
 Profile load_profile(std::string_view name_or_path) {
@@ -222,17 +236,20 @@ Profile load_profile(std::string_view name_or_path) {
 }
 
 std::string to_toml(const Profile& profile) {
-    std::ostringstream out;
-    out << "format = " << profile_format << "\ndescription = " << toml_string(profile.description()) << '\n';
-    std::string_view group;
-    for (const Setting& setting : profile.settings()) {
-        if (setting.declaration->group != group) {
-            group = setting.declaration->group;
-            out << "\n[" << group << "]\n";
+    return print_profile(profile.description(), profile.settings());
+}
+
+std::string changes_to_toml(const Profile& profile, const Names& keys) {
+    const Profile base = load_profile(default_profile);
+    std::vector<Setting> changes;
+    for (std::size_t index = 0; index < base.settings().size(); ++index) {
+        const Setting& setting = profile.settings()[index];
+        if (setting.value != base.settings()[index].value ||
+            std::count(keys.begin(), keys.end(), setting.declaration->key()) != 0) {
+            changes.push_back(setting);
         }
-        print_setting(out, setting);
     }
-    return out.str();
+    return print_profile(profile.description(), changes);
 }
 
 }  // namespace hcasim::config

@@ -1,0 +1,20 @@
+// Runs commands on all cores, and keeps what they print.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace hcasim::accuracy {
+
+using Command = std::vector<std::string>;
+
+struct CommandResult {
+    bool succeeded = false;
+    std::string output;  // stdout and stderr
+};
+
+// The results are in the order of the commands. After a failure, no further command is started, so the first
+// result that has not succeeded is one that ran.
+std::vector<CommandResult> run_commands(const std::vector<Command>& commands);
+
+}  // namespace hcasim::accuracy

@@ -1,0 +1,60 @@
+// One figure that perftest printed, with all that is needed to run the same test again.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hcasim::accuracy {
+
+// Latencies are held in microseconds, and bandwidth in MiB/s.
+enum class Metric : std::uint8_t { t_typical, t_avg, bw_avg };
+
+struct Measurement {
+    std::string tool;
+    // perftest's options, such as "-m" and "2048". A switch has an empty value.
+    std::map<std::string, std::string> options;
+    std::int64_t bytes = 0;
+    std::int64_t iterations = 0;  // of each QP; 0 if unknown
+    Metric metric = Metric::t_typical;
+    double value = 0;
+
+    std::string source;   // who published it, or the file that it is from
+    std::string profile;  // of the system that it was taken on, if that is known
+
+    bool is_latency() const { return metric != Metric::bw_avg; }
+    // The tool with its options: what the points of one sweep have in common.
+    std::string test() const;
+    // The simulated value's deviation, as a share of the measured one.
+    double error_of(double simulated) const { return simulated / value - 1; }
+};
+
+using Measurements = std::vector<Measurement>;
+using Values = std::vector<double>;
+
+inline constexpr double mebibyte = 1 << 20;
+inline constexpr std::int64_t largest_message = std::int64_t{1} << 30;
+
+// ib_send_lat and its seven siblings. No other program is ever run.
+const std::vector<std::string>& perftest_tools();
+bool measures_latency(std::string_view tool);
+
+std::string_view name_of(Metric metric);
+std::string_view unit_of(Metric metric);
+
+// What one `unit` comes to in the metric's own unit, for messages of `bytes`. A bandwidth may be a message
+// rate. "MB/s" is binary, as it is in perftest. Throws config::Error.
+double scale_of(std::string_view unit, Metric metric, std::int64_t bytes);
+
+// The whole of `text` as a finite number.
+std::optional<double> to_number(std::string_view text);
+
+double median(Values values);
+
+// Makes one point, with the median value, of those that repeat the same test.
+Measurements merge_repeats(const Measurements& points);
+
+}  // namespace hcasim::accuracy

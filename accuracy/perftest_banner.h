@@ -1,0 +1,35 @@
+// What the lines above one of perftest's tables say about the run.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace hcasim::accuracy {
+
+class PerftestBanner {
+public:
+    // Takes a title, settings, or a shell's prompt with a command. Other lines mean nothing to it. Throws
+    // config::Error if a setting has no valid value.
+    void read(std::string_view line);
+
+    // Empty if nothing has named one.
+    const std::string& tool() const { return tool_; }
+    // Why hcasim cannot repeat this run, if it cannot.
+    const std::string& obstacle() const { return obstacle_; }
+    // Those that repeat the run and that perftest would not choose by itself.
+    std::map<std::string, std::string> options() const;
+    std::int64_t qps() const;
+
+private:
+    void read_title(const std::string& line);
+    void read_command(const std::string& line);
+    void read_settings(const std::string& line);
+
+    std::string tool_;
+    std::string obstacle_;
+    std::map<std::string, std::string> settings_;  // by the option that sets them
+};
+
+}  // namespace hcasim::accuracy

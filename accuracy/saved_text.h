@@ -1,0 +1,17 @@
+// Text as terminals, editors and mail leave it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hcasim::accuracy {
+
+// "-" is the standard input. Throws config::Error.
+std::string read_saved_file(const std::string& path);
+
+// The lines of UTF-8, UTF-16 or Latin-1 text, without BOMs, line ends and colour codes. Each kind of blank
+// becomes a space, but for the tab.
+std::vector<std::string> clean_lines(std::string_view text);
+
+}  // namespace hcasim::accuracy
