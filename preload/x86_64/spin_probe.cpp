@@ -2,6 +2,7 @@
 // with the trap flag: if its state comes round again unchanged, only a store from elsewhere can end the loop.
 #include <algorithm>
 #include <ctime>
+#include <utility>
 
 #include "preload/machine.h"
 #include "preload/spin.h"
@@ -24,6 +25,8 @@ constexpr std::size_t longest_lap = 160;
 constexpr int laps_as_proof = 3;
 constexpr long first_delay_ns = 8'000;
 constexpr long longest_delay_ns = 500'000;
+constexpr long shortest_real_rest_ns = 100'000;
+constexpr long longest_rest_ns = 20'000'000;
 // A thread that has spun arms its own timer for so many turns. Otherwise the simulator's watchdog probes it.
 constexpr int turns_on_alert = 100;
 
@@ -87,6 +90,10 @@ struct Probe {
     // Stepping is slow, and must not pass for the program's own computing.
     std::int64_t stepping_since_ns = 0;
     std::int64_t spent_stepping_ns = 0;
+    // Each failure within one silence buys the thread twice as long a rest from stepping.
+    std::uint64_t silence = 0;
+    std::int64_t rest_ns = 0;
+    std::int64_t rest_ends_ns = 0;
 
     int timer = -1;
     int alert_turns = 0;
@@ -146,6 +153,13 @@ bool is_in_our_code(const ucontext_t& context) {
 }
 
 void begin_stepping(ucontext_t& context) {
+    probe.stepping_since_ns = real_cpu_ns();
+    if (const std::uint64_t hooks = thread.slot->hooks.load(); std::exchange(probe.silence, hooks) != hooks) {
+        probe.rest_ns = 0;
+    } else if (probe.rest_ns > shortest_real_rest_ns && probe.stepping_since_ns < probe.rest_ends_ns) {
+        probe.phase = Phase::idle;
+        return;
+    }
     probe.phase = Phase::first_lap;
     probe.lap[0] = hash_of_registers(context);
     probe.stack = hash_of_stack(context);
@@ -153,7 +167,6 @@ void begin_stepping(ucontext_t& context) {
     probe.parking_merit = likeness_to_locking(context);
     probe.watched = {};
     probe.watched.note_instruction(context);
-    probe.stepping_since_ns = real_cpu_ns();
     thread.measuring_gap = false;
     probe.stepped_to = probe.low = probe.high = context.uc_mcontext.gregs[REG_RIP];
     context.uc_mcontext.gregs[REG_EFL] |= trap_flag;
@@ -234,7 +247,10 @@ void stop_stepping(ucontext_t& context) {
     context.uc_mcontext.gregs[REG_EFL] &= ~trap_flag;
     const bool has_left_loop = probe.phase == Phase::woken;
     probe.phase = Phase::idle;
-    probe.spent_stepping_ns += real_cpu_ns() - probe.stepping_since_ns;
+    const std::int64_t used_ns = real_cpu_ns();
+    probe.spent_stepping_ns += used_ns - probe.stepping_since_ns;
+    probe.rest_ns = std::clamp(probe.rest_ns * 2, first_delay_ns, longest_rest_ns);
+    probe.rest_ends_ns = used_ns + probe.rest_ns;
     thread.measuring_gap = false;
     if (has_left_loop) {
         thread.progressed = true;
