@@ -152,7 +152,7 @@ std::string Node::hosts() const {
     for (int node = 0; node < site_.nodes; ++node) {
         text << site_.dotted_address_of(node) << ' ' << host_name(parameters_, node) << '\n';
     }
-    text << std::ifstream(std::string(hosts_path)).rdbuf();
+    text << '\n' << std::ifstream(std::string(hosts_path)).rdbuf();
     return text.str();
 }
 
