@@ -56,14 +56,14 @@ bool NodeAddress::assign(const void* address, socklen_t size) {
         return false;
     }
     std::memcpy(&ipv6_, address, std::min<std::size_t>(size, sizeof ipv6_));
-    std::uint32_t host = 0;
+    const bool is_ipv6 = ipv6_.sin6_family == AF_INET6 && size >= offsetof(sockaddr_in6, sin6_scope_id);
+    std::uint32_t host = INADDR_ANY;
     if (ipv4_.sin_family == AF_INET) {
         host = ntohl(ipv4_.sin_addr.s_addr);
-    } else if (ipv6_.sin6_family != AF_INET6 || size < offsetof(sockaddr_in6, sin6_scope_id)) {
-        return false;
-    } else if (IN6_IS_ADDR_V4MAPPED(&ipv6_.sin6_addr)) {
+    } else if (is_ipv6 && IN6_IS_ADDR_V4MAPPED(&ipv6_.sin6_addr)) {
         host = ntohl(ipv6_.sin6_addr.s6_addr32[3]);
-    } else if (!IN6_IS_ADDR_UNSPECIFIED(&ipv6_.sin6_addr) && !IN6_IS_ADDR_LOOPBACK(&ipv6_.sin6_addr)) {
+    } else if (!is_ipv6 ||
+               (!IN6_IS_ADDR_UNSPECIFIED(&ipv6_.sin6_addr) && !IN6_IS_ADDR_LOOPBACK(&ipv6_.sin6_addr))) {
         return false;
     }
     if (host == INADDR_ANY || host == INADDR_LOOPBACK) {

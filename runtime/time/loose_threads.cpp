@@ -91,24 +91,30 @@ void LooseThreads::free_debugger_of(const Thread& thread) {
     }
 }
 
+std::optional<Finding> LooseThreads::examine(Thread& thread, bool was_poked, bool must_look) {
+    if (thread.has_request()) {
+        return Finding::request;
+    }
+    if (was_poked) {
+        return watchdog_.watch_briefly(thread);
+    }
+    if (!must_look) {
+        return std::nullopt;
+    }
+    if (const std::optional<Finding> finding = watchdog_.look_at(thread)) {
+        return finding;
+    }
+    // Woken in the kernel, perhaps by the last runner: nothing may overtake it.
+    return thread.state == Thread::State::silent ? Finding::silent : watchdog_.watch(thread);
+}
+
 bool LooseThreads::rejoins(Thread& thread, const Thread* last_runner, bool is_time_to_look) {
     const bool neighbour_ran = last_runner != nullptr && last_runner->process.node == thread.process.node &&
                                last_runner->request.progressed != 0;
     const bool is_silent = thread.state == Thread::State::silent;
     const bool was_poked = is_silent && (std::exchange(thread.reply.changed, 0) != 0 || neighbour_ran);
-
-    std::optional<Finding> finding;
-    if (thread.has_request()) {
-        finding = Finding::request;
-    } else if (was_poked) {
-        finding = watchdog_.watch_briefly(thread);
-    } else if (is_time_to_look || (!is_silent && last_runner != nullptr)) {
-        finding = watchdog_.look_at(thread);
-        if (!finding) {
-            // Woken in the kernel, perhaps by the last runner: nothing may overtake it.
-            finding = is_silent ? Finding::silent : watchdog_.watch(thread);
-        }
-    }
+    const std::optional<Finding> finding =
+        examine(thread, was_poked, is_time_to_look || (!is_silent && last_runner != nullptr));
     if (finding != Finding::request) {
         if (finding) {
             act_on(thread, *finding);

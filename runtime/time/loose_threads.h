@@ -28,6 +28,7 @@ public:
     Time limit() const;
 
 private:
+    std::optional<Watchdog::Finding> examine(Thread& thread, bool was_poked, bool must_look);
     bool rejoins(Thread& thread, const Thread* last_runner, bool is_time_to_look);
     void free_debugger_of(const Thread& thread);
 

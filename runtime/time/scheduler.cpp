@@ -5,8 +5,11 @@
 namespace hcasim::runtime {
 namespace {
 
-using State = Thread::State;
-using namespace protocol;
+using protocol::CoreMask;
+using protocol::wake_on_completion;
+using protocol::wake_on_io;
+using protocol::wake_on_memory;
+using protocol::wake_on_outside;
 
 bool spins(const Thread& thread) {
     return (thread.wakers & (wake_on_completion | wake_on_memory)) != 0;
@@ -14,7 +17,7 @@ bool spins(const Thread& thread) {
 
 // It makes no call by which we could tell when a store reaches it.
 bool only_loads(const Thread& thread) {
-    return thread.wakers == wake_on_memory || thread.state == State::silent;
+    return thread.wakers == wake_on_memory || thread.state == Thread::State::silent;
 }
 
 bool is_watched(const DmaWrite& write, const Thread& thread) {
@@ -60,7 +63,7 @@ void Scheduler::remove(Thread& thread) {
 }
 
 bool Scheduler::set_affinity(Thread& thread, CoreMask cores) {
-    for (auto core = static_cast<std::size_t>(parameters_.host.cores); core < max_cores; ++core) {
+    for (auto core = static_cast<std::size_t>(parameters_.host.cores); core < protocol::max_cores; ++core) {
         cores[core / 64] &= ~(std::uint64_t{1} << (core % 64));
     }
     if (cores == CoreMask{}) {
@@ -90,7 +93,7 @@ void Scheduler::choose_core(Thread& thread) {
 }
 
 void Scheduler::set_wakers(Thread& thread, std::uint32_t wakers) {
-    const auto change = [&](Waker waker) {
+    const auto change = [&](protocol::Waker waker) {
         return static_cast<int>((wakers & waker) != 0) - static_cast<int>((thread.wakers & waker) != 0);
     };
     io_waiters_ += change(wake_on_io);
@@ -105,20 +108,20 @@ void Scheduler::set_alarm(Alarm& alarm, int node, Time time) {
 void Scheduler::make_ready(Thread& thread, Time time) {
     set_wakers(thread, 0);
     thread.futex.reset();
-    thread.state = State::ready;
+    thread.state = Thread::State::ready;
     agenda_.put(thread, Appointment::Kind::turn, thread.process.node, std::max(time, now()));
 }
 
 void Scheduler::park(Thread& thread, std::uint32_t wakers, Time deadline) {
     set_wakers(thread, wakers);
-    thread.state = State::parked;
+    thread.state = Thread::State::parked;
     const bool missed_something = thread.reply.signalled != 0 || (thread.reply.changed != 0 && spins(thread));
     agenda_.put(thread, Appointment::Kind::turn, thread.process.node,
                 missed_something ? now() : std::max(deadline, now()));
 }
 
 void Scheduler::wake(Thread& thread, Time time) {
-    if (thread.state == State::parked && time < thread.due()) {
+    if (thread.state == Thread::State::parked && time < thread.due()) {
         agenda_.put(thread, Appointment::Kind::turn, thread.process.node, time);
         cluster_.pause();
     }
@@ -155,12 +158,12 @@ bool Scheduler::begin_turn(Thread& thread, Time limit) {
     thread.cancel();
     set_wakers(thread, 0);
     thread.futex.reset();
-    thread.state = State::running;
+    thread.state = Thread::State::running;
     thread.clock = thread.resumed_at = now();
     if (thread.slot == nullptr) {
         return true;
     }
-    Slot& slot = *thread.slot;
+    protocol::Slot& slot = *thread.slot;
     const Time horizon = std::min(memory_horizon(thread), limit);
     slot.horizon.store(horizon, std::memory_order_relaxed);
     slot.io_horizon.store(std::min({horizon, agenda_.first_time(), cluster_.next_event() - Time{1}}),
@@ -187,14 +190,14 @@ void Scheduler::end_turn(Thread& thread) {
 }
 
 void Scheduler::queue_request(Thread& thread) {
-    thread.state = State::requesting;
+    thread.state = Thread::State::requesting;
     agenda_.put(thread, Appointment::Kind::request, thread.process.node, thread.clock);
 }
 
 void Scheduler::memory_written(Process& process, const DmaWrite& write) {
     for (const auto& thread : process.threads) {
         thread->reply.changed = 1;
-        if (thread->state == State::silent) {
+        if (thread->state == Thread::State::silent) {
             cluster_.pause();
         } else if (spins(*thread) && is_watched(write, *thread)) {
             // A poller may watch a buffer as well, but most likely a CQE is about to follow.
@@ -206,7 +209,7 @@ void Scheduler::memory_written(Process& process, const DmaWrite& write) {
 }
 
 void Scheduler::thread_ran(const Thread& thread) {
-    const Request& request = thread.request;
+    const protocol::Request& request = thread.request;
     const bool progressed = request.progressed != 0;
     // A stepped spinner is known to have stored nothing. Of a poller we know only that it found nothing.
     if (!progressed && (request.spinning == 0 || request.wakers == wake_on_memory)) {
