@@ -8,6 +8,7 @@
 
 #include "model/fabric/numbering.h"
 #include "model/fabric/switch.h"
+#include "model/fault_injector.h"
 #include "model/hca/adapter.h"
 #include "model/pcie/pcie_link.h"
 
@@ -17,11 +18,16 @@ namespace hcasim::model {
 class Slot final : public sc_core::sc_module {
 public:
     Slot(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory, PacketPool& packets)
-        : sc_module(name), lid(site.lid), link("pcie", site, memory), adapter("hca", site, packets) {
+        : sc_module(name),
+          node(site.node),
+          lid(site.lid),
+          link("pcie", site, memory),
+          adapter("hca", site, packets) {
         link.mmio.bind(adapter.bar());
         adapter.dma().bind(link.dma);
     }
 
+    int node;
     std::uint16_t lid;
     PcieLink link;
     Adapter adapter;
@@ -70,9 +76,13 @@ private:
 };
 
 struct Cluster::Parts {
-    Parts(config::Parameters settings, const std::vector<HostMemory*>& memories, ProbeSink* probes)
-        : parameters(std::move(settings)), lookahead(PcieLink::least_write_latency(parameters)) {
-        Site site{scheduler, parameters, probes};
+    Parts(config::Parameters settings, const std::vector<HostMemory*>& memories, ProbeSink* probes,
+          IncidentSink* incidents, const FaultPlan& plan)
+        : parameters(std::move(settings)),
+          lookahead(PcieLink::least_write_latency(parameters)),
+          incidents(incidents),
+          faults({scheduler, parameters, probes, 0, 0, 0, incidents}, plan) {
+        Site site{scheduler, parameters, probes, 0, 0, 0, incidents};
         if (parameters.link.topology == "switch") {
             fabric_switch = std::make_unique<Switch>("switch", site);
         } else if (memories.size() > 2) {
@@ -81,6 +91,9 @@ struct Cluster::Parts {
         for (; site.node < memories.size(); ++site.node) {
             const std::string name = "node" + std::to_string(site.node);
             machines.push_back(std::make_unique<Machine>(name.c_str(), site, *memories[site.node], packets));
+            for (const auto& slot : machines.back()->slots()) {
+                faults.watch(slot->node, slot->adapter);
+            }
         }
         if (fabric_switch) {
             connect_to_switch();
@@ -89,20 +102,25 @@ struct Cluster::Parts {
         }
     }
 
-    void connect_to_switch() const {
+    PacketSink& port_of(Slot& slot) { return faults.arriving(slot.node, slot.adapter, slot.adapter.port()); }
+    void connect(Slot& slot, PacketSink& far_end) {
+        slot.adapter.connect(faults.leaving(slot.node, slot.adapter, far_end));
+    }
+
+    void connect_to_switch() {
         for (const auto& machine : machines) {
             for (const auto& slot : machine->slots()) {
-                slot->adapter.connect(fabric_switch->add_port(slot->lid, slot->adapter.port()));
+                connect(*slot, fabric_switch->add_port(slot->lid, port_of(*slot)));
             }
         }
     }
 
-    void connect_directly() const {
+    void connect_directly() {
         for (std::size_t index = 0; index < machines[0]->slots().size(); ++index) {
-            Adapter& one = machines[0]->slots()[index]->adapter;
-            Adapter& other = machines[1]->slots()[index]->adapter;
-            one.connect(other.port());
-            other.connect(one.port());
+            Slot& one = *machines[0]->slots()[index];
+            Slot& other = *machines[1]->slots()[index];
+            connect(one, port_of(other));
+            connect(other, port_of(one));
         }
     }
 
@@ -116,8 +134,10 @@ struct Cluster::Parts {
 
     config::Parameters parameters;
     Time lookahead;
+    IncidentSink* incidents;
     Scheduler scheduler{"scheduler", Scheduler::Mode::decoupled};
     PacketPool packets;
+    FaultInjector faults;
     std::unique_ptr<Switch> fabric_switch;
     std::vector<std::unique_ptr<Machine>> machines;
     std::multimap<Time, std::function<void()>> actions;
@@ -125,13 +145,25 @@ struct Cluster::Parts {
 };
 
 Cluster::Cluster(const config::Parameters& parameters, const std::vector<HostMemory*>& memories,
-                 ProbeSink* probes)
-    : parts_(std::make_unique<Parts>(parameters, memories, probes)) {}
+                 ProbeSink* probes, IncidentSink* incidents, const FaultPlan& faults)
+    : parts_(std::make_unique<Parts>(parameters, memories, probes, incidents, faults)) {}
 
 Cluster::~Cluster() = default;
 
 Node& Cluster::node(int index) {
     return *parts_->machines.at(index);
+}
+
+IncidentSink* Cluster::incidents() const {
+    return parts_->incidents;
+}
+
+FaultTally Cluster::fault_tally() const {
+    return parts_->faults.tally();
+}
+
+bool Cluster::awaits_outage() const {
+    return parts_->faults.has_timed_work();
 }
 
 Time Cluster::now() const {

@@ -9,9 +9,14 @@
 #include <vector>
 
 #include "config/parameters.h"
+#include "hcasim/fault_plan.h"
 #include "hcasim/probe.h"
 #include "model/host/cores.h"
 #include "model/host/host_memory.h"
+
+namespace hcasim {
+class IncidentSink;
+}
 
 namespace hcasim::model {
 
@@ -39,12 +44,17 @@ public:
 
 class Cluster {
 public:
-    // One node for each memory. `probes` may be null.
-    Cluster(const config::Parameters& parameters, const std::vector<HostMemory*>& memories,
-            ProbeSink* probes);
+    // One node for each memory. `probes` and `incidents` may be null.
+    Cluster(const config::Parameters& parameters, const std::vector<HostMemory*>& memories, ProbeSink* probes,
+            IncidentSink* incidents = nullptr, const FaultPlan& faults = {});
     ~Cluster();
 
     Node& node(int index);
+    IncidentSink* incidents() const;
+
+    FaultTally fault_tally() const;
+    // Whether an outage will begin or end without anybody's doing.
+    bool awaits_outage() const;
 
     Time now() const;
     // The earliest pending event, or never.

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdint>
 
+#include "preload/jitter.h"
 #include "preload/signals.h"
 #include "preload/spin.h"
 #include "preload/thread.h"
@@ -25,6 +26,7 @@ inline bool is_interrupted(bool signalled) {
 template <class Attempt, class Wakers>
 long retry_until(Time deadline, Attempt attempt, Wakers wakers) {
     made_progress();
+    add_jitter();
     now() += settings().system_call;
     catch_up_fully();
     for (bool signalled = false;; signalled = park(wakers(), deadline)) {

@@ -11,6 +11,7 @@
 #include "runtime/kernel/identity.h"
 #include "runtime/kernel/kernel.h"
 #include "runtime/machine_files.h"
+#include "runtime/oversight/options.h"
 
 namespace hcasim::runtime {
 
@@ -34,6 +35,12 @@ public:
 
     Kernel& kernel() { return kernel_; }
     const protocol::Settings& settings() const { return settings_; }
+    // Before any program starts.
+    void apply(const OversightOptions& options) {
+        settings_.jitter = options.faults.jitter;
+        settings_.seed = options.faults.seed;
+        settings_.strict = options.strict ? 1 : 0;
+    }
 
     // Brings the file that stands for `path` into being. Nothing is written until a program looks.
     void prepare(std::string_view path, pid_t reader = 0);

@@ -115,6 +115,21 @@ enum class Turn : std::uint32_t { unused, thread, simulator };
 // What a thread is doing, for the watchdog.
 enum class Activity : std::uint32_t { program, hook, writing_outside };
 
+// A loop that has found nothing for this long lets the simulator have a look at it.
+inline constexpr Time long_spin = std::chrono::seconds(1);
+
+// What tells a hang from a wait, and describes it.
+struct Idling {
+    std::uint64_t advances;  // counts the times that the thread did more than look
+    std::int64_t system_call;
+    std::int64_t first_argument;
+    // Of a loop that finds nothing: what it looks at, what could end it, and its age unless it reads a clock.
+    std::uint64_t subject;
+    std::uint32_t wakers;
+    Time spun;
+    Time followed_until;  // set by the simulator: until then, none of the loop's laps is skipped
+};
+
 // One thread's end of the baton.
 struct alignas(64) Slot {
     static constexpr std::uint32_t journal_cells = 1024;
@@ -143,6 +158,7 @@ struct alignas(64) Slot {
     std::atomic<std::int64_t> probed_cpu_ns;
     std::atomic<std::int64_t> computing_ns;  // estimate of the real CPU time spent between calls
 
+    Idling idling;
     std::array<char, 256> text;
 
     // A ring of events. The bytes of an MMIO write fill the cells after it.
@@ -182,6 +198,8 @@ struct Settings {
     Time numa_distance{};
     NumaLayout numa;
     Time call_gap{};
+    Time jitter{};
+    std::uint64_t seed = 0;
     Time clock_read{};
     Time counter_read{};
     Time system_call{};
@@ -190,6 +208,7 @@ struct Settings {
     double counter_hz = 0;
     std::uint32_t cores = 0;
     std::uint32_t tracing = 0;
+    std::uint32_t strict = 0;
     std::int32_t simulator = 0;  // its pid
     std::int32_t node = 0;
     std::uint32_t address = 0;  // the node's IPv4 address, in host order

@@ -58,4 +58,18 @@ Adapter::Adapter(const sc_core::sc_module_name& name, const Site& site, PacketPo
     transmitter_.connect_loopback(receiver_);
 }
 
+void Adapter::set_port_active(bool active) {
+    if (active != port_.active && !port_.adapter_failed) {
+        port_.active = active;
+        eqs_.raise_port_change(active);
+    }
+}
+
+void Adapter::fail() {
+    port_.active = false;
+    port_.adapter_failed = true;
+    commands_.abandon_qps();
+    eqs_.raise_async(mlx4::EventType::device_fatal, 0);
+}
+
 }  // namespace hcasim::model

@@ -21,6 +21,13 @@ public:
 
     PacketSink& port() { return receiver_; }
     void connect(PacketSink& far_end) { transmitter_.connect(far_end); }
+    void connect_loopback(PacketSink& sink) { transmitter_.connect_loopback(sink); }
+
+    // For faults. Both tell the host by an event. Losing the port's packets is up to the cable.
+    bool is_port_active() const { return port_.active; }
+    void set_port_active(bool active);
+    // The adapter does no more work, and flushes nothing.
+    void fail();
 
 private:
     PortInfo port_;

@@ -77,6 +77,7 @@ void CommandProcessor::install(std::uint32_t qpn, std::uint64_t serial, const Qp
         qp->receives->pd = context.pd;
     }
     neighbours_.qps.insert(qp);
+    qpns_.insert(qpn);
 }
 
 void CommandProcessor::retire(QueuePair& qp) {
@@ -91,6 +92,13 @@ void CommandProcessor::retire(QueuePair& qp) {
 void CommandProcessor::destroy_qp(std::uint32_t qpn) {
     retire(qp_at(qpn));
     neighbours_.qps.erase(qpn);
+    qpns_.erase(qpn);
+}
+
+void CommandProcessor::abandon_qps() {
+    for (const std::uint32_t qpn : qpns_) {
+        retire(qp_at(qpn));
+    }
 }
 
 void CommandProcessor::modify_qp(std::uint32_t qpn, QpState target, const QpAttributes& attributes) {
@@ -133,6 +141,8 @@ void CommandProcessor::configure(QueuePair& qp, QpState target, const QpAttribut
 QpStatus CommandProcessor::query_qp(std::uint32_t qpn) const {
     const QueuePair& qp = qp_at(qpn);
     QpStatus status{qp.state, qp.attributes, qp.draining};
+    status.unfinished_sends = qp.retired ? 0 : static_cast<std::uint32_t>(qp.requester.unfinished());
+    status.waits_for_receiver = qp.requester.waits_for_receiver();
     status.attributes.send_psn = qp.requester.next_psn();
     status.attributes.receive_psn = qp.responder.expected_psn();
     return status;

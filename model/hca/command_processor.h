@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <unordered_map>
 
 #include "model/hca/firmware.h"
@@ -68,6 +69,9 @@ public:
     void attach_multicast(std::uint32_t qpn, const Gid& group) override;
     bool detach_multicast(std::uint32_t qpn, const Gid& group) override;
 
+    // After a fatal error.
+    void abandon_qps();
+
 private:
     QueuePair& qp_at(std::uint32_t qpn) const;
     void install(std::uint32_t qpn, std::uint64_t serial, const QpContext& context, ReceiveQueuePtr shared);
@@ -77,6 +81,7 @@ private:
     const config::Parameters& parameters_;
     Neighbours neighbours_;
     std::unordered_map<std::uint32_t, ReceiveQueuePtr> srqs_;
+    std::set<std::uint32_t> qpns_;
     std::uint64_t qps_made_ = 0;
 };
 

@@ -31,6 +31,14 @@ void EventQueues::raise_async(mlx4::EventType type, std::uint32_t number) {
     }
 }
 
+void EventQueues::raise_port_change(bool active) {
+    if (async_queue_ != nullptr) {
+        async_queue_->waiting.push({mlx4::EventType::port_change, 0, RequestId::none,
+                                    active ? mlx4::Eqe::port_active : mlx4::Eqe::port_down});
+        serve(*async_queue_);
+    }
+}
+
 void EventQueues::on_doorbell(std::uint32_t eqn, mlx4::EqDoorbell doorbell) {
     if (const auto place = queues_.find(eqn); place != queues_.end()) {
         place->second.consumed = doorbell.consumer_index();
@@ -47,6 +55,10 @@ void EventQueues::serve(Queue& queue) {
         entry.type = event.type;
         entry.queue_number.set(event.number);
         entry.port_syndrome.set(event.type == mlx4::EventType::cq_error ? mlx4::Eqe::cq_overrun : 0);
+        if (event.type == mlx4::EventType::port_change) {
+            entry.subtype = event.subtype;
+            entry.port_syndrome.set(1U << 28);
+        }
         entry.ownership = mlx4::owner_bit(queue.produced, slots) ? mlx4::Eqe::owner_flag : 0;
         dma_.write(
             queue.context.ring + queue.produced % slots * sizeof entry, &entry, sizeof entry, {},

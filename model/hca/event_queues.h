@@ -23,6 +23,7 @@ public:
     void raise_completion(std::uint32_t eqn, std::uint32_t cqn, RequestId request);
     // `number` is that of the QP, CQ or SRQ.
     void raise_async(mlx4::EventType type, std::uint32_t number);
+    void raise_port_change(bool active);
     void on_doorbell(std::uint32_t eqn, mlx4::EqDoorbell doorbell);
 
 private:
@@ -30,6 +31,7 @@ private:
         mlx4::EventType type = mlx4::EventType::completion;
         std::uint32_t number = 0;
         RequestId request = RequestId::none;
+        std::uint8_t subtype = 0;
     };
 
     struct Queue {

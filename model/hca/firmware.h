@@ -159,6 +159,8 @@ struct QpStatus {
     QpState state = QpState::reset;  // errors change it without a command
     QpAttributes attributes;         // with the PSNs that come next
     bool draining = false;
+    std::uint32_t unfinished_sends = 0;  // of those that it has fetched
+    bool waits_for_receiver = false;
 };
 
 struct PortCounters {
@@ -183,6 +185,7 @@ struct PortInfo {
     std::uint64_t node_guid = 0;
     std::uint64_t port_guid = 0;  // GID 0 is fe80::/64 and this
     bool active = true;
+    bool adapter_failed = false;
     std::uint32_t mtu = 4096;
     std::uint8_t active_width = 0;  // both coded as in ibv_port_attr
     std::uint8_t active_speed = 0;

@@ -6,6 +6,7 @@
 #include <systemc>
 
 #include "config/parameters.h"
+#include "hcasim/incident.h"
 #include "hcasim/probe.h"
 #include "model/hca/activity.h"
 #include "model/sim/scheduler.h"
@@ -20,6 +21,7 @@ struct Site {
     std::uint16_t node = 0;
     std::uint8_t adapter = 0;
     std::uint16_t lid = 0;
+    IncidentSink* incidents = nullptr;
     Activity* activity = nullptr;
 };
 
@@ -53,6 +55,16 @@ protected:
         if (site_.activity != nullptr) {
             ++(site_.activity->*counter);
         }
+    }
+
+    void report(const Incident& incident) const {
+        if (site_.incidents != nullptr) {
+            site_.incidents->report(incident);
+        }
+    }
+    // Null unless the observer wants to hear of every request.
+    IncidentSink* follower() const {
+        return site_.incidents != nullptr && site_.incidents->follows_requests ? site_.incidents : nullptr;
     }
 
     using sc_module::trace;

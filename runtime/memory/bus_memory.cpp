@@ -152,10 +152,37 @@ void BusMemory::detach(AddressSpace& space, UserAddress address, std::size_t siz
             if (!pages) {
                 pages = std::make_shared<OrphanedPages>();
             }
-            ranges_[std::get<3>(*entry)]->orphan(address, end, pages);
+            Range& range = *ranges_[std::get<3>(*entry)];
+            range.orphan(address, end, pages);
+            if (range.use == MemoryUse::payload && !range.orphans.empty() && on_orphan) {
+                on_orphan();
+            }
         }
         entry = index_.lower_bound({&space, log_size + 1, 0, 0});
     }
+}
+
+std::optional<std::pair<UserAddress, UserAddress>> BusMemory::orphaned_pin(model::BusAddress address,
+                                                                           std::size_t size) const {
+    UserAddress first = 0;
+    const Range* range = resolve(address, size, first);
+    const auto is_mapped = [](UserAddress, UserAddress, const OrphanedPages* pages) {
+        return pages == nullptr;
+    };
+    if (range == nullptr || !range->space || range->for_each_stretch(first, first + size, is_mapped)) {
+        return std::nullopt;
+    }
+    return std::pair(range->start, range->end);
+}
+
+std::uint64_t BusMemory::pinned_bytes(const AddressSpace& space) const {
+    std::uint64_t pages = 0;
+    for (auto entry = index_.lower_bound({&space, 0, 0, 0});
+         entry != index_.end() && std::get<0>(*entry) == &space; ++entry) {
+        const Range& range = *ranges_[std::get<3>(*entry)];
+        pages += (range.end + page_bytes - 1) / page_bytes - range.start / page_bytes;
+    }
+    return pages * page_bytes;
 }
 
 BusMemory::Range* BusMemory::resolve(model::BusAddress address, std::size_t size,

@@ -70,6 +70,13 @@ public:
 
     // The program is about to unmap this range. As on a card, pinned pages live on out of its sight.
     void detach(AddressSpace& space, UserAddress address, std::size_t size);
+    // Called when that happens to a region.
+    std::function<void()> on_orphan;
+    // If it has happened to any of these bytes: where their whole pin began and ended in the program.
+    std::optional<std::pair<UserAddress, UserAddress>> orphaned_pin(model::BusAddress address,
+                                                                    std::size_t size) const;
+    // In whole pages, and once for each pin, as Linux counts.
+    std::uint64_t pinned_bytes(const AddressSpace& space) const;
 
     bool read(model::BusAddress address, void* destination, std::size_t size) override;
     bool write(model::BusAddress address, const void* source, std::size_t size) override;

@@ -1,0 +1,23 @@
+// How a run is tried and judged.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "hcasim/fault_plan.h"
+
+namespace hcasim::runtime {
+
+// Of a run that hangs or reaches its time limit, as timeout has it.
+inline constexpr int exit_stuck = 124;
+
+struct OversightOptions {
+    FaultPlan faults;
+    bool strict = false;
+    bool quiet = false;
+    bool looks_for_hangs = true;
+    std::optional<Time> time_limit;
+    std::string repeating_command;
+};
+
+}  // namespace hcasim::runtime
