@@ -1,2 +1,3 @@
 hcasim_sources(sources)
 add_library(hcasim_trace STATIC ${sources})
+target_link_libraries(hcasim_trace PRIVATE fmt::fmt)

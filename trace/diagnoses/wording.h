@@ -1,0 +1,62 @@
+// What to say about each incident. When to say it is the Diagnoser's business.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "hcasim/incident.h"
+
+namespace hcasim::trace {
+
+struct Diagnosis {
+    std::string cause;  // its name in docs/diagnoses.md
+    std::string what;
+    std::string fix;
+    bool is_mistake = true;  // or the result of an injected fault
+};
+
+// The queue that a request was posted to.
+incident::Queue queue_of(RequestId request);
+std::string name_of_qp_state(std::uint32_t state);
+// Such as "1 byte" and "2 bytes".
+std::string counted(std::uint64_t count, const char* noun);
+
+class Wording {
+public:
+    explicit Wording(std::map<std::uint16_t, int> node_of_lid) : node_of_lid_(std::move(node_of_lid)) {}
+
+    // The network's.
+    Diagnosis explain(const incident::PacketLost& lost) const;
+    Diagnosis explain_retries(const incident::RequestFailed& failed,
+                              const std::optional<incident::PacketLost>& lost) const;
+    Diagnosis explain(const incident::ReceiverNotReady& refusal, const std::string& waited) const;
+    Diagnosis explain_stall(const incident::ReceiverNotReady& refusal) const;
+    Diagnosis explain(const incident::RequestFailed& failed, const incident::ReceiverNotReady& refusal) const;
+    Diagnosis explain(const incident::RequestFailed& failed, const incident::InvalidRequest& invalid) const;
+    Diagnosis explain(const incident::ReceiveTooShort& receive) const;
+
+    // Memory's.
+    Diagnosis explain(const incident::AccessRefused& access) const;
+    Diagnosis explain(const incident::LockedMemoryExceeded& memory) const;
+    Diagnosis explain(const incident::UnmappedBufferUsed& buffer) const;
+    Diagnosis explain(const incident::BufferChanged& buffer) const;
+
+    // The queues'.
+    Diagnosis explain_malformed(const incident::RequestFailed& failed) const;
+    Diagnosis explain(const incident::CqOverrun& overrun) const;
+    Diagnosis explain(const incident::PostRefused& post) const;
+    Diagnosis explain(const incident::TransitionRefused& transition) const;
+    Diagnosis explain(const incident::SilentCq& silent) const;
+    static Diagnosis explain(const incident::EventsOwed& events);
+    Diagnosis explain(const incident::StuckSends& sends) const;
+
+private:
+    std::string place(std::uint16_t lid) const;
+    std::string queue(const char* kind, const incident::Queue& queue) const;
+    std::string request(RequestId request) const;
+
+    std::map<std::uint16_t, int> node_of_lid_;
+};
+
+}  // namespace hcasim::trace
