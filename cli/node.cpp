@@ -1,3 +1,4 @@
+#include "cli/fabric_name.h"
 #include "cli/subcommand.h"
 #include "runtime/run.h"
 
@@ -11,7 +12,8 @@ int execute_node(const Arguments& arguments) {
         throw config::Error("node needs a number and a command, as in: hcasim node 1 -- ibv_devinfo");
     }
     const int node = reading("node", [&] { return parse_bounded(operands[0], 0, runtime::max_nodes - 1); });
-    return runtime::exec_on_node(node, {operands.begin() + command_start, operands.end()});
+    return runtime::exec_on_node(node, {operands.begin() + command_start, operands.end()},
+                                 chosen_fabric_name(arguments, "fabric"));
 }
 
 }  // namespace
@@ -19,12 +21,17 @@ int execute_node(const Arguments& arguments) {
 Subcommand node_subcommand() {
     Subcommand node;
     node.name = "node";
-    node.summary = "inside a run, run a command on another node";
-    node.forms = {"N -- CMD..."};
-    node.description = "Inside `hcasim run`, runs CMD and its children on node N. Nodes count from 0.";
+    node.summary = "run a command on a node, inside a run or beside `hcasim up`";
+    node.forms = {"[options] N -- CMD..."};
+    node.description =
+        "Runs CMD and its children on node N, counting from 0, and exits as CMD does. Inside a run\n"
+        "that is a node of the run. Elsewhere it is a node of the fabric that `hcasim up` keeps.";
+    node.options = {{"fabric", "NAME", "outside a run, which of several to join (default $HCASIM_FABRIC)"}};
     node.operands = Operands::end_the_options;
     node.examples = {
         {"hcasim run --nodes 3 -- hcasim node 2 -- ibv_devices", "Look at the adapter of the third node"},
+        {"hcasim node 1 -- ib_send_lat node0", "Beside `hcasim up`, be the client of a server on node 0"},
+        {"gdb -ex 'set exec-wrapper hcasim node 0 --' ./server", "Debug a program on that fabric"},
     };
     node.execute = execute_node;
     return node;

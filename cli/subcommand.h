@@ -26,6 +26,7 @@ struct Subcommand {
 };
 
 Subcommand run_subcommand();
+Subcommand up_subcommand();
 Subcommand node_subcommand();
 Subcommand pair_subcommand();
 Subcommand profile_subcommand();

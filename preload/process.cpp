@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -112,6 +113,8 @@ void join(bool forked) {
     }
     process.block = map_shared(received[0], process.block);
     process.bell = map_shared(received[1], process.bell);
+    // Under Yama only an ancestor may copy our memory quickly, and the simulator of `hcasim up` is none.
+    raw(SYS_prctl, PR_SET_PTRACER, settings().simulator);
     begin_thread(process.block->slots[0]);
 }
 

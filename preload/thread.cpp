@@ -66,6 +66,9 @@ const protocol::Reply& await_reply() {
         // This flushes every stream, and unlike fflush it takes no lock that a parked thread may hold.
         process.block->real_clock.store(1);
         fcloseall();
+        if (slot.reply.value != 0) {
+            die("the fabric has gone down, so this program ends");
+        }
         raw(SYS_exit_group, 0);
     }
     if (slot.reply.signalled != 0) {

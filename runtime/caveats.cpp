@@ -57,9 +57,9 @@ void Caveats::judge_uncharged_computing(const Process& process, Time now) {
     }
 }
 
-void Caveats::tell() const {
-    for (const Caveat& caveat : caveats_) {
-        say(caveat.line);
+void Caveats::tell() {
+    for (; told_ < caveats_.size(); ++told_) {
+        say(caveats_[told_].line);
     }
 }
 

@@ -19,7 +19,8 @@ public:
     void used_remote_shell(const Process& process);
     void judge_uncharged_computing(const Process& process, Time now);
 
-    void tell() const;
+    // Says those that have not been said yet.
+    void tell();
 
 private:
     // One line for each cause and program name.
@@ -30,6 +31,7 @@ private:
         std::string line;
     };
     std::vector<Caveat> caveats_;
+    std::size_t told_ = 0;
 };
 
 }  // namespace hcasim::runtime

@@ -40,6 +40,8 @@ struct RunPlan {
     Command command;
     // Starts on node 1 once the server listens. The runtime gives it the server's address and port.
     std::function<Command(const std::string& address, int port)> client;
+    // In place of commands: the fabric stays until it is stopped, and programs join it by this name.
+    std::string fabric_name;
 
     // Called before any program starts. Leave it empty to record nothing.
     std::function<std::unique_ptr<Recorder>()> make_recorder;
@@ -48,7 +50,8 @@ struct RunPlan {
 // Returns the exit status. Every failure has been explained on stderr by then.
 int run(const RunPlan& plan);
 
-// From inside a run, replaces this process with `command` on another node. Returns a status if it cannot.
-int exec_on_node(int node, const Command& command);
+// Replaces this process with `command` on a node of the run that it is in, or else of the fabric that is up
+// under `fabric_name`, or of the only one. Returns a status, or throws std::exception, if it cannot.
+int exec_on_node(int node, const Command& command, const std::string& fabric_name);
 
 }  // namespace hcasim::runtime

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "runtime/launch/jobs.h"
+#include "runtime/process/newcomers.h"
 #include "runtime/time/time_keeper.h"
 
 namespace hcasim::runtime {
@@ -19,6 +20,9 @@ public:
           site_{"", 0, directory, plan.nodes, plan.real_clock},
           listener_(claim_site(site_)),
           launcher_(plan, site_, inheritance),
+          lobby_(plan.fabric_name.empty()
+                     ? nullptr
+                     : std::make_unique<Lobby>(plan.fabric_name, launcher_.invitation())),
           recorder_(plan.make_recorder ? plan.make_recorder() : nullptr),
           memories_(make_memories()),
           cluster_(plan.parameters, host_memories(), recorder_.get()),
@@ -31,7 +35,12 @@ public:
           keeper_(cluster_, batches_, scheduler_, processes_, services_, reception_, bell_, caveats_,
                   plan.real_clock),
           jobs_(plan, site_, launcher_, scheduler_, processes_) {
-        processes_.on_exit = [this](const Process& process) { jobs_.note_exit(process); };
+        processes_.on_exit = [this](const Process& process) {
+            jobs_.note_exit(process);
+            if (lobby_) {
+                caveats_.tell();
+            }
+        };
         services_.on_listening = [this](int node, int port) { jobs_.note_listening(node, port); };
     }
 
@@ -56,9 +65,12 @@ private:
             keeper_.step();
         }
         processes_.on_exit = [](const Process&) {};
-        const bool ended_by_itself = jobs_.are_over();
+        // A signal is the ordinary end of a fabric that stays.
+        const bool ended_by_itself = jobs_.are_over() || (lobby_ && Bell::stop_signal() != 0);
+        lobby_.reset();
         keeper_.dismiss_programs();
-        if (const int signal = Bell::stop_signal()) {
+        hang_up_on_newcomers(processes_);
+        if (const int signal = Bell::stop_signal(); signal != 0 && plan_.fabric_name.empty()) {
             say(fmt::format("stopped by {} at {} of simulated time", signal_name(signal),
                             describe(cluster_.now())));
             return 128 + signal;
@@ -123,6 +135,8 @@ private:
     Bell bell_;
     UniqueFd listener_;
     Launcher launcher_;
+    std::unique_ptr<Lobby>
+        lobby_;  // before the recorder, which must not touch the files of a fabric that is up
     std::unique_ptr<Recorder> recorder_;
     Caveats caveats_;
     OpenBatches batches_;

@@ -27,7 +27,7 @@ Jobs::Jobs(const RunPlan& plan, const Site& site, const Launcher& launcher, Sche
       launcher_(launcher),
       scheduler_(scheduler),
       processes_(processes),
-      first_{plan.client ? "the server" : plan.command.front()} {
+      first_{plan.client || plan.command.empty() ? "the server" : plan.command.front()} {
     server_is_late_.ring = [this] { start_client(0); };
     time_is_up_.ring = grace_is_over_.ring = [this] { over_ = true; };
 }
@@ -39,7 +39,15 @@ void Jobs::start() {
         scheduler_.set_alarm(server_is_late_, 0, longest_wait_for_listener);
     }
     scheduler_.set_alarm(time_is_up_, 0, plan_.duration.value_or(never));
-    launch(first_, plan_.command, 0, server_output_.get());
+    if (plan_.fabric_name.empty()) {
+        launch(first_, plan_.command, 0, server_output_.get());
+        return;
+    }
+    scheduler_.await_newcomers();
+    say(fmt::format("the fabric '{}' is up, with nodes 0 to {}; Ctrl-C ends it", plan_.fabric_name,
+                    plan_.nodes - 1));
+    say(fmt::format("in other terminals, use: hcasim node {}N -- CMD",
+                    plan_.fabric_name == "default" ? "" : "--fabric " + plan_.fabric_name + " "));
 }
 
 void Jobs::launch(Job& job, const Command& command, int node, int output) {
@@ -81,7 +89,7 @@ void Jobs::note_exit(const Process& process) {
             begin_grace();
         }
     }
-    over_ = processes_.empty();
+    over_ = processes_.empty() && plan_.fabric_name.empty();
 }
 
 void Jobs::begin_grace() {

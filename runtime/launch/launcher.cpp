@@ -31,6 +31,17 @@ fs::path library_directory(const Site& site) {
     return fs::path(site.directory) / "lib";
 }
 
+void accept_invitation(const Invitation& invitation) {
+    std::string preloads = invitation.preload;
+    if (const char* others = std::getenv("LD_PRELOAD"); others != nullptr && *others != '\0') {
+        preloads += std::string(":") + others;
+    }
+    setenv("LD_PRELOAD", preloads.c_str(), 1);
+    setenv(protocol::run_variable, invitation.run.c_str(), 1);
+    setenv("RDMAV_DRIVERS", invitation.drivers.c_str(), 1);
+    unsetenv("SYSFS_PATH");
+}
+
 void exec(const Command& command) {
     std::vector<char*> arguments;
     for (const std::string& word : command) {
@@ -70,13 +81,8 @@ CannotRun::CannotRun(const std::string& program, int error)
 Launcher::Launcher(const RunPlan& plan, const Site& site, const Inheritance& inheritance)
     : inheritance_(inheritance) {
     const fs::path libraries = library_directory(site);
-    std::string preloads = libraries / preload_file;
-    if (const char* others = std::getenv("LD_PRELOAD"); others != nullptr && *others != '\0') {
-        preloads += std::string(":") + others;
-    }
-    variables_ = {{"LD_PRELOAD", preloads},
-                  {protocol::run_variable, site.socket_name},
-                  {"RDMAV_DRIVERS", plan.stock_driver ? "mlx4" : (libraries / "libhcasim").string()}};
+    invitation_ = {site.nodes, site.socket_name, libraries / preload_file,
+                   plan.stock_driver ? "mlx4" : (libraries / "libhcasim").string()};
     if (plan.duration) {
         // We can flush the C library's buffers when time is up, but not Python's.
         variables_.emplace_back("PYTHONUNBUFFERED", "1");
@@ -91,11 +97,11 @@ pid_t Launcher::launch(const Command& command, int node, int output) const {
     const pid_t pid = checked(fork(), "cannot start a process");
     if (pid == 0) {
         inheritance_.restore();
+        accept_invitation(invitation_);
         for (const auto& [name, value] : variables_) {
             setenv(name.c_str(), value.c_str(), 1);
         }
         setenv(protocol::node_variable, std::to_string(node).c_str(), 1);
-        unsetenv("SYSFS_PATH");
         if (output >= 0) {
             dup2(output, STDOUT_FILENO);
         }
@@ -112,11 +118,15 @@ pid_t Launcher::launch(const Command& command, int node, int output) const {
     return pid;
 }
 
-int exec_on_node(int node, const Command& command) {
-    const char* run = std::getenv(protocol::run_variable);
-    if (run == nullptr || *run == '\0') {
-        say("`hcasim node` works only inside a run, as in: hcasim run -- sh -c 'hcasim node 1 -- CMD'");
-        return exit_own_failure;
+int exec_on_node(int node, const Command& command, const std::string& fabric_name) {
+    if (const char* run = std::getenv(protocol::run_variable); run == nullptr || *run == '\0') {
+        const Invitation invitation = fetch_invitation(fabric_name);
+        if (node >= invitation.nodes) {
+            throw std::runtime_error(
+                fmt::format("there is no node {}: the fabric has nodes 0 to {} (see `hcasim up --nodes`)",
+                            node, invitation.nodes - 1));
+        }
+        accept_invitation(invitation);
     }
     setenv(protocol::node_variable, std::to_string(node).c_str(), 1);
     exec(command);

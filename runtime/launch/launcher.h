@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/launch/lobby.h"
 #include "runtime/node.h"
 #include "runtime/run.h"
 
@@ -35,7 +36,10 @@ public:
     // `output` takes the place of stdout, unless it is -1. Throws CannotRun.
     pid_t launch(const Command& command, int node, int output) const;
 
+    const Invitation& invitation() const { return invitation_; }
+
 private:
+    Invitation invitation_;
     std::vector<std::pair<std::string, std::string>> variables_;
     Inheritance inheritance_;
 };

@@ -78,6 +78,8 @@ struct Thread : Appointment {
 };
 
 struct Process {
+    using OutsideFiles = decltype(protocol::Settings::outside);
+
     Process(pid_t id, int home);
     ~Process();
 
@@ -97,6 +99,8 @@ struct Process {
     std::map<int, std::shared_ptr<File>> files;
     std::unique_ptr<Timer> alarm;
     std::map<int, std::unique_ptr<Timer>> timers;
+    // Set if it, or an ancestor, joined from another terminal: the pipes and sockets that came along.
+    std::optional<OutsideFiles> newcomer_files;
 
     bool trapping = false;
     bool real_clock = false;

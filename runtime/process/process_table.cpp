@@ -61,6 +61,7 @@ Process& ProcessTable::expect(pid_t pid, int node, const Thread* parent, Time st
     if (parent != nullptr) {
         process.parent = parent->process.pid;
         process.files = parent->process.files;
+        process.newcomer_files = parent->process.newcomer_files;
         process.uses_adapter = parent->process.uses_adapter;
     }
     add_thread(process, pid, nullptr, parent, start);
@@ -135,6 +136,7 @@ void ProcessTable::begin_image(Process& process, const protocol::Greeting& greet
 
     auto& block = process.block.emplace("hcasim-process");
     block->settings = nodes_[process.node]->settings();
+    block->settings.outside = process.newcomer_files.value_or(block->settings.outside);
     block->real_clock = process.real_clock ? 1 : 0;
     // The greeting counts as a request, so that it is found by whoever is waiting for one.
     thread.slot = block->slots.data();

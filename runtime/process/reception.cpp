@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/process/newcomers.h"
 #include "runtime/time/bell.h"
 
 namespace hcasim::runtime {
@@ -142,6 +143,9 @@ bool Reception::admit_process(Visitor& visitor) {
         process =
             &processes_.expect(visitor.pid, greeting.node,
                                parent != nullptr ? parent->threads.front().get() : nullptr, scheduler_.now());
+        if (parent == nullptr && scheduler_.awaits_newcomers()) {
+            process->newcomer_files = outside_files_of(visitor.pid);
+        }
     }
     processes_.begin_image(*process, greeting, std::move(visitor.gift));
     answer(visitor.connection, {process->block->descriptor(), bell_});

@@ -47,7 +47,10 @@ public:
     void child_changed(Process& parent);
     void signal_sent(Process& process);
 
-    bool anyone_waits_for_outside() const { return outside_waiters_ > 0; }
+    // From now on a program may join at any moment, so the whole fabric waits for the outside.
+    void await_newcomers() { awaits_newcomers_ = true; }
+    bool awaits_newcomers() const { return awaits_newcomers_; }
+    bool anyone_waits_for_outside() const { return outside_waiters_ > 0 || awaits_newcomers_; }
 
 private:
     void set_wakers(Thread& thread, std::uint32_t wakers);
@@ -62,6 +65,7 @@ private:
     std::uint64_t turns_ = 0;
     int io_waiters_ = 0;
     int outside_waiters_ = 0;
+    bool awaits_newcomers_ = false;
 };
 
 }  // namespace hcasim::runtime

@@ -51,6 +51,10 @@ void TimeKeeper::step() {
         // The model's own events are never held back: a card does not wait for a terminal.
         const bool is_paced = scheduler_.anyone_waits_for_outside() || loose_.anyone_is_outside();
         target = event <= appointment ? event : is_paced ? pace_by_wall_clock(appointment) : appointment;
+        if (scheduler_.awaits_newcomers() && event <= appointment) {
+            // Except on a fabric that stays, where endless retries would race through the hours.
+            target = pace_by_wall_clock(event);
+        }
     }
     if (target > cluster_.now() || event <= target) {
         cluster_.run_until(target);
@@ -231,6 +235,7 @@ void TimeKeeper::dismiss_programs() {
         if (waiting != threads.end()) {
             (*waiting)->slot->reply = {};
             (*waiting)->slot->reply.finish = 1;
+            (*waiting)->slot->reply.value = process->newcomer_files ? -ENETDOWN : 0;
             Bell::grant(*(*waiting)->slot);
             processes_.end_process(*process);
         }

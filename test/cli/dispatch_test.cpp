@@ -27,7 +27,7 @@ int runtime::run(const RunPlan& plan) {
     return status_of_the_program;
 }
 
-int runtime::exec_on_node(int node, const Command& command) {
+int runtime::exec_on_node(int node, const Command& command, const std::string& /*fabric_name*/) {
     asked.node = node;
     asked.node_command = command;
     return status_of_the_program;
