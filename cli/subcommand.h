@@ -30,5 +30,7 @@ Subcommand up_subcommand();
 Subcommand node_subcommand();
 Subcommand pair_subcommand();
 Subcommand profile_subcommand();
+Subcommand validate_subcommand();
+Subcommand calibrate_subcommand();
 
 }  // namespace hcasim::cli
