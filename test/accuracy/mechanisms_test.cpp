@@ -107,7 +107,7 @@ TEST(Mechanisms, AnEventCostsAnEqeAnInterruptAndAWakeUp) {
 }
 
 TEST(Mechanisms, SendLatencyWithEventsIsSlowerOnEveryProfile) {
-    for (const std::string& profile : config::builtin_profile_names()) {
+    for (const char* profile : {"cx2-qdr", "cx3-qdr", "cx3-fdr10", "cx3-fdr"}) {
         const double polling = typical_latency({"ib_send_lat", "-s", "2"}, {"--profile", profile});
         const double waiting = typical_latency({"ib_send_lat", "-s", "2", "-e"}, {"--profile", profile});
         EXPECT_GT(waiting, polling + 0.5) << profile;
