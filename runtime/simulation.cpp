@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "runtime/cm/network.h"
 #include "runtime/launch/jobs.h"
 #include "runtime/process/newcomers.h"
 #include "runtime/time/time_keeper.h"
@@ -27,6 +28,7 @@ public:
           memories_(make_memories()),
           cluster_(plan.parameters, host_memories(), recorder_.get()),
           nodes_(make_nodes()),
+          connections_(kernels()),
           scheduler_(plan.parameters, cluster_, plan.nodes),
           futexes_(scheduler_, plan.parameters.os.wakeup),
           processes_(scheduler_, futexes_, nodes_, caveats_, plan.real_clock),
@@ -42,6 +44,7 @@ public:
             }
         };
         services_.on_listening = [this](int node, int port) { jobs_.note_listening(node, port); };
+        connections_.on_listening = services_.on_listening;
     }
 
     int run() {
@@ -130,6 +133,14 @@ private:
         return nodes;
     }
 
+    std::vector<Kernel*> kernels() const {
+        std::vector<Kernel*> kernels;
+        for (const auto& node : nodes_) {
+            kernels.push_back(&node->kernel());
+        }
+        return kernels;
+    }
+
     const RunPlan& plan_;
     Site site_;
     Bell bell_;
@@ -143,6 +154,7 @@ private:
     std::vector<std::unique_ptr<BusMemory>> memories_;
     model::Cluster cluster_;
     Nodes nodes_;
+    cm::Network connections_;
     Scheduler scheduler_;
     Futexes futexes_;
     ProcessTable processes_;

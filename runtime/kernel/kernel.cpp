@@ -1,6 +1,7 @@
 #include "runtime/kernel/kernel.h"
 
 #include <deque>
+#include <map>
 
 #include "runtime/kernel/adapter.h"
 #include "runtime/kernel/device_file.h"
@@ -11,6 +12,7 @@ namespace hcasim::runtime {
 struct Kernel::Parts {
     config::Parameters parameters;
     std::deque<Adapter> adapters;
+    std::map<std::string, std::function<std::shared_ptr<File>()>, std::less<>> other_devices;
 };
 
 Kernel::Kernel(const config::Parameters& parameters, model::Cluster& cluster, int node, BusMemory& memory,
@@ -36,13 +38,18 @@ int Kernel::adapter_count() const {
     return static_cast<int>(parts_->adapters.size());
 }
 
+void Kernel::add_device(const std::string& name, std::function<std::shared_ptr<File>()> open) {
+    parts_->other_devices[name] = std::move(open);
+}
+
 std::shared_ptr<File> Kernel::open(std::string_view name) {
     for (Adapter& adapter : parts_->adapters) {
         if (name == adapter.device_file_name()) {
             return std::make_shared<DeviceFile>(adapter);
         }
     }
-    return nullptr;
+    const auto other = parts_->other_devices.find(name);
+    return other != parts_->other_devices.end() ? other->second() : nullptr;
 }
 
 void Kernel::write_tree(const std::filesystem::path& root) const {

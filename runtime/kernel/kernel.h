@@ -34,6 +34,9 @@ public:
     const Adapter& adapter(int index) const;
     int adapter_count() const;
 
+    // Serves a further name in /dev/infiniband.
+    void add_device(const std::string& name, std::function<std::shared_ptr<File>()> open);
+
     // `name` is relative to /dev/infiniband. Returns null if there is no such device.
     std::shared_ptr<File> open(std::string_view name);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <net/if_arp.h>
 #include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_cm.h>
 
 #include <array>
 #include <fstream>
@@ -190,6 +191,10 @@ void write_sysfs(const Adapter& adapter, const fs::path& root) {
     function.link("subsystem", sys / "bus/pci");
     if (adapter.address != 0) {
         write_interfaces(sys, function, adapter);
+        const SysfsDirectory manager = sys / "class/misc/rdma_cm";
+        manager.attribute("abi_version", std::to_string(RDMA_USER_CM_ABI_VERSION));
+        manager.attribute("dev", fmt::format("{}:{}", device_major, device_minor));
+        SysfsDirectory(root / "dev/infiniband").file("rdma_cm", "");
     }
 
     const SysfsDirectory device = function / "infiniband" / adapter.name();
