@@ -29,6 +29,8 @@ Subcommand run_subcommand();
 Subcommand up_subcommand();
 Subcommand node_subcommand();
 Subcommand pair_subcommand();
+Subcommand mpi_subcommand();
+Subcommand rsh_subcommand();
 Subcommand profile_subcommand();
 Subcommand validate_subcommand();
 Subcommand calibrate_subcommand();
