@@ -18,5 +18,5 @@ target_compile_options(hcasim_preload PRIVATE
 # It starts before every other library, so that their constructors are simulated too. That rules out the
 # C++ runtime, and lazy binding would run the loader inside our signal handlers.
 set_target_properties(hcasim_preload PROPERTIES LINK_FLAGS "-Wl,-z,initfirst,-z,now,-z,defs")
-set_source_files_properties(freestanding.cpp libc_calls.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(freestanding.cpp libc_calls.cpp libc_clocks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(freestanding.cpp PROPERTIES COMPILE_OPTIONS "-ffreestanding;-fno-builtin")

@@ -108,6 +108,8 @@ Handler handler_for_node(long number) {
             return call_exit;
         case SYS_clone:
             return machine::spawn;
+        case SYS_ptrace:
+            return call_ptrace;
         case SYS_clone3:
             return refuse;
 #if defined(__x86_64__)
@@ -237,6 +239,10 @@ Handler handler_for(long number) {
 
 }  // namespace
 
+long dispatch_once(const Syscall& call) {
+    return handler_for(call.number)(call);
+}
+
 long dispatch(const Syscall& call) {
     if (thread.lent_to_child && call.number == SYS_exit_group) {
         thread.lent_to_child = false;
@@ -244,7 +250,7 @@ long dispatch(const Syscall& call) {
     }
     long result = 0;
     do {
-        result = handler_for(call.number)(call);
+        result = dispatch_once(call);
     } while (result == restart_call);
     return result;
 }

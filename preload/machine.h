@@ -16,6 +16,9 @@ bool prepare_traps(char** environment);
 void begin_thread();
 void end_thread();
 
+// Stops trapping in the calling thread, for good.
+void end_traps();
+
 // The rdtsc trap survives exec, and would kill the new program's loader.
 void before_exec();
 void after_failed_exec();

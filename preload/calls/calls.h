@@ -71,6 +71,7 @@ long call_exec(const Syscall& call);
 long call_exit(const Syscall& call);
 long call_wait(const Syscall& call);
 long call_kill(const Syscall& call);
+long call_ptrace(const Syscall& call);
 
 // identity.cpp
 long call_uname(const Syscall& call);

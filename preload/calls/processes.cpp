@@ -1,5 +1,9 @@
 // The end of threads and programs, waiting for children, and sending signals.
+#include <pthread.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
+
+#include <algorithm>
 
 #include "preload/calls/calls.h"
 #include "preload/environment.h"
@@ -76,6 +80,25 @@ long call_kill(const Syscall& call) {
         ask(Call::notify_signal, {names_process ? std::max(call.get<int>(0), 0) : 0});
     }
     return result;
+}
+
+// A debugger would stop its child at each of our traps, so the child joins afresh, without them.
+long call_ptrace(const Syscall& call) {
+    if (call.get<int>(0) != PTRACE_TRACEME) {
+        return call.run();
+    }
+    const auto& slots = process.block->slots;
+    const auto is_another_thread = [](const protocol::Slot& slot) {
+        return &slot != thread.slot && slot.turn != protocol::Turn::unused;
+    };
+    if (process.opened_device || std::any_of(slots.begin(), slots.end(), is_another_thread)) {
+        return -EPERM;
+    }
+    machine::end_traps();
+    process.trapping = false;
+    pthread_atfork(nullptr, nullptr, join_after_fork);
+    join_after_fork();
+    return call.run();
 }
 
 }  // namespace hcasim::preload

@@ -24,6 +24,7 @@ bool prepare_traps(char** /*environment*/) {
 
 void begin_thread() {}
 void end_thread() {}
+void end_traps() {}
 void before_exec() {}
 void after_failed_exec() {}
 void resumed() {}

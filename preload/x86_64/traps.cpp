@@ -130,6 +130,13 @@ void end_thread() {
     delete_probe_timer();
 }
 
+void end_traps() {
+    delete_probe_timer();
+    forget_probe_timer();
+    trap_counter_reads(false);
+    set_dispatch(PR_SYS_DISPATCH_OFF);
+}
+
 void before_exec() {
     if (!thread.lent_to_child) {
         delete_probe_timer();

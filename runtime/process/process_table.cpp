@@ -118,6 +118,11 @@ void ProcessTable::begin_image(Process& process, const protocol::Greeting& greet
     } else if (greeting.forked == 0) {
         process.files.clear();
     }
+    if (process.real_clock && !real_clock_ && greeting.forked == 0 && tracer_of(process.pid) != 0) {
+        // It had its debugger's clock, but now turns out to be the program that is debugged.
+        process.real_clock = false;
+        thread.clock = thread.resumed_at = scheduler_.now();
+    }
     const bool awaits_turn = thread.state != Thread::State::running && !thread.is_loose();
     const Time turn = thread.state == Thread::State::ready ? thread.due() : thread.clock;
     if (process.node != greeting.node) {

@@ -131,7 +131,10 @@ std::int64_t Services::answer_on_process(Thread& thread) {
             // Only a real child is taken on, as it may be signalled later.
             if (const auto pid = static_cast<pid_t>(words[0]);
                 processes_.find(pid) == nullptr && TaskWatch(pid, pid).read().parent == process.pid) {
-                processes_.expect(pid, process.node, &thread, start).in_exec = words[1] != 0;
+                Process& child = processes_.expect(pid, process.node, &thread, start);
+                child.in_exec = words[1] != 0;
+                // A debugger's helpers must run while it has stopped time.
+                child.real_clock = process.real_clock;
             }
             return 0;
         default:

@@ -49,7 +49,6 @@ void LooseThreads::let_go(Thread& thread, Thread::State state) {
 }
 
 void LooseThreads::act_on(Thread& thread, Finding finding) {
-    debugged_ = debugged_ == &thread ? nullptr : debugged_;
     switch (finding) {
         case Finding::dead:
             processes_.bury(thread);
@@ -58,7 +57,7 @@ void LooseThreads::act_on(Thread& thread, Finding finding) {
             let_go(thread, Thread::State::blocked);
             break;
         case Finding::debugged:
-            debugged_ = &thread;
+            debugged_.insert(&thread);
             free_debugger_of(thread);
             let_go(thread, Thread::State::silent);
             break;
@@ -135,7 +134,7 @@ bool LooseThreads::rejoins(Thread& thread, const Thread* last_runner, bool is_ti
     } else if (!follows_runner && rejoined > thread.clock && thread.process.uses_adapter) {
         caveats_.followed_wall_clock(thread.process);
     }
-    debugged_ = debugged_ == &thread ? nullptr : debugged_;
+    debugged_.erase(&thread);
     thread.silence = {};
     thread.reply.changed = 1;
     thread.clock = thread.resumed_at = rejoined;
@@ -167,7 +166,11 @@ std::vector<Thread*> LooseThreads::gather(const Thread* last_runner) {
         return !thread->is_loose() ||
                std::find(returning.begin(), returning.end(), thread) != returning.end();
     };
-    debugged_ = debugged_ != nullptr && has_left(debugged_) ? nullptr : debugged_;
+    for (const Thread* thread : threads_) {
+        if (has_left(thread)) {
+            debugged_.erase(thread);
+        }
+    }
     threads_.erase(std::remove_if(threads_.begin(), threads_.end(), has_left), threads_.end());
     return returning;
 }
@@ -182,7 +185,9 @@ Time LooseThreads::limit() const {
     Time limit = never;
     for (const Thread* thread : threads_) {
         if (thread->state == Thread::State::silent) {
-            limit = std::min(limit, thread->clock + (thread == debugged_ ? Time{} : allowance_of(*thread)));
+            // One that a debugger has stopped was not silent by itself, and earns time only by computing.
+            const Time unearned = debugged_.count(thread) != 0 ? first_allowance : Time{};
+            limit = std::min(limit, thread->clock + allowance_of(*thread) - unearned);
         }
     }
     return std::max(limit, scheduler_.now());

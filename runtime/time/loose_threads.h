@@ -2,6 +2,7 @@
 // that allows.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "runtime/time/watchdog.h"
@@ -37,7 +38,7 @@ private:
     Watchdog& watchdog_;
     Caveats& caveats_;
     std::vector<Thread*> threads_;
-    const Thread* debugged_ = nullptr;
+    std::set<const Thread*> debugged_;  // stopped by a debugger since they last had the baton
     WallClock::time_point next_look_{};
 };
 

@@ -18,6 +18,8 @@ constexpr WallTime patience_with_devices = 3s;
 
 // In the thread's own CPU time, so that load does not matter.
 constexpr auto silence_at_waiting_place = 200us;
+// Without traps every spin on memory is such a silence, which is measured in ticks of 10 ms.
+constexpr auto silence_without_probes = 25ms;
 constexpr auto time_to_notice = 100us;
 constexpr auto least_silence_counted = 2ms;
 
@@ -59,10 +61,9 @@ void note_probe(Thread::Silence& silence, const protocol::Slot& slot) {
 
 void measure_silence(Thread& thread, const TaskStatus& status) {
     Thread::Silence& silence = thread.silence;
-    const std::uint64_t hooks = thread.slot != nullptr ? thread.slot->hooks.load() : 0;
-    if (hooks != silence.hooks) {
+    if (thread.slot != nullptr && thread.slot->hooks.load() != silence.hooks) {
         count_as_computing(thread);
-        silence.hooks = hooks;
+        silence.hooks = thread.slot->hooks.load();
         thread.slot->probed_cpu_ns = 0;
         return;
     }
@@ -164,6 +165,9 @@ Watchdog::Finding Watchdog::watch_until(Thread& thread, Patience has_run_out) {
 
 Watchdog::Finding Watchdog::watch(Thread& thread) {
     const Finding finding = watch_until(thread, [&] {
+        if (!thread.process.trapping && thread.process.uses_adapter) {
+            return thread.silence.length > silence_without_probes;
+        }
         return thread.silence.length >
                (is_at_waiting_place(thread) ? silence_at_waiting_place : tolerated_silence);
     });
