@@ -43,8 +43,7 @@ foreach(layer config provider preload model trace runtime accuracy cli scenarios
   endif()
 endforeach()
 
-install(PROGRAMS ${HCASIM_BIN_DIR}/hcasim DESTINATION bin)
-install(DIRECTORY ${HCASIM_LIB_DIR} DESTINATION lib USE_SOURCE_PERMISSIONS)
+include(cmake/install.cmake)
 
 if(HCASIM_TESTS)
   enable_testing()

@@ -7,6 +7,10 @@ say() {
     echo "scripts/${0##*/}: $*" >&2
 }
 
+packages_for() {
+    awk -v purpose="$1" '$1 == purpose { for (i = 2; i <= NF; i++) print $i }' scripts/packages.txt
+}
+
 # Prints the packages of the given purposes that are not installed.
 missing_packages() {
     local purpose package
@@ -16,7 +20,7 @@ missing_packages() {
                 grep -x installed >/dev/null; then
                 echo "$package"
             fi
-        done < <(awk -v purpose="$purpose" '$1 == purpose { for (i = 2; i <= NF; i++) print $i }' scripts/packages.txt)
+        done < <(packages_for "$purpose")
     done
 }
 

@@ -174,6 +174,17 @@ int fstat(int descriptor, struct stat* status) noexcept {
     return is_ours(descriptor) ? stat("/dev/null", status) : fstatat(descriptor, "", status, AT_EMPTY_PATH);
 }
 
+// For a libibverbs that was built against a C library before 2.33.
+int old_stat(int version, const char* path, struct stat* status) asm("__xstat");
+int old_stat(int /*version*/, const char* path, struct stat* status) {
+    return stat(path, status);
+}
+
+int old_fstat(int version, int descriptor, struct stat* status) asm("__fxstat");
+int old_fstat(int /*version*/, int descriptor, struct stat* status) {
+    return fstat(descriptor, status);
+}
+
 ssize_t read(int descriptor, void* buffer, size_t size) {
     return is_ours(descriptor) ? the_machine->read(descriptor, buffer, size)
                                : syscall(SYS_read, descriptor, buffer, size);
