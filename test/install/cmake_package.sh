@@ -2,7 +2,7 @@
 # shellcheck source=test/install/common.sh
 source "$(dirname "$0")/common.sh"
 
-cmake --install "$build" --prefix first >/dev/null
+install_to first
 mv first "moved tree"
 cp -r "$sources"/test/install/{platform,wrapped} .
 

@@ -20,6 +20,11 @@ skip() {
     exit 77
 }
 
+# Naming the only component leaves the manifest of the user's own installation alone.
+install_to() {
+    cmake --install "$build" --component Unspecified --prefix "$1" >/dev/null
+}
+
 # Takes a file and some text that it must hold.
 expect_text() {
     grep -qF -- "$2" "$1" || fail "'$2' is missing from: $(cat "$1")"

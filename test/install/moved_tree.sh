@@ -2,7 +2,7 @@
 # shellcheck source=test/install/common.sh
 source "$(dirname "$0")/common.sh"
 
-cmake --install "$build" --prefix first >/dev/null
+install_to first
 moved="$work/moved, with: odd signs"
 mv first "$moved"
 expect_main_job_without_privileges "$moved/bin/hcasim"
