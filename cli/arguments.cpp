@@ -1,5 +1,6 @@
 #include "cli/arguments.h"
 
+#include <algorithm>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
 #include <utility>
@@ -81,10 +82,11 @@ Words Arguments::values(const std::string& option) const {
     return has(option) ? values_.at(option) : Words{};
 }
 
-Words Arguments::restate(const std::string& left_out) const {
+Words Arguments::restate(const Words& left_out) const {
     Words words = {"hcasim", subcommand_};
     for (const auto& [option, values] : values_) {
-        for (const std::string& value : option == left_out ? Words{} : values) {
+        const bool is_left_out = std::find(left_out.begin(), left_out.end(), option) != left_out.end();
+        for (const std::string& value : is_left_out ? Words{} : values) {
             words.push_back("--" + option);
             if (!value.empty()) {
                 words.push_back(value);

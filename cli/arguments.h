@@ -34,8 +34,8 @@ public:
     std::optional<std::string> value(const std::string& option) const;
     Words values(const std::string& option) const;
     const Words& operands() const { return operands_; }
-    // A command line that means the same, but for the option `left_out`.
-    Words restate(const std::string& left_out) const;
+    // A command line that means the same, but for the options `left_out`.
+    Words restate(const Words& left_out) const;
 
 private:
     std::string subcommand_;

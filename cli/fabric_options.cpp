@@ -2,23 +2,12 @@
 
 #include <algorithm>
 
+#include "cli/output_options.h"
 #include "config/text.h"
 #include "config/units.h"
-#include "trace/timeline_writer.h"
 
 namespace hcasim::cli {
 namespace {
-
-class TimelineRecorder : public runtime::Recorder {
-public:
-    TimelineRecorder(const std::string& path, const trace::RunDescription& run) : writer_(path, run) {}
-
-    void record(const Probe& probe) override { writer_.record(probe); }
-    void finish(Time end) override { writer_.finish(end); }
-
-private:
-    trace::TimelineWriter writer_;
-};
 
 // The first choice is the default.
 std::string chosen_word(const Arguments& arguments, const std::string& option, const config::Names& choices) {
@@ -40,17 +29,20 @@ Time parse_run_duration(const std::string& text) {
 }  // namespace
 
 std::vector<Option> fabric_options() {
-    return {
+    std::vector<Option> options = {
         {"profile", "NAME|FILE",
          "the hardware to simulate (default " + std::string(config::default_profile) + ")"},
         {"set", "KEY=VALUE", "change one parameter; `hcasim profile` shows them all"},
         {"nodes", "N", "machines in the fabric (default 2)"},
-        {"trace", "FILE.json", "write a timeline that Perfetto opens"},
         {"clock", "virtual|real", "the time that programs see (default virtual)"},
         {"driver", "hcasim|stock", "our provider (default), or the distribution's libmlx4"},
         {"for", "DURATION", "end successfully after this much simulated time"},
         {"expect-traffic", "", "fail if nothing goes through the adapter"},
     };
+    for (const Option& option : output_options()) {
+        options.push_back(option);
+    }
+    return options;
 }
 
 config::Profile chosen_profile(const std::string& name, const Arguments& arguments) {
@@ -63,8 +55,9 @@ config::Profile chosen_profile(const std::string& name, const Arguments& argumen
 
 runtime::RunPlan fabric_plan(const Arguments& arguments) {
     runtime::RunPlan plan;
-    const std::string profile = arguments.value("profile").value_or(std::string(config::default_profile));
-    plan.parameters = chosen_profile(profile, arguments).parameters();
+    const config::Profile profile =
+        chosen_profile(arguments.value("profile").value_or(std::string(config::default_profile)), arguments);
+    plan.parameters = profile.parameters();
     plan.real_clock = chosen_word(arguments, "clock", {"virtual", "real"}) == "real";
     plan.stock_driver = chosen_word(arguments, "driver", {"hcasim", "stock"}) == "stock";
     plan.expect_traffic = arguments.has("expect-traffic");
@@ -74,11 +67,7 @@ runtime::RunPlan fabric_plan(const Arguments& arguments) {
     if (const auto duration = arguments.value("for")) {
         plan.duration = reading("--for", [&] { return parse_run_duration(*duration); });
     }
-    if (const auto path = arguments.value("trace")) {
-        // Without its own path in it, the trace of a repeated run has the same bytes.
-        const trace::RunDescription run{HCASIM_VERSION, arguments.restate("trace")};
-        plan.make_recorder = [path = *path, run] { return std::make_unique<TimelineRecorder>(path, run); };
-    }
+    plan_outputs(plan, profile, arguments);
     return plan;
 }
 

@@ -5,9 +5,7 @@
 #include <cstdlib>
 
 namespace hcasim::trace {
-namespace {
 
-// The length of the well-formed multi-byte character that starts `bytes` (RFC 3629), or 0.
 std::size_t utf8_length(std::string_view bytes) {
     constexpr std::array<std::uint32_t, 5> smallest_of_length = {0, 0, 0x80, 0x800, 0x10000};
     const auto lead = static_cast<std::uint8_t>(bytes[0]);
@@ -28,8 +26,6 @@ std::size_t utf8_length(std::string_view bytes) {
     const bool surrogate = code >= 0xd800 && code <= 0xdfff;
     return code >= smallest_of_length.at(length) && code <= 0x10ffff && !surrogate ? length : 0;
 }
-
-}  // namespace
 
 JsonText& JsonText::string(std::string_view bytes) {
     text_ += '"';

@@ -1,13 +1,13 @@
 #include "trace/timeline_writer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "trace/names.h"
 
 namespace hcasim::trace {
 namespace {
 
-constexpr std::size_t flush_size = std::size_t{64} * 1024;
 constexpr std::size_t followed_requests = 32768;
 
 // Viewers take these for Linux's ids: 0 is special, and no thread may share a number with another process.
@@ -42,7 +42,7 @@ std::int64_t track_rank(const Resource& resource, int lane) {
 }  // namespace
 
 TimelineWriter::TimelineWriter(const std::string& path, const RunDescription& run)
-    : file_(path, std::string(timeline_closing) + "false}}\n"), requests_(followed_requests) {
+    : file_("trace", path, std::string(timeline_closing) + "false}}\n"), requests_(followed_requests) {
     pending_.raw("{\"traceEvents\":[\n");
     pending_.raw(R"({"ph":"M","pid":1,"tid":0,"name":"hcasim_trace","args":{"format":)")
         .integer(timeline_format);
@@ -50,7 +50,13 @@ TimelineWriter::TimelineWriter(const std::string& path, const RunDescription& ru
     for (const std::string& word : run.command_line) {
         pending_.raw(&word == run.command_line.data() ? "" : ",").string(word);
     }
-    pending_.raw("]}}");
+    pending_.raw(R"(],"nodes":)").integer(run.nodes).raw(R"(,"adapters":)").integer(run.adapters);
+    pending_.raw(R"(,"partial":)").raw(run.partial ? "true" : "false").raw(R"(,"parameters":{)");
+    std::string_view separator;
+    for (const auto& [key, value] : run.parameters) {
+        pending_.raw(std::exchange(separator, ",")).string(key).raw(":").string(value);
+    }
+    pending_.raw("}}}");
     flush();
 }
 
@@ -63,18 +69,18 @@ void TimelineWriter::record(const Probe& probe) {
     if (probe.request != RequestId::none) {
         follow_request(slice, probe);
     }
-    if (pending_.view().size() >= flush_size) {
+    if (pending_.view().size() >= TraceFile::batch_size) {
         flush();
     }
 }
 
-void TimelineWriter::finish(Time end) {
+void TimelineWriter::finish(const RunEnd& end) {
     if (!file_.is_open()) {
         return;
     }
     flush();
-    file_.close(
-        pending_.raw(timeline_closing).raw(R"(true,"end_ps":)").integer(end.count()).raw("}}\n").view());
+    pending_.raw(timeline_closing).raw(end.complete ? "true" : "false");
+    file_.close(pending_.raw(R"(,"end_ps":)").integer(end.time.count()).raw("}}\n").view());
 }
 
 TimelineWriter::Slice TimelineWriter::place(const Probe& probe) {

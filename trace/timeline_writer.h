@@ -4,10 +4,9 @@
 #include <cstdint>
 #include <set>
 #include <string>
-#include <vector>
 
-#include "hcasim/probe.h"
 #include "trace/json_text.h"
+#include "trace/output.h"
 #include "trace/recent_requests.h"
 #include "trace/trace_file.h"
 #include "trace/tracks.h"
@@ -16,18 +15,12 @@ namespace hcasim::trace {
 
 inline constexpr int timeline_format = 1;
 
-struct RunDescription {
-    std::string hcasim_version;
-    std::vector<std::string> command_line;
-};
-
-// A failure to write throws std::system_error once; the writer then ignores its calls.
-class TimelineWriter : public ProbeSink {
+class TimelineWriter : public Output {
 public:
     TimelineWriter(const std::string& path, const RunDescription& run);
 
     void record(const Probe& probe) override;
-    void finish(Time end);
+    void finish(const RunEnd& end) override;
 
 private:
     // Where a stay is drawn. Viewers count in whole nanoseconds.

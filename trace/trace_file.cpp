@@ -10,8 +10,9 @@
 
 namespace hcasim::trace {
 
-TraceFile::TraceFile(std::string path, std::string interim_closing)
-    : path_(std::move(path)),
+TraceFile::TraceFile(const char* kind, std::string path, std::string interim_closing)
+    : kind_(kind),
+      path_(std::move(path)),
       interim_closing_(std::move(interim_closing)),
       descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
     struct stat status {};
@@ -71,7 +72,7 @@ void TraceFile::fail() {
     }
     throw std::system_error(
         cause, std::generic_category(),
-        "cannot write " + std::string(repaired ? "the rest of " : "") + "the trace " + path_);
+        "cannot write " + std::string(repaired ? "the rest of " : "") + "the " + kind_ + " " + path_);
 }
 
 }  // namespace hcasim::trace

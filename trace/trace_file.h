@@ -12,7 +12,11 @@ namespace hcasim::trace {
 // Every failure is a std::system_error that names the path.
 class TraceFile {
 public:
-    TraceFile(std::string path, std::string interim_closing);
+    // How much a writer collects before it appends.
+    static constexpr std::size_t batch_size = std::size_t{64} * 1024;
+
+    // `kind`, such as "trace", is what messages call the file.
+    TraceFile(const char* kind, std::string path, std::string interim_closing = "");
     ~TraceFile();
     TraceFile(const TraceFile&) = delete;
     TraceFile& operator=(const TraceFile&) = delete;
@@ -28,6 +32,7 @@ private:
     bool write_interim_closing() const;
     [[noreturn]] void fail();
 
+    const char* kind_;
     std::string path_;
     std::string interim_closing_;
     int descriptor_;

@@ -23,6 +23,7 @@ public:
     // When `packet` can start, or never while that depends on the far end.
     Time ready_for(const Packet& packet);
     Time time_for(const Packet& packet) const { return rate_.time_for(packet.size); }
+    Time gap() const { return gap_; }
     void transmit(PacketPtr packet, Time now);
 
     // The far end's buffer is rid of `packet` at `time`.

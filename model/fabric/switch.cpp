@@ -90,6 +90,8 @@ void Switch::SwitchPort::forward(PacketPtr packet) {
     owner_.trace(owner_.resource(Block::fabric_switch, static_cast<std::uint16_t>(index_)), "switch",
                  packet->request, {packet->reached, packet->reached + (now - routed(*packet)), ended},
                  packet->size);
+    owner_.trace(owner_.resource(Block::fabric_switch, static_cast<std::uint16_t>(index_)), "switch_output",
+                 RequestId::none, {now, now, ended + output_.gap()});
     Channel::release(*packet, ended);
     output_.transmit(std::move(packet), now);
 }

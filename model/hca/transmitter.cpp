@@ -98,6 +98,9 @@ void Transmitter::transmit(Outgoing outgoing) {
     const bool local = packet.dlid() == lid();
     trace(resource(Block::link, local ? 1 : 0), local ? "loopback" : "wire", packet.request,
           {packet.reached, now(), now() + wire_.time_for(packet)}, packet.size, packet.evidence());
+    const Time sent = now() + wire_.time_for(packet);
+    trace(resource(Block::link, local ? 1 : 0), "packet_gap", RequestId::none,
+          {sent, sent, sent + wire_.gap()});
     if (!local) {
         ++port_.counters.transmitted_packets;
         port_.counters.transmitted_bytes += packet.size;

@@ -49,7 +49,7 @@ protected:
         for (const Probe& probe : probes) {
             writer.record(probe);
         }
-        writer.finish(Time{123});
+        writer.finish({Time{123}});
         return test::load_trace(path_);
     }
 
@@ -164,7 +164,7 @@ TEST_F(Timeline, RunningOutOfRoomIsReportedAndKeepsWhatWasWritten) {
     EXPECT_THAT([&] { record_sends(writer, 0, 2000); },
                 ThrowsMessage<std::system_error>(HasSubstr(path_ + ": File too large")));
     ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &original), 0);
-    writer.finish(Time{1});
+    writer.finish({Time{1}});
 
     const test::Trace trace = test::load_trace(path_);
     EXPECT_FALSE(trace.complete);
