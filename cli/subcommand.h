@@ -31,6 +31,7 @@ Subcommand node_subcommand();
 Subcommand pair_subcommand();
 Subcommand mpi_subcommand();
 Subcommand rsh_subcommand();
+Subcommand explain_subcommand();
 Subcommand profile_subcommand();
 Subcommand validate_subcommand();
 Subcommand calibrate_subcommand();
