@@ -12,9 +12,13 @@
 
 #include "preload/environment.h"
 #include "preload/machine.h"
+#include "preload/replace.h"
 #include "preload/syscall.h"
 #include "preload/text.h"
 #include "preload/thread.h"
+
+extern "C" hcasim::preload::Replaced __start_hcasim_replaced[], __stop_hcasim_replaced[];
+asm(".hidden __start_hcasim_replaced, __stop_hcasim_replaced");
 
 namespace hcasim::preload {
 
@@ -120,6 +124,10 @@ void join(bool forked) {
 
 // The loader passes the environment; the C library's own pointer to it is not yet set.
 __attribute__((constructor)) void start(int /*count*/, char** /*arguments*/, char** environment) {
+    // Later, dlsym could come inside a signal handler or a sanitizer, and would clear the program's dlerror.
+    for (Replaced* replaced = __start_hcasim_replaced; replaced != __stop_hcasim_replaced; ++replaced) {
+        next_of(*replaced);
+    }
     const char* run = find_variable(environment, protocol::run_variable);
     const char* node = find_variable(environment, protocol::node_variable);
     const std::size_t length = run == nullptr ? 0 : std::strlen(run);

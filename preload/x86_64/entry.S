@@ -38,12 +38,13 @@ function hcasim_raw_clone
 1:  .cfi_undefined rip
     mov %rsp, %rdi
     call *%r9
-    jmp hcasim_signal_restorer
+    jmp hcasim_sigaction_restorer
     .cfi_endproc
 
-/* Unwinders know a signal frame by these very bytes, provided that no unwind entry covers the one before. */
+/* Unwinders know a signal frame by these very bytes, provided that no unwind entry covers the one before.
+   gdb also wants "sigaction" in the name. */
     nop
-function hcasim_signal_restorer
+function hcasim_sigaction_restorer
     movq $SYS_rt_sigreturn, %rax
     syscall
     nop

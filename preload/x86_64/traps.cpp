@@ -66,7 +66,7 @@ bool is_go_program(char** environment) {
 void handle_system_call(ucontext_t& context) {
     greg_t* registers = context.uc_mcontext.gregs;
     if (registers[REG_RAX] == SYS_rt_sigreturn) {
-        registers[REG_RIP] = to_word(&hcasim_signal_restorer);
+        registers[REG_RIP] = to_word(&hcasim_sigaction_restorer);
         return;
     }
     registers[REG_RAX] = dispatch({registers[REG_RAX],
@@ -157,7 +157,7 @@ stack_t& saved_stack(const Syscall& call) {
 }
 
 void (*signal_restorer())() {
-    return &hcasim_signal_restorer;
+    return &hcasim_sigaction_restorer;
 }
 
 bool handle_trap(int signal, siginfo_t* info, void* context) {

@@ -8,7 +8,7 @@
 extern "C" {
 void hcasim_untrapped_begin();
 void hcasim_untrapped_end();
-void hcasim_signal_restorer();
+void hcasim_sigaction_restorer();
 long hcasim_raw_clone(long flags, void* frame, long parent_tid, long child_tid, long tls,
                       void (*start)(void*));
 }
