@@ -131,6 +131,25 @@ Handler handler_for_node(long number) {
     }
 }
 
+Handler handler_for_ipc(long number) {
+    switch (number) {
+        case SYS_semop:
+        case SYS_semtimedop:
+            return call_semop;
+        case SYS_msgsnd:
+        case SYS_msgrcv:
+            return call_system_v_message;
+        case SYS_mq_timedsend:
+        case SYS_mq_timedreceive:
+            return call_posix_message;
+        case SYS_semctl:
+        case SYS_msgctl:
+            return call_and_notify;
+        default:
+            return nullptr;
+    }
+}
+
 // Calls that read the time, wait, or end another's wait.
 Handler handler_for_time(long number) {
     switch (number) {
@@ -222,7 +241,7 @@ Handler handler_for_time(long number) {
             return call_epoll_wait;
 #endif
         default:
-            return nullptr;
+            return handler_for_ipc(number);
     }
 }
 

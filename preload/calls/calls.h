@@ -20,6 +20,12 @@ long call_futex(const Syscall& call);
 long call_sigsuspend(const Syscall& call);
 long call_sigtimedwait(const Syscall& call);
 
+// ipc.cpp
+long call_semop(const Syscall& call);
+long call_system_v_message(const Syscall& call);
+long call_posix_message(const Syscall& call);
+long call_lock_inheriting_priority(const Syscall& call);
+
 // timers.cpp
 long call_alarm(const Syscall& call);
 long call_setitimer(const Syscall& call);

@@ -110,6 +110,11 @@ long call_futex(const Syscall& call) {
             return wake_futex(call, call.words[0], call.get<int>(2), FUTEX_BITSET_MATCH_ANY);
         case FUTEX_WAKE_BITSET:
             return wake_futex(call, call.words[0], call.get<int>(2), call.get<std::uint32_t>(5));
+        case FUTEX_LOCK_PI:
+        case FUTEX_LOCK_PI2:
+            return call_lock_inheriting_priority(call);
+        case FUTEX_UNLOCK_PI:
+            return call_and_notify(call);
         case FUTEX_REQUEUE:
         case FUTEX_CMP_REQUEUE:
         case FUTEX_WAKE_OP: {

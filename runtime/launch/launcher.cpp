@@ -83,6 +83,10 @@ Launcher::Launcher(const RunPlan& plan, const Site& site, const Inheritance& inh
     const fs::path libraries = library_directory(site);
     invitation_ = {site.nodes, site.socket_name, libraries / preload_file,
                    plan.stock_driver ? "mlx4" : (libraries / "libhcasim").string()};
+    if (std::getenv("OMP_WAIT_POLICY") == nullptr) {
+        // OpenMP's threads would each count down a long spin in wall time, one after the other.
+        variables_.emplace_back("OMP_WAIT_POLICY", "passive");
+    }
     if (plan.duration) {
         // We can flush the C library's buffers when time is up, but not Python's.
         variables_.emplace_back("PYTHONUNBUFFERED", "1");

@@ -20,8 +20,14 @@ TEST(SimulatedTime, ASleepMovesTheClockAndNoMore) {
 
 TEST(SimulatedTime, TimersAndTimeoutsEndOnTime) {
     const Figures figures = run_case("timers");
-    const Figures expected = {{"alarm_us", 3'000'000}, {"itimer_us", 50'000}, {"restarted_us", 2'000'000},
-                              {"posix_timer_us", 700}, {"poll_us", 250'000},  {"condition_us", 3'600'000'000},
+    const Figures expected = {{"alarm_us", 3'000'000},
+                              {"itimer_us", 50'000},
+                              {"restarted_us", 2'000'000},
+                              {"posix_timer_us", 700},
+                              {"poll_us", 250'000},
+                              {"condition_us", 3'600'000'000},
+                              {"system_v_us", 100'000'022},
+                              {"priority_lock_us", 200'000'002},
                               {"cancel_us", 500}};
     for (const auto& [name, microseconds] : expected) {
         EXPECT_NEAR(figures.at(name), microseconds + 2, 3) << name;

@@ -2,6 +2,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/sem.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
@@ -12,6 +13,7 @@
 #include <csetjmp>
 #include <csignal>
 #include <mutex>
+#include <thread>
 
 #include "test/guest/kit/endpoint.h"
 
@@ -144,6 +146,33 @@ GUEST_CASE(timers) {
         std::unique_lock lock(mutex);
         REQUIRE(!std::condition_variable().wait_until(
             lock, std::chrono::system_clock::now() + std::chrono::hours(1), [] { return false; }));
+    });
+    report_microseconds("system_v_us", [] {
+        const int set = semget(IPC_PRIVATE, 1, 0600);
+        std::thread giver([set] {
+            sembuf give{0, 1, 0};
+            sleep(100);
+            semop(set, &give, 1);
+        });
+        sembuf take{0, -1, 0};
+        REQUIRE(semop(set, &take, 1) == 0 && semctl(set, 0, IPC_RMID) == 0);
+        giver.join();
+    });
+    report_microseconds("priority_lock_us", [] {
+        pthread_mutexattr_t kind;
+        pthread_mutexattr_init(&kind);
+        pthread_mutexattr_setprotocol(&kind, PTHREAD_PRIO_INHERIT);
+        pthread_mutex_t lock;
+        pthread_mutex_init(&lock, &kind);
+        pthread_mutex_lock(&lock);
+        std::thread taker([&] {
+            const timespec deadline{std::time(nullptr) + 2, 0};
+            REQUIRE(pthread_mutex_timedlock(&lock, &deadline) == ETIMEDOUT);
+            REQUIRE(pthread_mutex_lock(&lock) == 0 && pthread_mutex_unlock(&lock) == 0);
+        });
+        sleep(200);
+        pthread_mutex_unlock(&lock);
+        taker.join();
     });
     report_microseconds("cancel_us", [] {
         pthread_t sleeper{};
