@@ -11,10 +11,13 @@
 
 namespace hcasim::model {
 
+struct ReceiveQueue;
+
 struct Arrival {
     const Packet* packet = nullptr;
     ib::Headers headers;
     Latch* latch = nullptr;
+    ReceiveQueue* xrc_queue = nullptr;  // the SRQ that an XRC request names, if its QP may fill that
 
     // What earlier waits have brought.
     bool has_context = false;

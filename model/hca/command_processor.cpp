@@ -35,10 +35,21 @@ void CommandProcessor::sw2hw_srq(std::uint32_t srqn, const SrqContext& context) 
     queue->pd = context.pd;
     require_ring(queue->ring, 5);
     srqs_[srqn] = queue;
+    if (context.xrc_domain) {
+        queue->xrc_domain = context.xrc_domain;
+        queue->xrc_cqn = context.xrc_cqn;
+        neighbours_.qps.insert_xrc_queue(queue);
+    }
 }
 
 void CommandProcessor::hw2sw_srq(std::uint32_t srqn) {
-    srqs_.at(srqn)->retired = true;
+    ReceiveQueue& queue = *srqs_.at(srqn);
+    queue.retired = true;
+    if (queue.xrc_domain) {
+        neighbours_.qps.erase_xrc_queue(srqn);
+        neighbours_.cqs.forget_xrc_receives(queue.xrc_cqn, srqn);
+        neighbours_.dma.land_writes(&WriteOwners::cq, queue.xrc_cqn);
+    }
     srqs_.erase(srqn);
 }
 
@@ -51,12 +62,13 @@ QueuePair& CommandProcessor::qp_at(std::uint32_t qpn) const {
 }
 
 void CommandProcessor::create_qp(std::uint32_t qpn, const QpContext& context) {
-    if (neighbours_.qps.find(qpn) != nullptr || !neighbours_.cqs.exists(context.send_cqn) ||
-        !neighbours_.cqs.exists(context.receive_cqn)) {
+    const bool has_cqs =
+        neighbours_.cqs.exists(context.send_cqn) && neighbours_.cqs.exists(context.receive_cqn);
+    if (neighbours_.qps.find(qpn) != nullptr || (!has_cqs && context.service != Service::xrc_target)) {
         throw std::logic_error("a new QP's number is in use, or one of its CQs does not exist");
     }
     require_ring(context.send_ring, 6);
-    if (!context.srqn) {
+    if (!context.srqn && !is_xrc(context.service)) {
         require_ring(context.receive_ring, 4);
     }
     install(qpn, qps_made_++, context, context.srqn ? srqs_.at(*context.srqn) : nullptr);
@@ -75,6 +87,7 @@ void CommandProcessor::install(std::uint32_t qpn, std::uint64_t serial, const Qp
         qp->receives->ring = context.receive_ring;
         qp->receives->doorbell_record = context.doorbell_record;
         qp->receives->pd = context.pd;
+        qp->receives->retired = is_xrc(context.service);  // there is no such ring
     }
     neighbours_.qps.insert(qp);
     qpns_.insert(qpn);
@@ -84,8 +97,11 @@ void CommandProcessor::retire(QueuePair& qp) {
     qp.retired = true;
     qp.receives->retired |= !qp.receives->shared;
     neighbours_.retry_timers.cancel(qp);
-    neighbours_.cqs.forget(qp.context.send_cqn, qp.number);
-    neighbours_.cqs.forget(qp.context.receive_cqn, qp.number);
+    // What an XRC target has completed belongs to the SRQs.
+    if (qp.context.service != Service::xrc_target) {
+        neighbours_.cqs.forget(qp.context.send_cqn, qp.number);
+        neighbours_.cqs.forget(qp.context.receive_cqn, qp.number);
+    }
     neighbours_.dma.land_writes(&WriteOwners::qp, qp.number);
 }
 
@@ -105,7 +121,7 @@ void CommandProcessor::modify_qp(std::uint32_t qpn, QpState target, const QpAttr
     const QueuePairPtr qp(&qp_at(qpn));
     if (target == QpState::reset) {
         retire(*qp);
-        install(qpn, qp->serial, qp->context, qp->receives->shared ? qp->receives : nullptr);
+        install(qpn, qp->serial, qp->context, qp->context.srqn ? qp->receives : nullptr);
     } else if (target == QpState::error) {
         neighbours_.completer.fail(*qp);
     } else {
@@ -148,9 +164,13 @@ QpStatus CommandProcessor::query_qp(std::uint32_t qpn) const {
     return status;
 }
 
-void CommandProcessor::flush_late_receives(std::uint32_t qpn) {
+void CommandProcessor::flush_late_receives(std::uint32_t qpn, Time posted) {
     const QueuePair* qp = neighbours_.qps.find(qpn);
-    if (qp != nullptr && qp->state == QpState::error && !qp->receives->shared) {
+    if (qp == nullptr || qp->receives->shared || qp->receives->retired) {
+        return;
+    }
+    qp->receives->latest_post = std::max(qp->receives->latest_post, posted);
+    if (qp->state == QpState::error) {
         neighbours_.receive_fetch.refresh(*qp->receives);
     }
 }

@@ -64,7 +64,7 @@ public:
     void destroy_qp(std::uint32_t qpn) override;
     void modify_qp(std::uint32_t qpn, QpState target, const QpAttributes& attributes) override;
     QpStatus query_qp(std::uint32_t qpn) const override;
-    void flush_late_receives(std::uint32_t qpn) override;
+    void flush_late_receives(std::uint32_t qpn, Time posted) override;
 
     void attach_multicast(std::uint32_t qpn, const Gid& group) override;
     bool detach_multicast(std::uint32_t qpn, const Gid& group) override;

@@ -126,7 +126,7 @@ void Completer::fail_receive(QueuePair& qp, mlx4::Syndrome syndrome, RequestId c
 }
 
 void Completer::flush_receives(QueuePair& qp) {
-    if (const auto request = std::exchange(qp.receive, std::nullopt)) {
+    if (const auto request = std::exchange(qp.receive, std::nullopt); request && !qp.receives->retired) {
         write_receive_error(qp, *request, mlx4::Syndrome::flushed, RequestId::none);
     }
     while (!qp.receives->shared && !qp.receives->cached.empty()) {
@@ -146,6 +146,9 @@ void Completer::write_receive_error(QueuePair& qp, const ReceiveRequest& request
 
 void Completer::push(QueuePair& qp, std::uint32_t cqn, Completion completion) {
     completion.entry.local_qpn.set(qp.number);
+    if (qp.context.service == Service::xrc_target) {
+        completion.entry.grh_path_qpn.set(qp.receives->number);
+    }
     completion.ready = now();
     if (!neighbours_.cqs.push(cqn, completion)) {
         fail(qp, mlx4::EventType::qp_fatal);
@@ -165,7 +168,7 @@ void Completer::fail(QueuePair& qp, std::optional<mlx4::EventType> event) {
     flush_receives(qp);
     if (qp.receives->shared) {
         neighbours_.events.raise_async(mlx4::EventType::last_wqe_reached, qp.number);
-    } else {
+    } else if (!qp.receives->retired) {
         neighbours_.receive_fetch.refresh(*qp.receives);
     }
     neighbours_.wqe_fetch.resume(qp);

@@ -96,17 +96,27 @@ bool CompletionQueues::push(std::uint32_t cqn, const Completion& completion) {
     return true;
 }
 
-void CompletionQueues::forget(std::uint32_t cqn, std::uint32_t qpn) {
+template <typename Predicate>
+void CompletionQueues::forget_if(std::uint32_t cqn, Predicate is_forgotten) {
     const auto place = queues_.find(cqn);
     if (place == queues_.end()) {
         return;
     }
     Fifo<Completion>& waiting = place->second->waiting;
     for (std::size_t left = waiting.size(); left > 0; --left) {
-        if (const Completion completion = waiting.pop(); completion.entry.qpn() != qpn) {
+        if (const Completion completion = waiting.pop(); !is_forgotten(completion.entry)) {
             waiting.push(completion);
         }
     }
+}
+
+void CompletionQueues::forget(std::uint32_t cqn, std::uint32_t qpn) {
+    forget_if(cqn, [qpn](const mlx4::Cqe& entry) { return entry.qpn() == qpn; });
+}
+
+void CompletionQueues::forget_xrc_receives(std::uint32_t cqn, std::uint32_t srqn) {
+    forget_if(
+        cqn, [srqn](const mlx4::Cqe& entry) { return entry.is_xrc_receive() && entry.source_qpn() == srqn; });
 }
 
 void CompletionQueues::write(Queue& queue, const Completion& completion) {

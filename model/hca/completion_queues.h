@@ -39,6 +39,7 @@ public:
     bool push(std::uint32_t cqn, const Completion& completion);
     // Drops what a QP has completed but the adapter has not yet written.
     void forget(std::uint32_t cqn, std::uint32_t qpn);
+    void forget_xrc_receives(std::uint32_t cqn, std::uint32_t srqn);
     void on_doorbell(std::uint32_t uar, mlx4::CqDoorbell doorbell);
 
 private:
@@ -71,6 +72,8 @@ private:
         Timer moderation_timer;
     };
 
+    template <typename Predicate>
+    void forget_if(std::uint32_t cqn, Predicate is_forgotten);
     void write(Queue& queue, const Completion& completion);
     void read_record(Queue& queue);
     void on_record(Queue& queue, const DmaResult& read);

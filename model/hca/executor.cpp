@@ -6,6 +6,26 @@
 
 namespace hcasim::model {
 
+namespace {
+
+// An XRC target serves each message as if it were attached to the SRQ that the message names.
+Responder::Verdict judge_request(QueuePair& qp, const Arrival& arrival) {
+    const Responder::Verdict verdict = qp.responder.judge(arrival.headers);
+    if (arrival.headers.transport != ib::Transport::xrc || verdict != Responder::Verdict::execute) {
+        return verdict;
+    }
+    ReceiveQueue* queue = arrival.xrc_queue;
+    if (queue == nullptr || (qp.receive && qp.receives != queue)) {
+        return Responder::Verdict::invalid;
+    }
+    qp.receives = queue;
+    qp.context.pd = queue->pd;
+    qp.context.receive_cqn = queue->xrc_cqn;
+    return verdict;
+}
+
+}  // namespace
+
 void Executor::execute(QueuePair& qp, Arrival& arrival) {
     if (arrival.headers.transport == ib::Transport::ud) {
         execute_datagram(qp, arrival);
@@ -26,7 +46,7 @@ void Executor::execute_request(QueuePair& qp, Arrival& arrival) {
         neighbours_.events.raise_async(mlx4::EventType::communication_established, qp.number);
     }
     const ib::Operation operation = arrival.headers.operation;
-    switch (qp.responder.judge(arrival.headers)) {
+    switch (judge_request(qp, arrival)) {
         case Responder::Verdict::execute:
             break;
         case Responder::Verdict::duplicate:
@@ -229,6 +249,7 @@ void Executor::refuse_access(QueuePair& qp, const Arrival& arrival) {
 void Executor::respond(QueuePair& qp, const Arrival& arrival, Response response) {
     response.request = arrival.request();
     response.ready = now();
+    response.pd = arrival.xrc_queue != nullptr ? arrival.xrc_queue->pd : qp.context.pd;
     if (response.kind != Response::Kind::acknowledge || qp.responder.owes_responses()) {
         qp.responder.owe(response);
         neighbours_.completer.settle(qp);

@@ -10,6 +10,7 @@
 #include <optional>
 #include <vector>
 
+#include "hcasim/time.h"
 #include "model/host/host_memory.h"
 
 namespace hcasim::model {
@@ -98,12 +99,21 @@ struct SrqContext {
     std::uint8_t log_size = 0;
     std::uint8_t log_stride = 5;  // of bytes
     std::uint32_t pd = 0;
+    // For an XRC SRQ, which any target QP of its domain may fill.
+    std::optional<std::uint32_t> xrc_domain{};
+    std::uint32_t xrc_cqn = 0;
 };
 
 // The values are those of ibv_qp_state.
 enum class QpState : std::uint8_t { reset, init, rtr, rts, sqd, sqe, error };
 
-enum class Service : std::uint8_t { rc, uc, ud };
+// An XRC initiator has only a send queue. A target has no queue, CQ or PD: each request names an SRQ, which
+// brings its own.
+enum class Service : std::uint8_t { rc, uc, ud, xrc_initiator, xrc_target };
+
+constexpr bool is_xrc(Service service) {
+    return service == Service::xrc_initiator || service == Service::xrc_target;
+}
 
 struct WorkRing {
     BusAddress address = 0;
@@ -123,6 +133,8 @@ struct QpContext {
     BusAddress doorbell_record = 0;  // likewise
     std::optional<std::uint32_t> srqn;
     bool privileged = false;  // may use the reserved lkey and fast registration
+    bool blocks_own_multicast = false;
+    std::uint32_t xrc_domain = 0;  // a target's
 };
 
 struct AddressPath {
@@ -235,9 +247,9 @@ public:
     virtual void modify_qp(std::uint32_t qpn, QpState target, const QpAttributes& attributes) = 0;
     virtual QpStatus query_qp(std::uint32_t qpn) const = 0;
     // Stands for the firmware's watching the doorbell record of a QP in the error state, which would
-    // otherwise be an endless series of events. Call it once a receive has been posted. For any other QP it
-    // does nothing.
-    virtual void flush_late_receives(std::uint32_t qpn) = 0;
+    // otherwise be an endless series of events. Call it for each receive, with the moment from which the
+    // record shows it. That may lie ahead, so the QP need not be in the error state yet.
+    virtual void flush_late_receives(std::uint32_t qpn, Time posted) = 0;
 
     // UD QPs only. Attaching twice is attaching once. Detaching returns false if the QP was not attached.
     virtual void attach_multicast(std::uint32_t qpn, const Gid& group) = 0;

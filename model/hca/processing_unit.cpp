@@ -141,7 +141,7 @@ void ProcessingUnit::begin_response(QueuePair& qp) {
     const Response response = qp.responder.step(headers);
     const Segment range{response.address, response.length, response.rkey};
     if (range.length > 0 &&
-        !neighbours_.memory.translate(qp.accessor(), range, access::remote_read, translation_)) {
+        !neighbours_.memory.translate({response.pd, qp.number}, range, access::remote_read, translation_)) {
         qp.responder.describe(qp.responder.abort(response, ib::aeth::access_nak), headers);
         neighbours_.completer.fail(qp, mlx4::EventType::qp_access_error);
     }

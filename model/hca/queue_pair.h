@@ -50,7 +50,7 @@ struct QueuePair : boost::intrusive_ref_counter<QueuePair, boost::thread_unsafe_
     Time deadline = never;
     Time alarm = never;
 
-    bool reliable() const { return context.service == Service::rc; }
+    bool reliable() const { return context.service == Service::rc || is_xrc(context.service); }
     bool sends() const { return state == QpState::rts || state == QpState::sqd; }
     bool flushes_sends() const { return state == QpState::sqe || state == QpState::error; }
     bool takes_packets() const { return state >= QpState::rtr && state != QpState::error; }
@@ -59,6 +59,9 @@ struct QueuePair : boost::intrusive_ref_counter<QueuePair, boost::thread_unsafe_
     ib::Transport transport() const {
         if (context.service == Service::ud) {
             return ib::Transport::ud;
+        }
+        if (is_xrc(context.service)) {
+            return ib::Transport::xrc;
         }
         return reliable() ? ib::Transport::rc : ib::Transport::uc;
     }
@@ -75,7 +78,18 @@ public:
     void insert(const QueuePairPtr& qp) { pairs_[qp->number] = qp; }
     void erase(std::uint32_t qpn) { pairs_.erase(qpn); }
 
+    // The SRQ that a request to `qp` names, if `qp` may fill it.
+    ReceiveQueue* find_xrc_queue(const QueuePair& qp, std::uint32_t srqn) const {
+        const auto place = xrc_queues_.find(srqn);
+        const bool allowed = qp.context.service == Service::xrc_target && place != xrc_queues_.end() &&
+                             place->second->xrc_domain == qp.context.xrc_domain;
+        return allowed ? place->second.get() : nullptr;
+    }
+    void insert_xrc_queue(const ReceiveQueuePtr& queue) { xrc_queues_[queue->number] = queue; }
+    void erase_xrc_queue(std::uint32_t srqn) { xrc_queues_.erase(srqn); }
+
 private:
+    std::unordered_map<std::uint32_t, ReceiveQueuePtr> xrc_queues_;
     std::unordered_map<std::uint32_t, QueuePairPtr> pairs_;
 };
 

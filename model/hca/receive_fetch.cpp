@@ -88,7 +88,8 @@ void ReceiveFetch::on_wqes(const DmaResult& read) {
         if (flushing) {
             completer_.flush_receives(*owner);
         }
-        if (std::exchange(queue->fetch_again, false) || (flushing && queue->unfetched() > 0)) {
+        const bool expects_more = queue->unfetched() > 0 || queue->posted_as_of < queue->latest_post;
+        if (std::exchange(queue->fetch_again, false) || (flushing && expects_more)) {
             refresh(*queue);
         }
     }

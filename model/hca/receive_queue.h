@@ -4,6 +4,7 @@
 #include <boost/smart_ptr/intrusive_ptr.hpp>
 #include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <cstdint>
+#include <optional>
 
 #include "hcasim/probe.h"
 #include "model/hca/firmware.h"
@@ -26,11 +27,14 @@ struct ReceiveQueue : boost::intrusive_ref_counter<ReceiveQueue, boost::thread_u
     WorkRing ring;
     BusAddress doorbell_record = 0;
     std::uint32_t pd = 0;
+    std::optional<std::uint32_t> xrc_domain;
+    std::uint32_t xrc_cqn = 0;
     std::uint16_t limit = 0;
     bool retired = false;
 
     std::uint16_t posted = 0;   // as the doorbell record last said
     Time posted_as_of{-1};      // when that read was issued
+    Time latest_post{-1};       // a queue that is being flushed is watched until then
     std::uint32_t fetched = 0;  // WQEs, free-running
     std::uint32_t next_slot = 0;
     Fifo<ReceiveRequest> cached;

@@ -97,6 +97,12 @@ void Receiver::deliver_to(std::uint32_t qpn) {
         neighbours_.executor.drop("drop_qp_not_ready", head_);
         return;
     }
+    const ib::Headers& headers = head_.headers;
+    if (qp->context.blocks_own_multicast && ib::is_multicast(headers.dlid) && headers.slid == lid() &&
+        headers.source_qpn == qpn) {
+        return;
+    }
+    head_.xrc_queue = neighbours_.qps.find_xrc_queue(*qp, headers.xrc_srqn);
     if (!std::exchange(head_.has_context, true)) {
         neighbours_.contexts.use(qp->serial, head_.request(), latch_);
     }

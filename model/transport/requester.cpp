@@ -114,10 +114,11 @@ void Requester::describe(const Step& step, ib::Headers& headers) const {
     headers.psn = psns_.psn_of(step.packet);
     headers.solicited = request.solicited && step.last;
     headers.ack_request =
-        headers.transport == ib::Transport::rc &&
+        ib::is_reliable(headers.transport) &&
         (step.last || (step.packet + 1 - request.first_packet) % packets_per_ack_request == 0);
     headers.address = request.remote_address + step.offset;
     headers.rkey = request.rkey;
+    headers.xrc_srqn = request.xrc_srqn;
     headers.length = request.length - step.offset;
     headers.swap_or_add = request.swap_or_add;
     headers.compare = request.compare;

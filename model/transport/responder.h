@@ -25,6 +25,7 @@ struct Response {
     std::uint64_t address = 0;  // this and the next two: what is left of a READ
     std::uint32_t rkey = 0;
     std::uint32_t length = 0;
+    std::uint32_t pd = 0;        // in which `rkey` must be valid
     std::uint64_t original = 0;  // an atomic's
 
     RequestId request = RequestId::none;  // for probes only

@@ -50,7 +50,7 @@ private:
             case mlx4::Opcode::read:
             case mlx4::Opcode::compare_swap:
             case mlx4::Opcode::fetch_add:
-                return service == Service::rc;
+                return service == Service::rc || service == Service::xrc_initiator;
             default:
                 return false;
         }
@@ -156,6 +156,7 @@ void parse_send_wqe(const std::uint8_t* wqe, std::uint32_t size, Service service
     request.solicited = control.solicited();
     request.fenced = control.fenced();
     request.strongly_ordered = (control.flags.get() & mlx4::ControlSegment::strong_order_flag) != 0;
+    request.xrc_srqn = control.flags.get() >> 8;
     request.immediate = control.immediate.get();
     request.error = control.bytes() == 0 || control.bytes() > size
                         ? mlx4::Syndrome::local_qp_operation

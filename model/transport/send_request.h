@@ -28,6 +28,7 @@ struct SendFields {
     std::uint32_t rkey = 0;
     std::uint64_t swap_or_add = 0;
     std::uint64_t compare = 0;
+    std::uint32_t xrc_srqn = 0;
 
     AddressPath path;  // this and the next two for UD only
     std::uint32_t remote_qpn = 0;

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "hcasim/ib/gid.h"
+#include "hcasim/mlx4/cqe.h"
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/limits.h"
 
@@ -59,6 +60,10 @@ Adapter::Adapter(const config::Parameters& parameters, model::Cluster& cluster, 
       cqs(first_cqn, mlx4::limits::max_cq),
       srqs(first_srqn, mlx4::limits::max_srq),
       qps(first_qpn, mlx4::limits::max_qp, number_skew(parameters, node_index, index)),
+      xrc_targets(mlx4::xrc_target_flag | first_qpn, mlx4::limits::max_qp,
+                  number_skew(parameters, node_index, index)),
+      windows(first_mpt + mlx4::limits::max_mr, mlx4::limits::max_mr,
+              number_skew(parameters, node_index, index)),
       interrupts(*this) {
     device_name(parameters, index);
 }
@@ -72,6 +77,10 @@ model::PortInfo Adapter::port() const {
         info.active_speed = info.active_speed == fdr10 ? qdr : info.active_speed;
     }
     return info;
+}
+
+QueuePair* Adapter::find_qp(std::uint32_t qpn) const {
+    return ((qpn & mlx4::xrc_target_flag) != 0 ? xrc_targets : qps).find(qpn);
 }
 
 Resource Adapter::cpu(int core) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,9 +22,11 @@ namespace hcasim::runtime {
 struct CompletionQueue;
 struct Context;
 struct MemoryRegion;
+struct MemoryWindow;
 struct ProtectionDomain;
 struct QueuePair;
 struct SharedReceiveQueue;
+struct XrcDomain;
 
 // Drivers index a table of this size by the low bits of a QPN.
 inline constexpr std::uint32_t qp_table_size = 1U << 19;
@@ -58,6 +61,8 @@ struct Adapter {
     std::uint32_t hardware_revision() const { return parameters.device.part_id == 26428 ? 0xb0 : 1; }
     std::uint32_t cqe_size() const { return parameters.device.cqe_size == "32" ? 32 : 64; }
     Resource cpu(int core) const;
+    // Of any type, or null.
+    QueuePair* find_qp(std::uint32_t qpn) const;
 
     const config::Parameters& parameters;
     model::Cluster& cluster;
@@ -78,6 +83,13 @@ struct Adapter {
     NumberPool<CompletionQueue> cqs;
     NumberPool<SharedReceiveQueue> srqs;
     NumberPool<QueuePair> qps;
+    NumberPool<QueuePair> xrc_targets;
+    NumberPool<MemoryWindow> windows;
+
+    // By the device and inode of the file that names them.
+    std::map<std::pair<std::uint64_t, std::uint64_t>, std::weak_ptr<XrcDomain>> xrc_domains;
+    // How often QPs are attached to each group.
+    std::map<model::Gid, std::uint32_t> multicast_members;
 
     Interrupts interrupts;
     std::uint64_t sends_posted = 0;

@@ -18,21 +18,32 @@ void dealloc_pd(Context& context, Command& command);
 void reg_mr(Context& context, Command& command);
 void rereg_mr(Context& context, Command& command);
 void dereg_mr(Context& context, Command& command);
+void alloc_mw(Context& context, Command& command);
+void dealloc_mw(Context& context, Command& command);
 
 void create_comp_channel(Context& context, Command& command);
 void create_cq(Context& context, Command& command);
+void create_cq_extended(Context& context, Command& command);
 void resize_cq(Context& context, Command& command);
 void modify_cq(Context& context, Command& command);
 void destroy_cq(Context& context, Command& command);
 
 void create_srq(Context& context, Command& command);
+void create_xsrq(Context& context, Command& command);
 void modify_srq(Context& context, Command& command);
 void query_srq(Context& context, Command& command);
 void destroy_srq(Context& context, Command& command);
 
 void create_qp(Context& context, Command& command);
+void create_qp_extended(Context& context, Command& command);
 void modify_qp(Context& context, Command& command);
 void query_qp(Context& context, Command& command);
 void destroy_qp(Context& context, Command& command);
+void attach_mcast(Context& context, Command& command);
+void detach_mcast(Context& context, Command& command);
+
+void open_xrcd(Context& context, Command& command);
+void close_xrcd(Context& context, Command& command);
+void open_qp(Context& context, Command& command);
 
 }  // namespace hcasim::runtime::commands

@@ -3,6 +3,13 @@
 namespace hcasim::runtime {
 namespace {
 
+RequestId shared_request_of(const SharedReceiveQueue& srq, const mlx4::Cqe& cqe) {
+    const std::uint16_t slot = cqe.wqe_index.get();
+    return slot < srq.sequence_in_slot.size() ? request_id(srq.adapter.lid, WorkQueue::shared_receive,
+                                                           srq.srqn.get(), srq.sequence_in_slot[slot])
+                                              : RequestId::none;
+}
+
 RequestId request_of(const QueuePair& qp, const mlx4::Cqe& cqe) {
     const std::uint16_t lid = qp.adapter.lid;
     const std::uint16_t index = cqe.wqe_index.get();
@@ -15,10 +22,16 @@ RequestId request_of(const QueuePair& qp, const mlx4::Cqe& cqe) {
     if (!qp.srq) {
         return request_id(lid, WorkQueue::receive, cqe.qpn(), qp.receives_polled);
     }
-    const std::vector<std::uint32_t>& sequences = qp.srq->sequence_in_slot;
-    return index < sequences.size()
-               ? request_id(lid, WorkQueue::shared_receive, qp.srq->srqn.get(), sequences[index])
-               : RequestId::none;
+    return shared_request_of(*qp.srq, cqe);
+}
+
+RequestId request_of(const Adapter& adapter, const mlx4::Cqe& cqe) {
+    if (cqe.is_xrc_receive()) {
+        const SharedReceiveQueue* srq = adapter.srqs.find(cqe.source_qpn());
+        return srq != nullptr ? shared_request_of(*srq, cqe) : RequestId::none;
+    }
+    const QueuePair* qp = adapter.qps.find(cqe.qpn());
+    return qp != nullptr ? request_of(*qp, cqe) : RequestId::none;
 }
 
 void skip_entries_of(CompletionQueue& cq, std::uint32_t qpn) {
@@ -37,23 +50,23 @@ void skip_entries_of(CompletionQueue& cq, std::uint32_t qpn) {
 
 RequestId next_completed_request(const CompletionQueue& cq) {
     const std::optional<mlx4::Cqe> cqe = cq.valid_entry(cq.polled);
-    const QueuePair* qp = cqe ? cq.adapter.qps.find(cqe->qpn()) : nullptr;
-    return cqe && qp != nullptr ? request_of(*qp, *cqe) : RequestId::none;
+    return cqe ? request_of(cq.adapter, *cqe) : RequestId::none;
 }
 
 RequestId take_completed_request(CompletionQueue& cq) {
     const std::optional<mlx4::Cqe> cqe = cq.valid_entry(cq.polled++);
-    QueuePair* qp = cqe ? cq.adapter.qps.find(cqe->qpn()) : nullptr;
-    if (!cqe || qp == nullptr) {
+    if (!cqe) {
         return RequestId::none;
     }
-    const RequestId request = request_of(*qp, *cqe);
-    qp->receives_polled += cqe->is_send() ? 0 : 1;
+    const RequestId request = request_of(cq.adapter, *cqe);
+    if (QueuePair* qp = cq.adapter.qps.find(cqe->qpn())) {
+        qp->receives_polled += cqe->is_send() ? 0 : 1;
+    }
     return request;
 }
 
 void note_cqes_discarded(const QueuePair& qp) {
-    if (qp.adapter.probes != nullptr) {
+    if (qp.adapter.probes != nullptr && qp.send_cq) {
         skip_entries_of(*qp.send_cq, qp.qpn.get());
         skip_entries_of(*qp.receive_cq, qp.qpn.get());
     }

@@ -14,6 +14,18 @@ namespace hcasim::runtime {
 // when the table goes, each object outlives its users, in whatever order the handles are.
 class HandleTable {
 public:
+    HandleTable() = default;
+    HandleTable(const HandleTable&) = delete;
+    HandleTable& operator=(const HandleTable&) = delete;
+    // A bound window holds its region without the kernel's knowing, so the windows go first.
+    ~HandleTable() {
+        for (std::uint32_t handle = 0; handle < objects_.size(); ++handle) {
+            if (find<MemoryWindow>(handle) != nullptr) {
+                objects_[handle].reset();
+            }
+        }
+    }
+
     // What add() will give the next object. A command answers first, so that nothing stays if the answer
     // cannot be stored.
     std::uint32_t next_handle() const {

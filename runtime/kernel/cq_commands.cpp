@@ -48,18 +48,11 @@ Pin pin_empty_cq_ring(Command& command, UserAddress address, std::uint32_t slots
     return ring;
 }
 
-}  // namespace
-
-void create_comp_channel(Context& /*context*/, Command& command) {
-    command.request<ib_uverbs_create_comp_channel>();
-    command.respond(ib_uverbs_create_comp_channel_resp{});
-    command.open(std::make_shared<EventFile>(EventFile::Kind::completions));
-}
-
-void create_cq(Context& context, Command& command) {
+template <typename Request>
+std::shared_ptr<CompletionQueue> make_cq(Context& context, Command& command, const Request& request,
+                                         bool timestamps) {
     Adapter& adapter = context.adapter;
-    const auto request = command.request<ib_uverbs_create_cq>();
-    const auto buffers = command.driver_request<ib_uverbs_create_cq, mlx4_ib_create_cq>();
+    const auto buffers = command.driver_request<Request, mlx4_ib_create_cq>();
     require(request.comp_vector < adapter.interrupts.completion_vectors());
 
     auto cq = std::make_shared<CompletionQueue>(adapter, channel_of(command, request.comp_channel),
@@ -77,13 +70,39 @@ void create_cq(Context& context, Command& command) {
     hardware.entry_size = cq->entry_size;
     hardware.uar = context.uar.get();
     hardware.eqn = adapter.interrupts.completion_eq(request.comp_vector);
+    hardware.timestamps = timestamps;
     adapter.firmware.sw2hw_cq(cq->cqn.get(), hardware);
     cq->in_adapter = true;
     command.charge_firmware_command();
+    return cq;
+}
 
+}  // namespace
+
+void create_comp_channel(Context& /*context*/, Command& command) {
+    command.request<ib_uverbs_create_comp_channel>();
+    command.respond(ib_uverbs_create_comp_channel_resp{});
+    command.open(std::make_shared<EventFile>(EventFile::Kind::completions));
+}
+
+void create_cq(Context& context, Command& command) {
+    auto cq = make_cq(context, command, command.request<ib_uverbs_create_cq>(), false);
     ib_uverbs_create_cq_resp core{};
     core.cq_handle = context.objects.next_handle();
     core.cqe = cq->slots - 1;
+    command.respond(core, mlx4_ib_create_cq_resp{cq->cqn.get(), 0});
+    context.objects.add(std::move(cq));
+}
+
+void create_cq_extended(Context& context, Command& command) {
+    const auto request = command.request<ib_uverbs_ex_create_cq>();
+    require(request.comp_mask == 0 && request.reserved == 0);
+    require((request.flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION) == 0);
+    auto cq = make_cq(context, command, request, request.flags != 0);
+    ib_uverbs_ex_create_cq_resp core{};
+    core.base.cq_handle = context.objects.next_handle();
+    core.base.cqe = cq->slots - 1;
+    core.response_length = sizeof core;
     command.respond(core, mlx4_ib_create_cq_resp{cq->cqn.get(), 0});
     context.objects.add(std::move(cq));
 }

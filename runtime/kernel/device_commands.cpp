@@ -60,6 +60,9 @@ std::unique_ptr<Context> get_context(Adapter& adapter, Command& command) {
     mlx4_ib_alloc_ucontext_resp driver{};
     driver.cqe_size = adapter.cqe_size();
     driver.dev_caps = driver.cqe_size > sizeof(mlx4::Cqe) ? MLX4_USER_DEV_CAP_LARGE_CQE : 0;
+    if (adapter.parameters.device.extended_post_send) {
+        driver.dev_caps |= mlx4::extended_post_send_capability;
+    }
     driver.qp_tab_size = qp_table_size;
     if (adapter.parameters.hca.blueflame) {
         driver.bf_reg_size = mlx4::blueflame_register_bytes;
@@ -90,6 +93,7 @@ void query_device_extended(Context& context, Command& command) {
     core.cq_moderation_caps.max_cq_moderation_count = mlx4::limits::max_moderation;
     core.cq_moderation_caps.max_cq_moderation_period = mlx4::limits::max_moderation;
     mlx4_uverbs_ex_query_device_resp driver{};
+    driver.comp_mask = MLX4_IB_QUERY_DEV_RESP_MASK_CORE_CLOCK_OFFSET;  // the clock starts its page
     driver.response_length =
         static_cast<std::uint32_t>(std::min(sizeof driver, command.driver_response_room()));
     command.respond(core, driver);

@@ -35,6 +35,16 @@ CommandHandler handler_of(std::uint32_t code) {
         {IB_USER_VERBS_CMD_MODIFY_QP, commands::modify_qp},
         {IB_USER_VERBS_CMD_QUERY_QP, commands::query_qp},
         {IB_USER_VERBS_CMD_DESTROY_QP, commands::destroy_qp},
+        {IB_USER_VERBS_CMD_ATTACH_MCAST, commands::attach_mcast},
+        {IB_USER_VERBS_CMD_DETACH_MCAST, commands::detach_mcast},
+        {IB_USER_VERBS_CMD_ALLOC_MW, commands::alloc_mw},
+        {IB_USER_VERBS_CMD_DEALLOC_MW, commands::dealloc_mw},
+        {IB_USER_VERBS_CMD_OPEN_XRCD, commands::open_xrcd},
+        {IB_USER_VERBS_CMD_CLOSE_XRCD, commands::close_xrcd},
+        {IB_USER_VERBS_CMD_CREATE_XSRQ, commands::create_xsrq},
+        {IB_USER_VERBS_CMD_OPEN_QP, commands::open_qp},
+        {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_CREATE_CQ, commands::create_cq_extended},
+        {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_CREATE_QP, commands::create_qp_extended},
         {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE,
          commands::query_device_extended},
         {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_MODIFY_CQ, commands::modify_cq},
@@ -65,9 +75,18 @@ CallResult DeviceFile::write(const Caller& caller, UserAddress buffer, std::size
     }
 }
 
+CallResult DeviceFile::read(const Caller& caller, UserAddress buffer, std::size_t size) {
+    const mlx4::Be64 cycles(adapter_.firmware.read_clock());
+    if (!context_ || size != sizeof cycles) {
+        return {-EINVAL};
+    }
+    const bool stored = caller.memory->write(buffer, &cycles, sizeof cycles);
+    return {stored ? std::int64_t{sizeof cycles} : -EFAULT, adapter_.parameters.device.clock_read};
+}
+
 CallResult DeviceFile::map(std::uint64_t offset, std::size_t size) {
-    const bool exists =
-        offset == uar_page_offset || (offset == blueflame_page_offset && adapter_.parameters.hca.blueflame);
+    const bool exists = offset == uar_page_offset || offset == clock_page_offset ||
+                        (offset == blueflame_page_offset && adapter_.parameters.hca.blueflame);
     return {context_ && exists && size == mlx4::uar_page_bytes ? 0 : -EINVAL};
 }
 

@@ -24,6 +24,12 @@ void raise_on(Queue* queue, ibv_event_type type) {
     }
 }
 
+void raise_on(QueuePair* qp, ibv_event_type type) {
+    if (qp != nullptr) {
+        qp->raise(type);
+    }
+}
+
 void raise_on_every_context(const Adapter& adapter, std::uint32_t port, ibv_event_type type) {
     for (std::uint32_t uar = mlx4::first_user_uar; uar < mlx4::uar_count; ++uar) {
         const Context* context = adapter.uars.find(uar);
@@ -47,21 +53,21 @@ void deliver_event(const Adapter& adapter, const mlx4::Eqe& eqe, int core) {
         case Type::cq_error:
             return raise_on(adapter.cqs.find(number), IBV_EVENT_CQ_ERR);
         case Type::path_migrated:
-            return raise_on(adapter.qps.find(number), IBV_EVENT_PATH_MIG);
+            return raise_on(adapter.find_qp(number), IBV_EVENT_PATH_MIG);
         case Type::path_migration_failed:
-            return raise_on(adapter.qps.find(number), IBV_EVENT_PATH_MIG_ERR);
+            return raise_on(adapter.find_qp(number), IBV_EVENT_PATH_MIG_ERR);
         case Type::communication_established:
-            return raise_on(adapter.qps.find(number), IBV_EVENT_COMM_EST);
+            return raise_on(adapter.find_qp(number), IBV_EVENT_COMM_EST);
         case Type::send_queue_drained:
-            return raise_on(adapter.qps.find(number), IBV_EVENT_SQ_DRAINED);
+            return raise_on(adapter.find_qp(number), IBV_EVENT_SQ_DRAINED);
         case Type::qp_fatal:
-            return raise_on(adapter.qps.find(number), IBV_EVENT_QP_FATAL);
+            return raise_on(adapter.find_qp(number), IBV_EVENT_QP_FATAL);
         case Type::qp_invalid_request:
-            return raise_on(adapter.qps.find(number), IBV_EVENT_QP_REQ_ERR);
+            return raise_on(adapter.find_qp(number), IBV_EVENT_QP_REQ_ERR);
         case Type::qp_access_error:
-            return raise_on(adapter.qps.find(number), IBV_EVENT_QP_ACCESS_ERR);
+            return raise_on(adapter.find_qp(number), IBV_EVENT_QP_ACCESS_ERR);
         case Type::last_wqe_reached:
-            return raise_on(adapter.qps.find(number), IBV_EVENT_QP_LAST_WQE_REACHED);
+            return raise_on(adapter.find_qp(number), IBV_EVENT_QP_LAST_WQE_REACHED);
         case Type::srq_error:
             return raise_on(adapter.srqs.find(number), IBV_EVENT_SRQ_ERR);
         case Type::srq_limit_reached:

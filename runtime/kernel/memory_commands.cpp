@@ -82,7 +82,7 @@ void rereg_mr(Context& context, Command& command) {
     core.lkey = core.rkey = region.key();
     command.respond(core);
 
-    require(context.adapter.firmware.hw2sw_mpt(region.key()), EBUSY);
+    require(context.adapter.firmware.hw2sw_mpt(region.key()));  // no window may be bound to it
     command.charge_firmware_command();
     region.pd = std::move(pd);
     region.access = rights;
@@ -94,7 +94,32 @@ void rereg_mr(Context& context, Command& command) {
 }
 
 void dereg_mr(Context& context, Command& command) {
-    context.objects.destroy<MemoryRegion>(command.request<ib_uverbs_dereg_mr>().mr_handle);
+    const std::uint32_t handle = command.request<ib_uverbs_dereg_mr>().mr_handle;
+    auto& region = context.objects.get_idle<MemoryRegion>(handle);
+    require(context.adapter.firmware.hw2sw_mpt(region.key()));  // no window may be bound to it
+    region.in_adapter = false;
+    context.objects.destroy<MemoryRegion>(handle);
+    command.charge_firmware_command();
+}
+
+void alloc_mw(Context& context, Command& command) {
+    using Kind = model::MptEntry::Kind;
+    const auto request = command.request<ib_uverbs_alloc_mw>();
+    auto pd = context.objects.use<ProtectionDomain>(request.pd_handle);
+    require(request.mw_type == IBV_MW_TYPE_1 || request.mw_type == IBV_MW_TYPE_2);
+    auto window = std::make_shared<MemoryWindow>(
+        std::move(pd), request.mw_type == IBV_MW_TYPE_1 ? Kind::window_type_1 : Kind::window_type_2);
+
+    ib_uverbs_alloc_mw_resp core{};
+    core.mw_handle = context.objects.next_handle();
+    core.rkey = window->key();
+    command.respond(core);
+    command.charge_firmware_command();
+    context.objects.add(std::move(window));
+}
+
+void dealloc_mw(Context& context, Command& command) {
+    context.objects.destroy<MemoryWindow>(command.request<ib_uverbs_dealloc_mw>().mw_handle);
     command.charge_firmware_command();
 }
 

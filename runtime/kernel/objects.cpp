@@ -1,6 +1,10 @@
 #include "runtime/kernel/objects.h"
 
+#include <algorithm>
+
 #include "hcasim/mlx4/doorbell.h"
+#include "hcasim/mlx4/limits.h"
+#include "runtime/kernel/xrc.h"
 
 namespace hcasim::runtime {
 
@@ -15,7 +19,9 @@ MemoryRegion::MemoryRegion(std::shared_ptr<ProtectionDomain> pd, Translation tra
 }
 
 MemoryRegion::~MemoryRegion() {
-    adapter.firmware.hw2sw_mpt(key());
+    if (in_adapter) {
+        adapter.firmware.hw2sw_mpt(key());
+    }
 }
 
 model::MptEntry MemoryRegion::mpt_entry() const {
@@ -27,6 +33,19 @@ model::MptEntry MemoryRegion::mpt_entry() const {
     entry.length = translation.length;
     entry.base = translation.pages.address();
     return entry;
+}
+
+MemoryWindow::MemoryWindow(std::shared_ptr<ProtectionDomain> pd, model::MptEntry::Kind kind)
+    : VerbsObject(pd->adapter), pd(std::move(pd)), mpt(adapter.windows, this) {
+    model::MptEntry entry;
+    entry.kind = kind;
+    entry.key = key();
+    entry.pd = this->pd->pdn.get();
+    adapter.firmware.sw2hw_mpt(std::move(entry));
+}
+
+MemoryWindow::~MemoryWindow() {
+    adapter.firmware.hw2sw_mpt(key());
 }
 
 CompletionQueue::CompletionQueue(Adapter& adapter, const std::weak_ptr<EventFile>& channel,
@@ -77,16 +96,54 @@ QueuePair::QueuePair(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
                      const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
     : VerbsObject(pd->adapter),
       pd(std::move(pd)),
-      qpn(adapter.qps, this),
+      qpn(shape.service == model::Service::xrc_target ? adapter.xrc_targets : adapter.qps, this),
       async_events(async_file, user_handle),
       shape(shape),
-      sends(shape.send_slots, shape.send_stride),
+      sends(std::max(shape.send_slots, 1U), shape.send_stride),
       receives(std::max(shape.receive.slots, 1U)) {}
 
 QueuePair::~QueuePair() {
+    while (!memberships.empty()) {
+        leave(Membership(memberships.back()));
+    }
     if (in_adapter) {
         adapter.firmware.destroy_qp(qpn.get());
     }
+}
+
+void QueuePair::raise(std::uint32_t event) {
+    async_events.raise(event);
+    for (XrcTargetOpening* opening : openings) {
+        opening->async_events.raise(event);
+    }
+}
+
+void QueuePair::join(const Membership& membership) {
+    if (std::find(memberships.begin(), memberships.end(), membership) != memberships.end()) {
+        return;
+    }
+    auto& members = adapter.multicast_members;
+    const auto group = members.find(membership.group);
+    require(group != members.end() ? group->second < mlx4::limits::max_mcast_qp_attach
+                                   : members.size() < mlx4::limits::max_mcast_groups,
+            ENOMEM);
+    ++members[membership.group];
+    memberships.push_back(membership);
+    adapter.firmware.attach_multicast(qpn.get(), membership.group);
+}
+
+// The adapter knows a group by its GID alone, so leaving under one LID leaves it under all.
+bool QueuePair::leave(const Membership& membership) {
+    const auto found = std::find(memberships.begin(), memberships.end(), membership);
+    if (found == memberships.end()) {
+        return false;
+    }
+    memberships.erase(found);
+    if (--adapter.multicast_members[membership.group] == 0) {
+        adapter.multicast_members.erase(membership.group);
+    }
+    adapter.firmware.detach_multicast(qpn.get(), membership.group);
+    return true;
 }
 
 }  // namespace hcasim::runtime

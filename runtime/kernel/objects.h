@@ -51,7 +51,21 @@ struct MemoryRegion final : VerbsObject {
     Translation translation;
     std::uint32_t access;
     NumberPool<MemoryRegion>::Lease mpt;
+    bool in_adapter = true;
 };
+
+// WQEs bind and invalidate it, so only the adapter knows its range and the tag of its key.
+struct MemoryWindow final : VerbsObject {
+    MemoryWindow(std::shared_ptr<ProtectionDomain> pd, model::MptEntry::Kind kind);
+    ~MemoryWindow() override;
+
+    std::uint32_t key() const { return mpt.get() << 8; }
+
+    std::shared_ptr<ProtectionDomain> pd;
+    NumberPool<MemoryWindow>::Lease mpt;
+};
+
+struct XrcOpening;
 
 // The queues below are created in the adapter by their commands, which set `in_adapter` once they have.
 
@@ -81,6 +95,8 @@ struct SharedReceiveQueue final : VerbsObject {
     ~SharedReceiveQueue() override;
 
     std::shared_ptr<ProtectionDomain> pd;
+    std::shared_ptr<XrcOpening> xrc_domain;  // both for an XRC SRQ only
+    std::shared_ptr<CompletionQueue> xrc_cq;
     NumberPool<SharedReceiveQueue>::Lease srqn;
     EventSource async_events;
     mlx4::ReceiveQueueGrant shape;
@@ -93,18 +109,34 @@ struct SharedReceiveQueue final : VerbsObject {
     std::vector<std::uint32_t> sequence_in_slot;
 };
 
+struct XrcTargetOpening;
+
 struct QueuePair final : VerbsObject {
+    struct Membership {
+        model::Gid group;
+        std::uint16_t lid;
+
+        bool operator==(const Membership& other) const { return group == other.group && lid == other.lid; }
+    };
+
     struct Shape {
         model::Service service = model::Service::rc;
         std::uint32_t send_slots = 0;
         std::uint32_t send_stride = 0;
         mlx4::ReceiveQueueGrant receive;  // all zero with an SRQ
         bool signals_all = false;
+        bool blocks_own_multicast = false;
     };
 
     QueuePair(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
               const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
     ~QueuePair() override;
+
+    // Tells its owner or, for an XRC target, everyone who has it open.
+    void raise(std::uint32_t event);
+    void join(const Membership& membership);
+    // False if it was no member.
+    bool leave(const Membership& membership);
 
     std::shared_ptr<ProtectionDomain> pd;
     std::shared_ptr<CompletionQueue> send_cq;
@@ -119,6 +151,8 @@ struct QueuePair final : VerbsObject {
     Pin receive_ring;
     Pin record;
     bool in_adapter = false;
+    std::vector<Membership> memberships;
+    std::vector<XrcTargetOpening*> openings;
     std::uint32_t receives_polled = 0;  // for traces
 
     // As transitions have set them. Held by pointer, since the struct ends in a flexible array.

@@ -53,18 +53,29 @@ constexpr std::array<TransitionRow, 9> transition_table{{
     {State::sqe, State::rts, {0, ud_rts_options}, {0, IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS}, {0, 0}},
 }};
 
+// Each end of XRC follows RC's rules, but what concerns only the other end is neither needed nor refused.
+std::uint32_t ignored_attributes(model::Service service) {
+    if (service == model::Service::xrc_target) {
+        return requester_attributes & ~IBV_QP_TIMEOUT;
+    }
+    return service == model::Service::xrc_initiator ? responder_attributes : 0;
+}
+
 }  // namespace
 
 std::optional<TransitionRule> transition_rule(model::Service service, State from, State to) {
+    const std::uint32_t ignored = ignored_attributes(service);
     if (to == State::reset || (to == State::error && from != State::reset)) {
-        return TransitionRule{};
+        return TransitionRule{0, ignored};
     }
     for (const TransitionRow& row : transition_table) {
         if (row.from == from && row.to == to) {
             if (service == model::Service::ud) {
                 return row.ud;
             }
-            return service == model::Service::uc ? row.uc : row.rc;
+            return service == model::Service::uc
+                       ? row.uc
+                       : TransitionRule{row.rc.required & ~ignored, row.rc.optional | ignored};
         }
     }
     return std::nullopt;

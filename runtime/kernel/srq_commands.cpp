@@ -4,12 +4,15 @@
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/limits.h"
 #include "runtime/kernel/commands.h"
+#include "runtime/kernel/xrc.h"
 
 namespace hcasim::runtime::commands {
+namespace {
 
-void create_srq(Context& context, Command& command) {
-    const auto request = command.request<ib_uverbs_create_srq>();
-    const auto buffers = command.driver_request<ib_uverbs_create_srq, mlx4_ib_create_srq>();
+template <typename Request>
+void add_srq(Context& context, Command& command, const Request& request,
+             std::shared_ptr<XrcOpening> xrc_domain = {}, std::shared_ptr<CompletionQueue> xrc_cq = {}) {
+    const auto buffers = command.driver_request<Request, mlx4_ib_create_srq>();
     auto pd = context.objects.use<ProtectionDomain>(request.pd_handle);
     require(request.max_wr <= mlx4::limits::max_srq_wr && request.max_sge <= mlx4::limits::max_srq_sge);
     const mlx4::ReceiveQueueGrant shape = mlx4::grant_shared_receive_queue(request.max_wr, request.max_sge);
@@ -27,6 +30,12 @@ void create_srq(Context& context, Command& command) {
     hardware.log_size = static_cast<std::uint8_t>(mlx4::ceil_log2(shape.slots));
     hardware.log_stride = static_cast<std::uint8_t>(mlx4::ceil_log2(shape.stride));
     hardware.pd = srq->pd->pdn.get();
+    if (xrc_domain) {
+        hardware.xrc_domain = xrc_domain->domain->number();
+        hardware.xrc_cqn = xrc_cq->cqn.get();
+        srq->xrc_domain = std::move(xrc_domain);
+        srq->xrc_cq = std::move(xrc_cq);
+    }
     context.adapter.firmware.sw2hw_srq(srq->srqn.get(), hardware);
     srq->in_adapter = true;
     command.charge_firmware_command();
@@ -35,8 +44,25 @@ void create_srq(Context& context, Command& command) {
     core.srq_handle = context.objects.next_handle();
     core.max_wr = shape.slots - 1;
     core.max_sge = shape.max_sge;
+    core.srqn = srq->xrc_domain ? srq->srqn.get() : 0;
     command.respond(core, mlx4_ib_create_srq_resp{srq->srqn.get(), 0});
     context.objects.add(std::move(srq));
+}
+
+}  // namespace
+
+void create_srq(Context& context, Command& command) {
+    add_srq(context, command, command.request<ib_uverbs_create_srq>());
+}
+
+void create_xsrq(Context& context, Command& command) {
+    const auto request = command.request<ib_uverbs_create_xsrq>();
+    if (request.srq_type == IBV_SRQT_BASIC) {
+        return add_srq(context, command, request);
+    }
+    require(request.srq_type == IBV_SRQT_XRC, EOPNOTSUPP);
+    add_srq(context, command, request, context.objects.use<XrcOpening>(request.xrcd_handle),
+            context.objects.use<CompletionQueue>(request.cq_handle));
 }
 
 void modify_srq(Context& context, Command& command) {

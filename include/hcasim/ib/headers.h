@@ -52,6 +52,8 @@ struct Headers {
     // DETH
     std::uint32_t qkey = 0;
     std::uint32_t source_qpn = 0;
+    // XRCETH
+    std::uint32_t xrc_srqn = 0;
     // RETH and AtomicETH
     std::uint64_t address = 0;
     std::uint32_t rkey = 0;
@@ -77,6 +79,9 @@ void visit_extended_headers(MaybeConstHeaders& headers, Visitor&& field) {
     if (headers.transport == Transport::ud) {
         field(headers.qkey, 4);
         field(headers.source_qpn, 4);
+    }
+    if (headers.transport == Transport::xrc && !is_response(operation)) {
+        field(headers.xrc_srqn, 4);
     }
     if (has_reth(operation) || is_atomic(operation)) {
         field(headers.address, 8);

@@ -6,7 +6,11 @@
 namespace hcasim::ib {
 
 // The opcode's top three bits.
-enum class Transport : std::uint8_t { rc = 0x00, uc = 0x20, ud = 0x60 };
+enum class Transport : std::uint8_t { rc = 0x00, uc = 0x20, ud = 0x60, xrc = 0xa0 };
+
+constexpr bool is_reliable(Transport transport) {
+    return transport == Transport::rc || transport == Transport::xrc;
+}
 
 // Its low five bits.
 enum class Operation : std::uint8_t {
@@ -95,6 +99,7 @@ constexpr bool has_aeth(Operation operation) {
 constexpr bool is_defined(Transport transport, Operation operation) {
     switch (transport) {
         case Transport::rc:
+        case Transport::xrc:
             return operation <= Operation::fetch_add || has_invalidate(operation);
         case Transport::uc:
             return operation <= Operation::write_only_immediate;

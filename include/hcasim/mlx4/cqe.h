@@ -59,6 +59,9 @@ constexpr std::uint8_t usual_vendor_syndrome(Syndrome syndrome) {
     }
 }
 
+// Marks the number of an XRC target QP. Its CQEs name an SRQ in the place of the source QP.
+inline constexpr std::uint32_t xrc_target_flag = 1U << 23;
+
 // In a ring of 64-byte entries, this is the second half of each.
 struct Cqe {
     // In grh_path_qpn.
@@ -84,6 +87,13 @@ struct Cqe {
     std::uint8_t owner_opcode;
 
     constexpr std::uint32_t qpn() const { return local_qpn.get() & mask_24_bits; }
+    constexpr std::uint32_t source_qpn() const { return grh_path_qpn.get() & mask_24_bits; }
+    constexpr bool is_xrc_receive() const { return !is_send() && (qpn() & xrc_target_flag) != 0; }
+    // Only in a CQ that asked for timestamps. Its entries have no SL and no source LID.
+    constexpr std::uint64_t timestamp() const {
+        return std::uint64_t{sl_vlan.get()} << 32 | std::uint64_t{source_lid.get()} << 16 |
+               std::uint64_t{timestamp_15_8} << 8 | timestamp_7_0;
+    }
     constexpr bool owner() const { return (owner_opcode & owner_flag) != 0; }
     constexpr bool is_send() const { return (owner_opcode & send_flag) != 0; }
     constexpr std::uint8_t opcode() const { return owner_opcode & opcode_mask; }

@@ -10,6 +10,8 @@ inline constexpr std::uint32_t pci_vendor = 0x15b3;
 inline constexpr std::uint32_t simulated_subsystem_vendor = 0xffff;
 inline constexpr std::uint32_t vendor_oui = 0x02c9;
 inline constexpr std::uint32_t driver_abi_version = 4;
+// Among a context's dev_caps. No real kernel sets it: it lets our provider offer ibv_wr_*.
+inline constexpr std::uint32_t extended_post_send_capability = 1U << 31;
 
 namespace limits {
 inline constexpr std::uint32_t max_send_wqe_bytes = 1008;
