@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "preload/journal.h"
+#include "preload/spin.h"
 
 namespace hcasim::preload {
 namespace {
@@ -60,6 +61,26 @@ void DataPathCall::take_step(DriverStep step, std::uint32_t times) {
 
 void DataPathCall::record(DriverEvent::Kind kind, Time started, Time ended, std::uint32_t value) const {
     write_journal({kind, 0, descriptor_, handle_, value, started, ended});
+}
+
+void DataPathCall::before_poll() {
+    if (on_simulated_time()) {
+        before_look(protocol::wake_on_completion);
+    }
+}
+
+void DataPathCall::after_poll(const void* cq, int found, bool is_whole_poll) const {
+    const Time started = now();
+    now() += cost_of(DriverStep::poll_empty, is_whole_poll ? 1 : 0) +
+             cost_of(DriverStep::poll_entry, std::max(found, 0));
+    if (found <= 0) {
+        looked_in_vain(to_word(cq), protocol::wake_on_completion);
+        return;
+    }
+    looked_and_found();
+    if (settings().tracing != 0) {
+        record(DriverEvent::Kind::polled, started, now(), found);
+    }
 }
 
 void DataPathCall::write_mmio(std::uint32_t offset, std::uint8_t* bytes, std::size_t size) const {

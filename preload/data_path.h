@@ -23,6 +23,10 @@ public:
     void take_step(DriverStep step, std::uint32_t times = 1);
     void record(DriverEvent::Kind kind, Time started, Time ended, std::uint32_t value = 0) const;
 
+    // Around a poll of `cq`. One that only goes on with a batch pays for nothing but its entry.
+    static void before_poll();
+    void after_poll(const void* cq, int found, bool is_whole_poll) const;
+
     // Each sends on what the provider has left in the UAR or the BlueFlame page, if anything.
     void pass_on_blueflame();
     void pass_on_send_doorbell();

@@ -7,6 +7,7 @@
 #include <initializer_list>
 
 #include "preload/data_path.h"
+#include "preload/extended_verbs.h"
 #include "preload/spin.h"
 
 namespace hcasim::preload {
@@ -122,21 +123,9 @@ int post_shared_receive(ibv_srq* srq, ibv_recv_wr* first, ibv_recv_wr** refused)
 
 int poll_cq(ibv_cq* cq, int capacity, ibv_wc* completions) {
     DataPathCall call(*cq->context, cq->handle);
-    if (on_simulated_time()) {
-        before_look(protocol::wake_on_completion);
-    }
+    call.before_poll();
     const int found = call.provider().poll_cq(cq, capacity, completions);
-    const Time started = now();
-    now() += DataPathCall::cost_of(DriverStep::poll_empty) +
-             DataPathCall::cost_of(DriverStep::poll_entry, std::max(found, 0));
-    if (found <= 0) {
-        looked_in_vain(to_word(cq), protocol::wake_on_completion);
-        return found;
-    }
-    looked_and_found();
-    if (settings().tracing != 0) {
-        call.record(Kind::polled, started, now(), found);
-    }
+    call.after_poll(cq, found, true);
     return found;
 }
 
@@ -174,6 +163,7 @@ void watch(ibv_context* context) {
     context->ops.poll_cq = poll_cq;
     context->ops.req_notify_cq = arm_cq;
     context->ops.bind_mw = bind_window;
+    watch_extended_verbs(*context);
 }
 
 }  // namespace

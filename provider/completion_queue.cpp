@@ -1,7 +1,6 @@
 #include "provider/completion_queue.h"
 
 #include <cstddef>
-#include <memory>
 #include <mutex>
 
 #include "hcasim/mlx4/grants.h"
@@ -14,6 +13,8 @@
 
 namespace hcasim::provider {
 namespace {
+
+constexpr int unknown_queue = -2;
 
 std::uint32_t checked_cq_slots(const Context& driver, int entries) {
     require(entries >= 1 && entries <= driver.device().max_cqe);
@@ -59,27 +60,45 @@ void CqeRing::put(std::uint32_t index, mlx4::Cqe cqe) {
     entry(index) = cqe;
 }
 
-CompletionQueue::CompletionQueue(ibv_context* device, int entries, const ibv_comp_channel* events, int vector)
-    : ibv_cq{},
+CompletionQueue::CompletionQueue(ibv_context* device, int entries, const ibv_comp_channel* events, int vector,
+                                 bool timestamps)
+    : ibv_cq_ex{},
       driver_(abi::context_of(device)),
       ring_(checked_cq_slots(driver_, entries), driver_.cqe_size()),
       record_(driver_.records()) {
-    ib_uverbs_create_cq request{};
-    request.user_handle = address_of(static_cast<ibv_cq*>(this));
+    ib_uverbs_ex_create_cq request{};
+    request.user_handle = address_of(static_cast<ibv_cq_ex*>(this));
     request.cqe = ring_.slots() - 1;
     request.comp_vector = static_cast<std::uint32_t>(vector);
     request.comp_channel = events != nullptr ? events->fd : -1;
+    request.flags = timestamps ? IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION : 0;
     mlx4_ib_create_cq buffers{address_of(ring_.data()), address_of(record_.data())};
-    ib_uverbs_create_cq_resp response{};
+    ib_uverbs_ex_create_cq_resp response{};
     mlx4_ib_create_cq_resp numbers{};
-    execute(device, IB_USER_VERBS_CMD_CREATE_CQ, {&request, &buffers}, {&response, &numbers});
-    handle = response.cq_handle;
-    cqe = static_cast<int>(response.cqe);
+    execute_extended(device, IB_USER_VERBS_EX_CMD_CREATE_CQ, {&request, &buffers}, {&response, &numbers});
+    handle = response.base.cq_handle;
+    cqe = static_cast<int>(response.base.cqe);
     cqn_ = numbers.cqn;
 }
 
+// False if the entry names no queue that we know.
+bool CompletionQueue::complete(const mlx4::Cqe& entry, ibv_wc& completion) {
+    if (entry.is_xrc_receive()) {
+        SharedReceiveQueue* srq = driver_.xrc_srqs().find(entry.source_qpn());
+        if (srq == nullptr) {
+            return false;
+        }
+        completion.wr_id = srq->retire(entry.wqe_index.get());
+    } else if (QueuePair* qp = driver_.qps().find(entry.qpn())) {
+        completion.wr_id = retire_wqe(*qp, entry);
+    } else {
+        return false;
+    }
+    read_cqe(entry, completion);
+    return true;
+}
+
 int CompletionQueue::poll(int wanted, ibv_wc* completions) {
-    constexpr int unknown_qp = -2;
     const std::lock_guard guard(lock_);
     const std::uint32_t first = consumer_index_.load(std::memory_order_relaxed);
     int found = 0;
@@ -89,18 +108,43 @@ int CompletionQueue::poll(int wanted, ibv_wc* completions) {
         if (entry == nullptr) {
             break;
         }
-        ibv_wc& completion = completions[found++];
-        if (QueuePair* qp = driver_.qps().find(entry->qpn())) {
-            completion.wr_id = retire_wqe(*qp, *entry);
-            read_cqe(*entry, completion);
-        } else {
-            failed = true;
-        }
+        failed = !complete(*entry, completions[found++]);
     }
     if (found > 0) {
         consume_up_to(first + found);
     }
-    return failed ? unknown_qp : found;
+    return failed ? unknown_queue : found;
+}
+
+int CompletionQueue::start_batch() {
+    lock_.lock();
+    const int error = advance_batch();
+    if (error != 0) {
+        lock_.unlock();
+    }
+    return error;
+}
+
+int CompletionQueue::advance_batch() {
+    const std::uint32_t index = consumer_index_.load(std::memory_order_relaxed);
+    const mlx4::Cqe* entry = ring_.valid_entry(index);
+    if (entry == nullptr) {
+        return ENOENT;
+    }
+    consumer_index_.store(index + 1, std::memory_order_relaxed);
+    if (!complete(*entry, current_)) {
+        return unknown_queue;
+    }
+    wr_id = current_.wr_id;
+    status = current_.status;
+    current_timestamp_ = entry->timestamp();
+    return 0;
+}
+
+// Only now does the adapter learn that the batch's entries are free.
+void CompletionQueue::end_batch() {
+    consume_up_to(consumer_index_.load(std::memory_order_relaxed));
+    lock_.unlock();
 }
 
 // Tells the adapter that it may write over the entries before `index`.
@@ -127,18 +171,32 @@ std::uint32_t CompletionQueue::end_index() const {
 }
 
 // The adapter writes at the newest end, so the gaps are closed towards it.
-void CompletionQueue::discard_entries_of(const QueuePair& qp) {
+template <typename Predicate>
+void CompletionQueue::discard_entries_if(Predicate is_discarded) {
     const std::lock_guard guard(lock_);
     std::uint32_t first_kept = end_index();
     for (std::uint32_t index = first_kept; index != consumer_index_;) {
         const mlx4::Cqe entry = *ring_.valid_entry(--index);
-        if (entry.qpn() != qp.qp_num) {
+        if (!is_discarded(entry)) {
             ring_.put(--first_kept, entry);
-        } else if (!entry.is_send() && qp.srq != nullptr) {
-            static_cast<SharedReceiveQueue*>(qp.srq)->retire(entry.wqe_index.get());
         }
     }
     consume_up_to(first_kept);
+}
+
+void CompletionQueue::discard_entries_of(const QueuePair& qp) {
+    discard_entries_if([&](const mlx4::Cqe& entry) {
+        const bool is_own = entry.qpn() == qp.qp_num;
+        if (is_own && !entry.is_send() && qp.srq != nullptr) {
+            static_cast<SharedReceiveQueue*>(qp.srq)->retire(entry.wqe_index.get());
+        }
+        return is_own;
+    });
+}
+
+void CompletionQueue::discard_entries_of(const SharedReceiveQueue& srq) {
+    discard_entries_if(
+        [&](const mlx4::Cqe& entry) { return entry.is_xrc_receive() && entry.source_qpn() == srq.number(); });
 }
 
 // The adapter ends the old ring with a marker, and goes on in the new one at the next index. So the entries
@@ -172,11 +230,11 @@ void CompletionQueue::resize(int entries) {
 
 ibv_cq* verbs::create_cq(ibv_context* context, int entries, ibv_comp_channel* channel, int vector) noexcept {
     return created_by(
-        [&] { return std::make_unique<CompletionQueue>(context, entries, channel, vector).release(); });
+        [&] { return ibv_cq_ex_to_cq(new CompletionQueue(context, entries, channel, vector, false)); });
 }
 
 int verbs::resize_cq(ibv_cq* cq, int entries) noexcept {
-    return error_number_of([&] { static_cast<CompletionQueue*>(cq)->resize(entries); });
+    return error_number_of([&] { CompletionQueue::of(cq).resize(entries); });
 }
 
 int verbs::modify_cq(ibv_cq* cq, ibv_modify_cq_attr* attributes) noexcept {
@@ -186,7 +244,7 @@ int verbs::modify_cq(ibv_cq* cq, ibv_modify_cq_attr* attributes) noexcept {
                                        attributes->attr_mask,
                                        {attributes->moderate.cq_count, attributes->moderate.cq_period},
                                        0};
-        execute_extended(cq->context, IB_USER_VERBS_EX_CMD_MODIFY_CQ, &request);
+        execute_extended(cq->context, IB_USER_VERBS_EX_CMD_MODIFY_CQ, {&request});
     });
 }
 
@@ -197,22 +255,21 @@ int verbs::destroy_cq(ibv_cq* cq) noexcept {
         execute(cq->context, IB_USER_VERBS_CMD_DESTROY_CQ, {&request}, {&response});
         await_acknowledgements(*cq, cq->comp_events_completed, response.comp_events_reported);
         await_acknowledgements(*cq, cq->async_events_completed, response.async_events_reported);
-        delete static_cast<CompletionQueue*>(cq);
+        delete &CompletionQueue::of(cq);
     });
 }
 
 int verbs::poll_cq(ibv_cq* cq, int wanted, ibv_wc* completions) noexcept {
-    return static_cast<CompletionQueue*>(cq)->poll(wanted, completions);
+    return CompletionQueue::of(cq).poll(wanted, completions);
 }
 
 int verbs::req_notify_cq(ibv_cq* cq, int solicited_only) noexcept {
-    static_cast<CompletionQueue*>(cq)->arm(solicited_only != 0 ? mlx4::ArmCommand::solicited
-                                                               : mlx4::ArmCommand::any);
+    CompletionQueue::of(cq).arm(solicited_only != 0 ? mlx4::ArmCommand::solicited : mlx4::ArmCommand::any);
     return 0;
 }
 
 void verbs::cq_event(ibv_cq* cq) noexcept {
-    static_cast<CompletionQueue*>(cq)->count_event();
+    CompletionQueue::of(cq).count_event();
 }
 
 }  // namespace hcasim::provider

@@ -33,19 +33,37 @@ private:
     std::uint32_t entry_size_;
 };
 
-class CompletionQueue : public ibv_cq {
+// An ibv_cq_ex starts with the fields of an ibv_cq, and libibverbs casts between the two.
+class CompletionQueue : public ibv_cq_ex {
 public:
-    CompletionQueue(ibv_context* device, int entries, const ibv_comp_channel* events, int vector);
+    CompletionQueue(ibv_context* device, int entries, const ibv_comp_channel* events, int vector,
+                    bool timestamps);
+
+    static CompletionQueue& of(ibv_cq* cq) { return of(reinterpret_cast<ibv_cq_ex*>(cq)); }
+    static CompletionQueue& of(ibv_cq_ex* cq) { return *static_cast<CompletionQueue*>(cq); }
 
     int poll(int wanted, ibv_wc* completions);
+
+    // Polling an entry at a time. The lock is held from a successful start until the end.
+    int start_batch();
+    int advance_batch();
+    void end_batch();
+    const ibv_wc& current() const { return current_; }
+    std::uint64_t current_timestamp() const { return current_timestamp_; }
+
     void arm(mlx4::ArmCommand command);
     void count_event() { ++arm_sequence_; }
 
     void resize(int entries);
     // For a QP that was reset or destroyed. The other entries keep their order.
     void discard_entries_of(const QueuePair& qp);
+    // Likewise for an XRC SRQ.
+    void discard_entries_of(const SharedReceiveQueue& srq);
 
 private:
+    bool complete(const mlx4::Cqe& entry, ibv_wc& completion);
+    template <typename Predicate>
+    void discard_entries_if(Predicate is_discarded);
     std::uint32_t end_index() const;
     void consume_up_to(std::uint32_t index);
 
@@ -56,6 +74,8 @@ private:
     SpinLock lock_;
     std::atomic<std::uint32_t> consumer_index_ = 0;  // arming reads these two without the lock
     std::atomic<std::uint32_t> arm_sequence_ = 1;
+    ibv_wc current_{};
+    std::uint64_t current_timestamp_ = 0;
 };
 
 }  // namespace hcasim::provider

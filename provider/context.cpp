@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "hcasim/mlx4/cqe.h"
+#include "hcasim/mlx4/limits.h"
 #include "hcasim/mlx4/wqe.h"
 #include "provider/errors.h"
 #include "provider/kernel_command.h"
@@ -17,11 +18,29 @@ namespace hcasim::provider {
 Context::Context(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer, const ibv_device_attr& device)
     : device_(device),
       cqe_size_((offer.dev_caps & MLX4_USER_DEV_CAP_LARGE_CQE) != 0 ? offer.cqe_size : sizeof(mlx4::Cqe)),
+      offers_extended_post_send_((offer.dev_caps & mlx4::extended_post_send_capability) != 0),
       qps_(offer.qp_tab_size),
+      xrc_srqs_(offer.qp_tab_size),
       uar_(Mapping::of_device(command_fd, 0)),
+      clock_page_(Mapping::of_device(command_fd, 3 * mlx4::uar_page_bytes, Mapping::Use::read_only)),
       blueflame_bytes_(offer.bf_reg_size / 2) {
     if (blueflame_bytes_ != 0) {
         blueflame_page_ = Mapping::of_device(command_fd, mlx4::uar_page_bytes);
+    }
+}
+
+// The register is read a half at a time, so a carry between the two loads means trying again.
+std::uint64_t Context::read_clock() const {
+    const auto half = [this](int index) {
+        const auto* words = reinterpret_cast<const volatile std::uint32_t*>(clock_page_.data());
+        return mlx4::Be32::from_raw(words[index]).get();
+    };
+    for (;;) {
+        const std::uint32_t high = half(0);
+        const std::uint32_t low = half(1);
+        if (half(0) == high) {
+            return std::uint64_t{high} << 32 | low;
+        }
     }
 }
 

@@ -9,10 +9,13 @@
 #include "hcasim/mlx4/doorbell.h"
 #include "provider/doorbell_record.h"
 #include "provider/mapping.h"
+#include "provider/number_table.h"
 #include "provider/ordering.h"
-#include "provider/qp_table.h"
 
 namespace hcasim::provider {
+
+struct QueuePair;
+class SharedReceiveQueue;
 
 class Context {
 public:
@@ -21,7 +24,12 @@ public:
     const ibv_device_attr& device() const { return device_; }
     std::uint32_t cqe_size() const { return cqe_size_; }
     RecordPool& records() { return records_; }
-    QpTable& qps() { return qps_; }
+    NumberTable<QueuePair>& qps() { return qps_; }
+    NumberTable<SharedReceiveQueue>& xrc_srqs() { return xrc_srqs_; }
+    bool offers_extended_post_send() const { return offers_extended_post_send_; }
+
+    // In cycles of the adapter's clock, as CQE timestamps are.
+    std::uint64_t read_clock() const;
 
     // A SendDoorbell or a CqDoorbell. The adapter sees all earlier stores first.
     template <typename Doorbell>
@@ -38,8 +46,11 @@ private:
     ibv_device_attr device_;
     std::uint32_t cqe_size_;
     RecordPool records_;
-    QpTable qps_;
+    bool offers_extended_post_send_;
+    NumberTable<QueuePair> qps_;
+    NumberTable<SharedReceiveQueue> xrc_srqs_;
     Mapping uar_;
+    Mapping clock_page_;
     Mapping blueflame_page_;
     std::uint32_t blueflame_bytes_;
     std::uint32_t blueflame_offset_ = 0;

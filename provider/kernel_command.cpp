@@ -26,6 +26,12 @@ std::uint16_t count_words(std::size_t bytes, std::size_t word_bytes) {
     return static_cast<std::uint16_t>(bytes / word_bytes);
 }
 
+void split_answer(const std::vector<std::byte>& answer, const Message& response) {
+    const auto driver_part = answer.begin() + static_cast<std::ptrdiff_t>(response.core.size());
+    std::copy(answer.begin(), driver_part, static_cast<std::byte*>(response.core.data()));
+    std::copy(driver_part, answer.end(), static_cast<std::byte*>(response.driver.data()));
+}
+
 }  // namespace
 
 void execute(ibv_context* context, std::uint32_t command, Message request, Message response) {
@@ -38,17 +44,17 @@ void execute(ibv_context* context, std::uint32_t command, Message request, Messa
                              count_words(sizeof header + request.core.size() + request.driver.size(), 4),
                              count_words(answer.size(), 4)};
     write_parts(context, {&header, request.core, request.driver});
-
-    const auto driver_part = answer.begin() + static_cast<std::ptrdiff_t>(response.core.size());
-    std::copy(answer.begin(), driver_part, static_cast<std::byte*>(response.core.data()));
-    std::copy(driver_part, answer.end(), static_cast<std::byte*>(response.driver.data()));
+    split_answer(answer, response);
 }
 
-void execute_extended(ibv_context* context, std::uint32_t command, Part request, Part response) {
-    ib_uverbs_cmd_hdr header{command | IB_USER_VERBS_CMD_FLAG_EXTENDED, count_words(request.size(), 8),
-                             count_words(response.size(), 8)};
-    ib_uverbs_ex_cmd_hdr extension{address_of(response.data()), 0, 0, 0};
-    write_parts(context, {&header, &extension, request});
+void execute_extended(ibv_context* context, std::uint32_t command, Message request, Message response) {
+    std::vector<std::byte> answer(response.core.size() + response.driver.size());
+    ib_uverbs_cmd_hdr header{command | IB_USER_VERBS_CMD_FLAG_EXTENDED, count_words(request.core.size(), 8),
+                             count_words(response.core.size(), 8)};
+    ib_uverbs_ex_cmd_hdr extension{address_of(answer.data()), count_words(request.driver.size(), 8),
+                                   count_words(response.driver.size(), 8), 0};
+    write_parts(context, {&header, &extension, request.core, request.driver});
+    split_answer(answer, response);
 }
 
 }  // namespace hcasim::provider

@@ -33,7 +33,7 @@ struct Message {
 
 // Fills in the request's first field, the address of the response, if there is a response.
 void execute(ibv_context* context, std::uint32_t command, Message request, Message response = {});
-void execute_extended(ibv_context* context, std::uint32_t command, Part request, Part response = {});
+void execute_extended(ibv_context* context, std::uint32_t command, Message request, Message response = {});
 
 inline std::uint64_t address_of(const void* pointer) {
     return reinterpret_cast<std::uintptr_t>(pointer);

@@ -8,21 +8,22 @@
 
 namespace hcasim::provider {
 
-Mapping::Mapping(std::size_t size, int flags, int descriptor, std::uint32_t offset) : size_(size) {
-    void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, descriptor, offset);
+Mapping::Mapping(std::size_t size, Use use, int flags, int descriptor, std::uint32_t offset) : size_(size) {
+    void* pages = mmap(nullptr, size, use == Use::read_only ? PROT_READ : PROT_READ | PROT_WRITE, flags,
+                       descriptor, offset);
     require(pages != MAP_FAILED, errno);
     data_ = static_cast<std::uint8_t*>(pages);
 }
 
 Mapping Mapping::for_dma(std::size_t size) {
-    Mapping mapping(size, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    Mapping mapping(size, Use::read_write, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(abi::ibv_dontfork_range(mapping.data_, size) == 0, ENOMEM);
     mapping.kept_from_children_ = true;
     return mapping;
 }
 
-Mapping Mapping::of_device(int command_fd, std::uint32_t offset) {
-    return {mlx4::uar_page_bytes, MAP_SHARED, command_fd, offset};
+Mapping Mapping::of_device(int command_fd, std::uint32_t offset, Use use) {
+    return {mlx4::uar_page_bytes, use, MAP_SHARED, command_fd, offset};
 }
 
 Mapping::~Mapping() {

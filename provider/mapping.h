@@ -9,10 +9,12 @@ namespace hcasim::provider {
 
 class Mapping {
 public:
+    enum class Use { read_write, read_only };
+
     // Zeroed memory, for the kernel to pin.
     static Mapping for_dma(std::size_t size);
     // A page of the adapter's registers.
-    static Mapping of_device(int command_fd, std::uint32_t offset);
+    static Mapping of_device(int command_fd, std::uint32_t offset, Use use = Use::read_write);
 
     Mapping() = default;
     Mapping(Mapping&& other) noexcept { swap(other); }
@@ -25,7 +27,7 @@ public:
     std::uint8_t* data() const { return data_; }
 
 private:
-    Mapping(std::size_t size, int flags, int descriptor, std::uint32_t offset);
+    Mapping(std::size_t size, Use use, int flags, int descriptor, std::uint32_t offset);
     void swap(Mapping& other) noexcept {
         std::swap(data_, other.data_);
         std::swap(size_, other.size_);

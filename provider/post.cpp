@@ -23,15 +23,13 @@ bool overflows_slot(const QueuePair& qp, const ibv_send_wr& request) {
                : !has_at_most_sges(request, qp.sends.max_sge - 1);
 }
 
-// As in libmlx4, the QP's state is not checked, nor whether its type allows the opcode.
-int reason_to_refuse(const QueuePair& qp, const ibv_send_wr& request) {
-    if (qp.sends.is_full() || !has_at_most_sges(request, qp.sends.max_sge)) {
-        return ENOMEM;
-    }
-    if (static_cast<unsigned>(request.opcode) > IBV_WR_SEND_WITH_INV) {
+// A QP with ibv_wr_* serves code for Soft-RoCE and newer cards, which expects their stricter checks.
+int reason_to_refuse_receive(const QueuePair& qp, const ibv_recv_wr& request) {
+    const bool fits = has_at_most_sges(request, qp.receives.max_sge);
+    if (qp.builder && (!fits || qp.state == IBV_QPS_RESET)) {
         return EINVAL;
     }
-    return inline_bytes_of(request) > qp.max_inline || overflows_slot(qp, request) ? ENOMEM : 0;
+    return !fits || qp.receives.is_full() ? ENOMEM : 0;
 }
 
 // Keeps the slots that the adapter may prefetch stamped.
@@ -50,6 +48,17 @@ void post_by_blueflame(QueuePair& qp, std::uint32_t bytes) {
 
 }  // namespace
 
+// As in libmlx4, the QP's state is not checked, nor whether its type allows the opcode.
+int QueuePair::reason_to_refuse(const ibv_send_wr& request) const {
+    if (!has_at_most_sges(request, sends.max_sge)) {
+        return ENOMEM;
+    }
+    if (static_cast<unsigned>(request.opcode) > IBV_WR_SEND_WITH_INV) {
+        return EINVAL;
+    }
+    return inline_bytes_of(request) > max_inline || overflows_slot(*this, request) ? ENOMEM : 0;
+}
+
 // Writes a WQE for each request, and tells the adapter once: by BlueFlame if there is just one, which is
 // small and needs no gather, and otherwise by doorbell.
 int verbs::post_send(ibv_qp* handle, ibv_send_wr* requests, ibv_send_wr** refused) noexcept {
@@ -61,7 +70,7 @@ int verbs::post_send(ibv_qp* handle, ibv_send_wr* requests, ibv_send_wr** refuse
     int posted = 0;
     WrittenWqe latest;
     for (ibv_send_wr* request = requests; request != nullptr; request = request->next) {
-        error = reason_to_refuse(qp, *request);
+        error = queue.is_full() ? ENOMEM : qp.reason_to_refuse(*request);
         if (error != 0) {
             *refused = request;
             break;
@@ -94,8 +103,13 @@ int verbs::post_recv(ibv_qp* handle, ibv_recv_wr* requests, ibv_recv_wr** refuse
     const std::lock_guard guard(queue.lock);
 
     ibv_recv_wr* request = requests;
-    for (; request != nullptr && !queue.is_full() && has_at_most_sges(*request, queue.max_sge);
-         request = request->next) {
+    int error = 0;
+    for (; request != nullptr; request = request->next) {
+        error = reason_to_refuse_receive(qp, *request);
+        if (error != 0) {
+            *refused = request;
+            break;
+        }
         queue.request_ids[queue.slot_of(queue.head)] = request->wr_id;
         write_scatter_list(queue.wqe(queue.head), *request, queue.max_sge);
         ++queue.head;
@@ -104,11 +118,7 @@ int verbs::post_recv(ibv_qp* handle, ibv_recv_wr* requests, ibv_recv_wr** refuse
         order_stores_for_device();
         store_whole(qp.record->data(), mlx4::ReceiveRecord::of(queue.head));
     }
-    if (request != nullptr) {
-        *refused = request;
-        return ENOMEM;
-    }
-    return 0;
+    return error;
 }
 
 }  // namespace hcasim::provider

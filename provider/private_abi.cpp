@@ -61,22 +61,34 @@ void free_context(ibv_context* context) noexcept {
 
 ContextOperations context_operations() {
     ContextOperations operations(loaded_library.release);
+    operations.set("alloc_mw", verbs::alloc_mw);
     operations.set("alloc_pd", verbs::alloc_pd);
+    operations.set("attach_mcast", verbs::attach_mcast);
+    operations.set("bind_mw", verbs::bind_mw);
+    operations.set("close_xrcd", verbs::close_xrcd);
     operations.set("cq_event", verbs::cq_event);
     operations.set("create_ah", verbs::create_ah);
     operations.set("create_cq", verbs::create_cq);
+    operations.set("create_cq_ex", verbs::create_cq_ex);
     operations.set("create_qp", verbs::create_qp);
+    operations.set("create_qp_ex", verbs::create_qp_ex);
     operations.set("create_srq", verbs::create_srq);
+    operations.set("create_srq_ex", verbs::create_srq_ex);
+    operations.set("dealloc_mw", verbs::dealloc_mw);
     operations.set("dealloc_pd", verbs::dealloc_pd);
     operations.set("dereg_mr", verbs::dereg_mr);
     operations.set("destroy_ah", verbs::destroy_ah);
     operations.set("destroy_cq", verbs::destroy_cq);
     operations.set("destroy_qp", verbs::destroy_qp);
     operations.set("destroy_srq", verbs::destroy_srq);
+    operations.set("detach_mcast", verbs::detach_mcast);
     operations.set("free_context", free_context);
+    operations.set("get_srq_num", verbs::get_srq_num);
     operations.set("modify_cq", verbs::modify_cq);
     operations.set("modify_qp", verbs::modify_qp);
     operations.set("modify_srq", verbs::modify_srq);
+    operations.set("open_qp", verbs::open_qp);
+    operations.set("open_xrcd", verbs::open_xrcd);
     operations.set("poll_cq", verbs::poll_cq);
     operations.set("post_recv", verbs::post_recv);
     operations.set("post_send", verbs::post_send);
@@ -84,6 +96,7 @@ ContextOperations context_operations() {
     operations.set("query_device_ex", verbs::query_device_ex);
     operations.set("query_port", verbs::query_port);
     operations.set("query_qp", verbs::query_qp);
+    operations.set("query_rt_values", verbs::query_rt_values);
     operations.set("query_srq", verbs::query_srq);
     operations.set("reg_mr", verbs::reg_mr);
     operations.set("req_notify_cq", verbs::req_notify_cq);

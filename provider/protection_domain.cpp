@@ -101,6 +101,42 @@ int verbs::dereg_mr(ibv_mr* mr) noexcept {
     });
 }
 
+ibv_mw* verbs::alloc_mw(ibv_pd* pd, ibv_mw_type type) noexcept {
+    return created_by([&] {
+        auto mw = std::make_unique<ibv_mw>();
+        ib_uverbs_alloc_mw request{};
+        request.pd_handle = pd->handle;
+        request.mw_type = static_cast<std::uint8_t>(type);
+        ib_uverbs_alloc_mw_resp response{};
+        execute(pd->context, IB_USER_VERBS_CMD_ALLOC_MW, {&request}, {&response});
+        *mw = {pd->context, pd, response.rkey, response.mw_handle, type};
+        return mw.release();
+    });
+}
+
+// For a window of type 1, whose new key the driver chooses.
+int verbs::bind_mw(ibv_qp* qp, ibv_mw* mw, ibv_mw_bind* binding) noexcept {
+    ibv_send_wr request{};
+    request.wr_id = binding->wr_id;
+    request.opcode = IBV_WR_BIND_MW;
+    request.send_flags = binding->send_flags;
+    request.bind_mw = {mw, ibv_inc_rkey(mw->rkey), binding->bind_info};
+    ibv_send_wr* refused = nullptr;
+    const int error = post_send(qp, &request, &refused);
+    if (error == 0) {
+        mw->rkey = request.bind_mw.rkey;
+    }
+    return error;
+}
+
+int verbs::dealloc_mw(ibv_mw* mw) noexcept {
+    return error_number_of([&] {
+        ib_uverbs_dealloc_mw request{mw->handle};
+        execute(mw->context, IB_USER_VERBS_CMD_DEALLOC_MW, {&request});
+        delete mw;
+    });
+}
+
 ibv_ah* verbs::create_ah(ibv_pd* pd, ibv_ah_attr* attributes) noexcept {
     return created_by([&] {
         require(attributes->port_num >= 1 &&

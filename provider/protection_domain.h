@@ -1,4 +1,4 @@
-// A protection domain, and the address handles made in it. Its memory regions need nothing of our own.
+// A protection domain, and the address handles made in it. Its regions and windows need nothing of our own.
 #pragma once
 
 #include <infiniband/verbs.h>

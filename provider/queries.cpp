@@ -3,8 +3,10 @@
 #include <cstdio>
 #include <cstring>
 
+#include "provider/context.h"
 #include "provider/errors.h"
 #include "provider/kernel_command.h"
+#include "provider/private_abi.h"
 #include "provider/verbs.h"
 
 namespace hcasim::provider {
@@ -84,7 +86,7 @@ int verbs::query_device_ex(ibv_context* context, const ibv_query_device_ex_input
         require((input == nullptr || input->comp_mask == 0) && size >= sizeof(ibv_device_attr));
         ib_uverbs_ex_query_device request{};
         ib_uverbs_ex_query_device_resp response{};
-        execute_extended(context, IB_USER_VERBS_EX_CMD_QUERY_DEVICE, &request, &response);
+        execute_extended(context, IB_USER_VERBS_EX_CMD_QUERY_DEVICE, {&request}, {&response});
 
         ibv_device_attr_ex all{};
         all.orig_attr = to_device_attributes(response.base);
@@ -97,6 +99,17 @@ int verbs::query_device_ex(ibv_context* context, const ibv_query_device_ex_input
         std::memset(attributes, 0, size);
         std::memcpy(attributes, &all, std::min(size, sizeof all));
     });
+}
+
+// As in libmlx4, the nanoseconds hold cycles.
+int verbs::query_rt_values(ibv_context* context, ibv_values_ex* values) noexcept {
+    if ((values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK) != 0) {
+        return EINVAL;
+    }
+    if (values->comp_mask != 0) {
+        values->raw_clock = {0, static_cast<long>(abi::context_of(context).read_clock())};
+    }
+    return 0;
 }
 
 int verbs::query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attributes) noexcept {

@@ -11,18 +11,34 @@
 #include "provider/qp_marshalling.h"
 #include "provider/verbs.h"
 #include "provider/wqe_writer.h"
+#include "provider/xrc_domain.h"
 
 namespace hcasim::provider {
 namespace {
 
 // The kernel has the last word. These checks only keep the rings within reason.
-void check_qp_request(const ibv_device_attr& device, const ibv_qp_init_attr& attributes) {
+void check_qp_request(const ibv_device_attr& device, const ibv_qp_init_attr_ex& attributes) {
     const ibv_qp_cap& asked = attributes.cap;
     require(std::max(asked.max_send_wr, asked.max_recv_wr) <= static_cast<std::uint32_t>(device.max_qp_wr));
     require(std::max(asked.max_send_sge, asked.max_recv_sge) <= static_cast<std::uint32_t>(device.max_sge));
     require(asked.max_inline_data <= mlx4::limits::max_send_stride);
-    require(attributes.qp_type != IBV_QPT_XRC_SEND && attributes.qp_type != IBV_QPT_XRC_RECV, EOPNOTSUPP);
-    require(attributes.send_cq != nullptr && attributes.recv_cq != nullptr);
+    if (attributes.qp_type == IBV_QPT_XRC_RECV) {
+        require((attributes.comp_mask & IBV_QP_INIT_ATTR_XRCD) != 0 && attributes.xrcd != nullptr);
+        return;
+    }
+    require((attributes.comp_mask & IBV_QP_INIT_ATTR_PD) != 0 && attributes.pd != nullptr);
+    require(attributes.send_cq != nullptr &&
+            (attributes.recv_cq != nullptr || attributes.qp_type == IBV_QPT_XRC_SEND));
+}
+
+void check_qp_extensions(const Context& driver, const ibv_qp_init_attr_ex& attributes) {
+    // Receive-side scaling is for raw Ethernet QPs.
+    require((attributes.comp_mask & (IBV_QP_INIT_ATTR_RX_HASH | IBV_QP_INIT_ATTR_IND_TABLE)) == 0,
+            attributes.qp_type == IBV_QPT_RAW_PACKET ? EOPNOTSUPP : EINVAL);
+    const std::uint32_t known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
+                                IBV_QP_INIT_ATTR_MAX_TSO_HEADER |
+                                (driver.offers_extended_post_send() ? IBV_QP_INIT_ATTR_SEND_OPS_FLAGS : 0);
+    require((attributes.comp_mask & ~known) == 0, EOPNOTSUPP);
 }
 
 void shape_queue(WorkQueue& queue, std::uint32_t slots, std::uint32_t stride, std::uint32_t max_wr,
@@ -34,35 +50,42 @@ void shape_queue(WorkQueue& queue, std::uint32_t slots, std::uint32_t stride, st
     queue.request_ids.resize(slots);
 }
 
-void create_in_kernel(QueuePair& qp, const ibv_qp_cap& asked) {
-    ib_uverbs_create_qp request{};
+mlx4_ib_create_qp describe_rings(const QueuePair& qp) {
+    mlx4_ib_create_qp rings{};
+    rings.buf_addr = address_of(qp.buffer.data());
+    rings.db_addr = qp.record ? address_of(qp.record->data()) : 0;
+    rings.log_sq_bb_count = static_cast<std::uint8_t>(mlx4::ceil_log2(qp.sends.slots));
+    rings.log_sq_stride = static_cast<std::uint8_t>(mlx4::ceil_log2(qp.sends.stride));
+    return rings;
+}
+
+void create_in_kernel(QueuePair& qp, const ibv_qp_init_attr_ex& attributes) {
+    const ibv_qp_cap& asked = attributes.cap;
+    ib_uverbs_ex_create_qp request{};
     request.user_handle = address_of(static_cast<ibv_qp*>(&qp));
-    request.pd_handle = qp.pd->handle;
-    request.send_cq_handle = qp.send_cq->handle;
-    request.recv_cq_handle = qp.recv_cq->handle;
+    request.pd_handle = qp.pd != nullptr ? qp.pd->handle : static_cast<XrcDomain*>(attributes.xrcd)->handle;
+    request.send_cq_handle = qp.send_cq != nullptr ? qp.send_cq->handle : 0;
+    request.recv_cq_handle = qp.recv_cq != nullptr ? qp.recv_cq->handle : 0;
     request.max_send_wr = asked.max_send_wr;
     request.max_send_sge = asked.max_send_sge;
     request.max_inline_data = asked.max_inline_data;
     request.sq_sig_all = qp.signals_all ? 1 : 0;
     request.qp_type = static_cast<std::uint8_t>(qp.qp_type);
-
-    mlx4_ib_create_qp rings{};
-    rings.buf_addr = address_of(qp.buffer.data());
-    rings.log_sq_bb_count = static_cast<std::uint8_t>(mlx4::ceil_log2(qp.sends.slots));
-    rings.log_sq_stride = static_cast<std::uint8_t>(mlx4::ceil_log2(qp.sends.stride));
+    request.create_flags =
+        (attributes.comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) != 0 ? attributes.create_flags : 0;
     if (qp.record) {
         request.max_recv_wr = std::max(asked.max_recv_wr, 1U);
         request.max_recv_sge = std::max(asked.max_recv_sge, 1U);
-        rings.db_addr = address_of(qp.record->data());
-    } else {
+    } else if (qp.srq != nullptr) {
         request.is_srq = 1;
         request.srq_handle = qp.srq->handle;
     }
 
-    ib_uverbs_create_qp_resp response{};
-    execute(qp.context, IB_USER_VERBS_CMD_CREATE_QP, {&request, &rings}, {&response});
-    qp.handle = response.qp_handle;
-    qp.qp_num = response.qpn;
+    mlx4_ib_create_qp rings = describe_rings(qp);
+    ib_uverbs_ex_create_qp_resp response{};
+    execute_extended(qp.context, IB_USER_VERBS_EX_CMD_CREATE_QP, {&request, &rings}, {&response});
+    qp.handle = response.base.qp_handle;
+    qp.qp_num = response.base.qpn;
 }
 
 // Returns how many of its events the program has read.
@@ -74,9 +97,11 @@ std::uint32_t destroy_in_kernel(const QueuePair& qp) {
 }
 
 void discard_completions(const QueuePair& qp) {
-    static_cast<CompletionQueue*>(qp.recv_cq)->discard_entries_of(qp);
+    if (qp.recv_cq != nullptr) {
+        CompletionQueue::of(qp.recv_cq).discard_entries_of(qp);
+    }
     if (qp.send_cq != qp.recv_cq) {
-        static_cast<CompletionQueue*>(qp.send_cq)->discard_entries_of(qp);
+        CompletionQueue::of(qp.send_cq).discard_entries_of(qp);
     }
 }
 
@@ -93,26 +118,32 @@ void empty_queues(QueuePair& qp) {
 
 }  // namespace
 
-QueuePair::QueuePair(ibv_pd* domain, const ibv_qp_init_attr& attributes)
-    : abi::Qp{}, driver(abi::context_of(domain->context)), signals_all(attributes.sq_sig_all != 0) {
+QueuePair::QueuePair(ibv_context* device, const ibv_qp_init_attr_ex& attributes)
+    : abi::Qp{}, driver(abi::context_of(device)), signals_all(attributes.sq_sig_all != 0) {
+    check_qp_extensions(driver, attributes);
     check_qp_request(driver.device(), attributes);
-    context = domain->context;
+    context = device;
     qp_context = attributes.qp_context;
-    pd = domain;
-    send_cq = attributes.send_cq;
-    recv_cq = attributes.recv_cq;
-    srq = attributes.srq;
     state = IBV_QPS_RESET;
     qp_type = attributes.qp_type;
     pthread_mutex_init(&mutex, nullptr);
     pthread_cond_init(&cond, nullptr);
+    if (qp_type == IBV_QPT_XRC_RECV) {
+        return;
+    }
+    pd = attributes.pd;
+    send_cq = attributes.send_cq;
+    if (qp_type != IBV_QPT_XRC_SEND) {
+        recv_cq = attributes.recv_cq;
+        srq = attributes.srq;
+    }
 
     const ibv_qp_cap& asked = attributes.cap;
     const auto send = mlx4::grant_send_queue(qp_type == IBV_QPT_UD, asked.max_send_wr, asked.max_send_sge,
                                              asked.max_inline_data);
     shape_queue(sends, send.slots, send.stride, send.max_wr, send.max_sge);
     max_inline = send.max_inline;
-    if (srq == nullptr) {
+    if (srq == nullptr && qp_type != IBV_QPT_XRC_SEND) {
         const auto receive = mlx4::grant_receive_queue(asked.max_recv_wr, asked.max_recv_sge);
         shape_queue(receives, receive.slots, receive.stride, receive.slots, receive.max_sge);
         record.emplace(driver.records());
@@ -122,14 +153,36 @@ QueuePair::QueuePair(ibv_pd* domain, const ibv_qp_init_attr& attributes)
     buffer = Mapping::for_dma(layout.bytes);
     sends.ring = buffer.data() + layout.send_offset;
     receives.ring = buffer.data() + layout.receive_offset;
+    if ((attributes.comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0) {
+        builder = std::make_unique<RequestBuilder>(*this, attributes.send_ops_flags);
+    }
 }
 
 ibv_qp* verbs::create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes) noexcept {
+    ibv_qp_init_attr_ex extended{};
+    extended.qp_context = attributes->qp_context;
+    extended.send_cq = attributes->send_cq;
+    extended.recv_cq = attributes->recv_cq;
+    extended.srq = attributes->srq;
+    extended.cap = attributes->cap;
+    extended.qp_type = attributes->qp_type;
+    extended.sq_sig_all = attributes->sq_sig_all;
+    extended.comp_mask = IBV_QP_INIT_ATTR_PD;
+    extended.pd = pd;
+    ibv_qp* qp = create_qp_ex(pd->context, &extended);
+    attributes->cap = extended.cap;
+    return qp;
+}
+
+ibv_qp* verbs::create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attributes) noexcept {
     return created_by([&] {
-        auto qp = std::make_unique<QueuePair>(pd, *attributes);
-        create_in_kernel(*qp, attributes->cap);
+        auto qp = std::make_unique<QueuePair>(context, *attributes);
+        create_in_kernel(*qp, *attributes);
         try {
-            qp->driver.qps().add(qp->qp_num, qp.get());
+            // The CQEs of an XRC target lead to SRQs.
+            if (qp->qp_type != IBV_QPT_XRC_RECV) {
+                qp->driver.qps().add(qp->qp_num, qp.get());
+            }
         } catch (...) {
             destroy_in_kernel(*qp);
             throw;

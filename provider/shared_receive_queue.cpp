@@ -3,12 +3,14 @@
 #include <memory>
 #include <mutex>
 
+#include "provider/completion_queue.h"
 #include "provider/errors.h"
 #include "provider/kernel_command.h"
 #include "provider/private_abi.h"
 #include "provider/verbs.h"
 #include "provider/work_queue.h"
 #include "provider/wqe_writer.h"
+#include "provider/xrc_domain.h"
 
 namespace hcasim::provider {
 namespace {
@@ -21,15 +23,21 @@ mlx4::ReceiveQueueGrant checked_srq_shape(const ibv_device_attr& device, const i
 
 }  // namespace
 
-SharedReceiveQueue::SharedReceiveQueue(ibv_pd* domain, ibv_srq_attr& attributes)
+SharedReceiveQueue::SharedReceiveQueue(ibv_pd* domain, ibv_srq_attr& attributes, const XrcBinding& xrc)
     : ibv_srq{},
+      xrc_(xrc),
       shape_(checked_srq_shape(abi::context_of(domain->context).device(), attributes)),
       ring_(Mapping::for_dma(std::size_t{shape_.slots} * shape_.stride)),
       record_(abi::context_of(domain->context).records()),
       request_ids_(shape_.slots),
       last_free_(shape_.slots - 1) {
     link_all_slots();
-    ib_uverbs_create_srq request{};
+    ib_uverbs_create_xsrq request{};
+    if (xrc.domain != nullptr) {
+        request.srq_type = IBV_SRQT_XRC;
+        request.xrcd_handle = static_cast<XrcDomain*>(xrc.domain)->handle;
+        request.cq_handle = xrc.cq->handle;
+    }
     request.user_handle = address_of(static_cast<ibv_srq*>(this));
     request.pd_handle = domain->handle;
     request.max_wr = attributes.max_wr;
@@ -38,8 +46,11 @@ SharedReceiveQueue::SharedReceiveQueue(ibv_pd* domain, ibv_srq_attr& attributes)
     mlx4_ib_create_srq buffers{address_of(ring_.data()), address_of(record_.data())};
     ib_uverbs_create_srq_resp response{};
     mlx4_ib_create_srq_resp numbers{};
-    execute(domain->context, IB_USER_VERBS_CMD_CREATE_SRQ, {&request, &buffers}, {&response, &numbers});
+    execute(domain->context, IB_USER_VERBS_CMD_CREATE_XSRQ, {&request, &buffers}, {&response, &numbers});
+    context = domain->context;
+    pd = domain;
     handle = response.srq_handle;
+    srqn_ = numbers.srqn;
     attributes.max_wr = response.max_wr;
     attributes.max_sge = response.max_sge;
 }
@@ -94,7 +105,44 @@ std::uint64_t SharedReceiveQueue::retire(std::uint32_t slot) {
 }
 
 ibv_srq* verbs::create_srq(ibv_pd* pd, ibv_srq_init_attr* attributes) noexcept {
-    return created_by([&] { return std::make_unique<SharedReceiveQueue>(pd, attributes->attr).release(); });
+    return created_by([&] { return new SharedReceiveQueue(pd, attributes->attr, {}); });
+}
+
+// libibverbs itself turns a request for a plain SRQ into create_srq, unless it sets needless fields.
+ibv_srq* verbs::create_srq_ex(ibv_context* context, ibv_srq_init_attr_ex* attributes) noexcept {
+    return created_by([&] {
+        const auto has = [&](std::uint32_t fields) { return (attributes->comp_mask & fields) == fields; };
+        require(has(IBV_SRQ_INIT_ATTR_PD));
+        SharedReceiveQueue::XrcBinding xrc;
+        if (has(IBV_SRQ_INIT_ATTR_TYPE) && attributes->srq_type != IBV_SRQT_BASIC) {
+            require(attributes->srq_type == IBV_SRQT_XRC, EOPNOTSUPP);
+            require(has(IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ) && attributes->xrcd != nullptr &&
+                    attributes->cq != nullptr);
+            xrc = {attributes->xrcd, attributes->cq};
+        }
+        auto srq = std::make_unique<SharedReceiveQueue>(attributes->pd, attributes->attr, xrc);
+        srq->srq_context = attributes->srq_context;
+        pthread_mutex_init(&srq->mutex, nullptr);
+        pthread_cond_init(&srq->cond, nullptr);
+        if (xrc.domain != nullptr) {
+            try {
+                abi::context_of(context).xrc_srqs().add(srq->number(), srq.get());
+            } catch (...) {
+                destroy_srq(srq.release());
+                throw;
+            }
+        }
+        return srq.release();
+    });
+}
+
+int verbs::get_srq_num(ibv_srq* handle, std::uint32_t* number) noexcept {
+    const auto& srq = static_cast<SharedReceiveQueue&>(*handle);
+    if (srq.xrc().domain == nullptr) {
+        return EOPNOTSUPP;
+    }
+    *number = srq.number();
+    return 0;
 }
 
 int verbs::modify_srq(ibv_srq* srq, ibv_srq_attr* attributes, int mask) noexcept {
@@ -118,13 +166,18 @@ int verbs::query_srq(ibv_srq* srq, ibv_srq_attr* attributes) noexcept {
     });
 }
 
-int verbs::destroy_srq(ibv_srq* srq) noexcept {
+int verbs::destroy_srq(ibv_srq* handle) noexcept {
     return error_number_of([&] {
+        auto* srq = static_cast<SharedReceiveQueue*>(handle);
         ib_uverbs_destroy_srq request{0, srq->handle, 0};
         ib_uverbs_destroy_srq_resp response{};
         execute(srq->context, IB_USER_VERBS_CMD_DESTROY_SRQ, {&request}, {&response});
         await_acknowledgements(*srq, srq->events_completed, response.events_reported);
-        delete static_cast<SharedReceiveQueue*>(srq);
+        if (srq->xrc().domain != nullptr) {
+            CompletionQueue::of(srq->xrc().cq).discard_entries_of(*srq);
+            abi::context_of(srq->context).xrc_srqs().remove(srq->number(), srq);
+        }
+        delete srq;
     });
 }
 

@@ -13,8 +13,17 @@ namespace hcasim::provider {
 
 class SharedReceiveQueue : public ibv_srq {
 public:
+    // Both are null unless it is an XRC SRQ.
+    struct XrcBinding {
+        ibv_xrcd* domain = nullptr;
+        ibv_cq* cq = nullptr;
+    };
+
     // Sets `attributes` to what was granted.
-    SharedReceiveQueue(ibv_pd* domain, ibv_srq_attr& attributes);
+    SharedReceiveQueue(ibv_pd* domain, ibv_srq_attr& attributes, const XrcBinding& xrc);
+
+    std::uint32_t number() const { return srqn_; }
+    const XrcBinding& xrc() const { return xrc_; }
 
     int post(ibv_recv_wr* requests, ibv_recv_wr** refused);
     // Frees a slot, and returns the id of the request that was in it.
@@ -25,6 +34,8 @@ private:
     std::uint8_t* scatter_list(std::uint32_t slot) const;
     void link_all_slots();
 
+    XrcBinding xrc_;
+    std::uint32_t srqn_ = 0;
     mlx4::ReceiveQueueGrant shape_;
     Mapping ring_;
     DoorbellRecord record_;

@@ -16,6 +16,7 @@ struct WorkQueue {
     std::uint32_t slot_of(std::uint32_t index) const { return index & (slots - 1); }
     std::uint8_t* wqe(std::uint32_t index) const { return ring + std::size_t{slot_of(index)} * stride; }
     bool is_full() const { return head - tail.load(std::memory_order_acquire) >= max_wr; }
+    std::uint32_t room() const { return is_full() ? 0 : max_wr - (head - tail); }
 
     // Frees the WQEs up to and including `index`, and returns the id of that one.
     std::uint64_t retire(std::uint32_t index) {

@@ -132,7 +132,7 @@ mlx4::BindSegment bind_segment(const ibv_send_wr& request) {
     segment.flags.set(flag_if(request.bind_mw.mw->type == IBV_MW_TYPE_2, mlx4::BindSegment::type_2_flag) |
                       flag_if(grants(IBV_ACCESS_ZERO_BASED), mlx4::BindSegment::zero_based_flag));
     segment.new_rkey.set(request.bind_mw.rkey);
-    segment.lkey.set(range.mr->lkey);
+    segment.lkey.set(range.mr != nullptr ? range.mr->lkey : 0);  // unbinding needs no region
     segment.address.set(range.addr);
     segment.length.set(range.length);
     return segment;
@@ -155,10 +155,12 @@ void append_connected_segments(SegmentWriter& writer, const ibv_send_wr& request
     }
 }
 
-Be32 control_flags(const ibv_send_wr& request, Opcode opcode, bool datagram, bool signal_all) {
+Be32 control_flags(const ibv_send_wr& request, Opcode opcode, ibv_qp_type type, bool signal_all) {
+    const bool datagram = type == IBV_QPT_UD;
     const auto asks = [&](unsigned flag) { return (request.send_flags & flag) != 0; };
     const bool changes_key = opcode == Opcode::local_invalidate || opcode == Opcode::bind_window;
-    return Be32(flag_if(signal_all || asks(IBV_SEND_SIGNALED), ControlSegment::completion_flags) |
+    return Be32((type == IBV_QPT_XRC_SEND ? request.qp_type.xrc.remote_srqn << 8 : 0) |
+                flag_if(signal_all || asks(IBV_SEND_SIGNALED), ControlSegment::completion_flags) |
                 flag_if(asks(IBV_SEND_SOLICITED), ControlSegment::solicited_flag) |
                 flag_if(!datagram && changes_key, ControlSegment::strong_order_flag) |
                 flag_if(datagram && asks(IBV_SEND_IP_CSUM),
@@ -192,7 +194,7 @@ WrittenWqe write_send_wqe(std::uint8_t* wqe, const ibv_send_wr& request, ibv_qp_
     const Opcode opcode = wqe_opcode_of(request.opcode);
     const bool datagram = type == IBV_QPT_UD;
     auto& control = *reinterpret_cast<ControlSegment*>(wqe);
-    control.flags = control_flags(request, opcode, datagram, signal_all);
+    control.flags = control_flags(request, opcode, type, signal_all);
     control.immediate = immediate_of(request, opcode, datagram);
 
     SegmentWriter writer(wqe);

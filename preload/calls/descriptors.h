@@ -16,6 +16,7 @@ struct Descriptor {
     bool ipv6_only = false;
     std::uint8_t* uar = nullptr;
     std::uint8_t* blueflame = nullptr;
+    std::uint8_t* clock = nullptr;
     const ibv_context_ops* provider = nullptr;  // the entries that verbs.cpp has replaced
 };
 

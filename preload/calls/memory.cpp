@@ -35,6 +35,8 @@ long map_device(const Syscall& call) {
         descriptor(number).uar = reinterpret_cast<std::uint8_t*>(address);
     } else if (!failed(address) && call.words[5] == blueflame_page_offset) {
         descriptor(number).blueflame = reinterpret_cast<std::uint8_t*>(address);
+    } else if (!failed(address) && call.words[5] == clock_page_offset) {
+        descriptor(number).clock = reinterpret_cast<std::uint8_t*>(address);
     }
     return address;
 }

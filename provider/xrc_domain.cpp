@@ -1,0 +1,66 @@
+// XRC domains, and opening a target QP that another process has made in one.
+#include "provider/xrc_domain.h"
+
+#include <memory>
+
+#include "provider/errors.h"
+#include "provider/kernel_command.h"
+#include "provider/queue_pair.h"
+#include "provider/verbs.h"
+
+namespace hcasim::provider {
+
+ibv_xrcd* verbs::open_xrcd(ibv_context* context, ibv_xrcd_init_attr* attributes) noexcept {
+    return created_by([&] {
+        require(attributes->comp_mask < IBV_XRCD_INIT_ATTR_RESERVED, EOPNOTSUPP);
+        require(attributes->comp_mask == (IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS));
+        auto domain = std::make_unique<XrcDomain>();
+        ib_uverbs_open_xrcd request{};
+        request.fd = static_cast<std::uint32_t>(attributes->fd);
+        request.oflags = static_cast<std::uint32_t>(attributes->oflags);
+        ib_uverbs_open_xrcd_resp response{};
+        execute(context, IB_USER_VERBS_CMD_OPEN_XRCD, {&request}, {&response});
+        domain->context = context;
+        domain->handle = response.xrcd_handle;
+        return domain.release();
+    });
+}
+
+int verbs::close_xrcd(ibv_xrcd* xrcd) noexcept {
+    return error_number_of([&] {
+        auto* domain = static_cast<XrcDomain*>(xrcd);
+        ib_uverbs_close_xrcd request{domain->handle};
+        execute(domain->context, IB_USER_VERBS_CMD_CLOSE_XRCD, {&request});
+        delete domain;
+    });
+}
+
+ibv_qp* verbs::open_qp(ibv_context* context, ibv_qp_open_attr* attributes) noexcept {
+    return created_by([&] {
+        constexpr std::uint32_t needed = IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE;
+        require(attributes->comp_mask < IBV_QP_OPEN_ATTR_RESERVED, EOPNOTSUPP);
+        require((attributes->comp_mask & needed) == needed);
+
+        ibv_qp_init_attr_ex target{};
+        target.qp_context =
+            (attributes->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT) != 0 ? attributes->qp_context : nullptr;
+        target.qp_type = attributes->qp_type;
+        target.comp_mask = IBV_QP_INIT_ATTR_XRCD;
+        target.xrcd = attributes->xrcd;
+        auto qp = std::make_unique<QueuePair>(context, target);
+
+        ib_uverbs_open_qp request{};
+        request.user_handle = address_of(static_cast<ibv_qp*>(qp.get()));
+        request.pd_handle = static_cast<XrcDomain*>(attributes->xrcd)->handle;
+        request.qpn = attributes->qp_num;
+        request.qp_type = static_cast<std::uint8_t>(attributes->qp_type);
+        ib_uverbs_create_qp_resp response{};
+        execute(context, IB_USER_VERBS_CMD_OPEN_QP, {&request}, {&response});
+        qp->handle = response.qp_handle;
+        qp->qp_num = response.qpn;
+        qp->state = IBV_QPS_UNKNOWN;
+        return qp.release();
+    });
+}
+
+}  // namespace hcasim::provider
