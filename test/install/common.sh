@@ -3,7 +3,7 @@
 set -euo pipefail
 sources=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 build=$(realpath "$1")
-readonly sources build
+export sources
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 umask 022
