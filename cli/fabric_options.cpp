@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/output_options.h"
+#include "cli/fault_options.h"
 #include "config/text.h"
 #include "config/units.h"
 
@@ -38,6 +39,10 @@ std::vector<Option> fabric_options() {
         {"driver", "hcasim|stock", "our provider (default), or the distribution's libmlx4"},
         {"for", "DURATION", "end successfully after this much simulated time"},
         {"expect-traffic", "", "fail if nothing goes through the adapter"},
+        {"fault", "SPEC", "drop=RATE, drop-nth=N, delay=TIME, port-down=WHEN[,for=TIME], fatal=WHEN or jitter=TIME"},
+        {"seed", "N|random", "decides where faults strike (default 1)"},
+        {"strict", "", "fail after any diagnosis, and also watch for buffers that are reused too soon"},
+        {"quiet", "", "print no diagnoses"},
     };
     for (const Option& option : output_options()) {
         options.push_back(option);
@@ -64,6 +69,10 @@ runtime::RunPlan fabric_plan(const Arguments& arguments) {
     if (const auto nodes = arguments.value("nodes")) {
         plan.nodes = reading("--nodes", [&] { return parse_bounded(*nodes, 1, runtime::max_nodes); });
     }
+    plan.oversight.faults = fault_plan(arguments, plan.nodes);
+    plan.oversight.repeating_command = repeating_command(arguments, plan.oversight.faults.seed);
+    plan.oversight.strict = arguments.has("strict");
+    plan.oversight.quiet = arguments.has("quiet");
     if (const auto duration = arguments.value("for")) {
         plan.duration = reading("--for", [&] { return parse_run_duration(*duration); });
     }

@@ -9,6 +9,7 @@
 
 #include "config/parameters.h"
 #include "hcasim/probe.h"
+#include "runtime/oversight/options.h"
 
 namespace hcasim::runtime {
 
@@ -35,6 +36,7 @@ struct RunPlan {
     bool real_clock = false;
     bool expect_traffic = false;
     std::optional<Time> duration;
+    OversightOptions oversight;
 
     // Runs on node 0. With a client, it is the server, and its output is shown only if it fails.
     Command command;

@@ -4,6 +4,7 @@
 
 #include "runtime/cm/network.h"
 #include "runtime/launch/jobs.h"
+#include "runtime/oversight/overseer.h"
 #include "runtime/process/newcomers.h"
 #include "runtime/time/time_keeper.h"
 
@@ -25,8 +26,9 @@ public:
                      ? nullptr
                      : std::make_unique<Lobby>(plan.fabric_name, launcher_.invitation())),
           recorder_(plan.make_recorder ? plan.make_recorder() : nullptr),
+          overseer_(plan.oversight),
           memories_(make_memories()),
-          cluster_(plan.parameters, host_memories(), recorder_.get()),
+          cluster_(plan.parameters, host_memories(), recorder_.get(), &overseer_, plan.oversight.faults),
           nodes_(make_nodes()),
           connections_(kernels()),
           scheduler_(plan.parameters, cluster_, plan.nodes),
@@ -43,6 +45,10 @@ public:
                 caveats_.tell();
             }
         };
+        overseer_.attach(cluster_, plan.parameters.host.adapters, memories_);
+        for (const auto& node : nodes_) {
+            node->apply(plan.oversight);
+        }
         services_.on_listening = [this](int node, int port) { jobs_.note_listening(node, port); };
         connections_.on_listening = services_.on_listening;
     }
@@ -50,7 +56,7 @@ public:
     int run() {
         int status = 0;
         try {
-            status = run_programs();
+            status = overseer_.conclude(run_programs());
         } catch (const CannotRun& failure) {
             say(failure.what());
             status = failure.status;
@@ -150,6 +156,7 @@ private:
         lobby_;  // before the recorder, which must not touch the files of a fabric that is up
     std::unique_ptr<Recorder> recorder_;
     Caveats caveats_;
+    Overseer overseer_;
     OpenBatches batches_;
     std::vector<std::unique_ptr<BusMemory>> memories_;
     model::Cluster cluster_;
