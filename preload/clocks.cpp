@@ -150,6 +150,9 @@ long call_getrusage(const Syscall& call) {
     auto& usage = *call.get<rusage*>(1);
     usage.ru_utime = to_timeval(who == RUSAGE_CHILDREN ? Time{} : cpu_time(who == RUSAGE_THREAD, time));
     usage.ru_stime = {};
+    usage.ru_nvcsw =
+        who == RUSAGE_CHILDREN ? 0 : (who == RUSAGE_THREAD ? thread.sleeps : process.sleeps.load());
+    usage.ru_nivcsw = 0;
     return 0;
 }
 

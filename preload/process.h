@@ -12,6 +12,8 @@ struct Process {
     protocol::Bell* bell = nullptr;
     bool trapping = false;  // if not, only the calls in libc_calls.cpp are seen
     bool opened_device = false;
+    bool chooses_places = false;  // it has set an affinity or a memory policy
+    std::atomic<long> sleeps{0};
 };
 
 extern Process process;

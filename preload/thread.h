@@ -15,6 +15,7 @@ struct Thread {
     int depth = 0;  // of hooks; while above 0, signals wait
     std::uint64_t deferred_signals = 0;
     bool progressed = true;
+    long sleeps = 0;
     bool measuring_gap = false;
     std::int64_t left_at_cpu_ns = 0;
     long exit_word = 0;  // the address that the kernel clears when the thread ends
@@ -28,6 +29,12 @@ inline thread_local Thread thread;
 
 inline Time& now() {
     return thread.slot->clock;
+}
+
+// Counts a voluntary context switch.
+inline void note_sleep() {
+    ++thread.sleeps;
+    process.sleeps.fetch_add(1, std::memory_order_relaxed);
 }
 
 inline std::uint32_t slot_index(const protocol::Slot& slot) {

@@ -29,7 +29,7 @@ long retry_until(Time deadline, Attempt attempt, Wakers wakers) {
     add_jitter();
     now() += settings().system_call;
     catch_up_fully();
-    for (bool signalled = false;; signalled = park(wakers(), deadline)) {
+    for (bool signalled = false, slept = false;; signalled = park(wakers(), deadline), slept = true) {
         const long result = attempt();
         if (result != -EAGAIN || now() >= deadline) {
             thread.progressed = true;
@@ -38,6 +38,9 @@ long retry_until(Time deadline, Attempt attempt, Wakers wakers) {
         if (is_interrupted(signalled)) {
             thread.progressed = true;
             return -EINTR;
+        }
+        if (!slept) {
+            note_sleep();
         }
     }
 }

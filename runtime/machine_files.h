@@ -16,8 +16,8 @@ namespace hcasim::runtime {
 class MachineFiles {
 public:
     // As protocol::Settings::redirected takes them. They apply only on simulated time.
-    static constexpr std::array<std::string_view, 4> paths = {"/proc/stat", "/proc/interrupts",
-                                                              "/proc/hcasim*", "/sys/devices/system/node*"};
+    static constexpr std::array<std::string_view, 5> paths = {
+        "/proc/self/status", "/proc/stat", "/proc/interrupts", "/proc/hcasim*", "/sys/devices/system/node*"};
 
     MachineFiles(const NumaLayout& layout, model::Cluster& cluster, int node, const Kernel& kernel)
         : layout_(layout), cluster_(cluster), node_(node), kernel_(kernel) {}

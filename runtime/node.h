@@ -43,7 +43,7 @@ public:
     }
 
     // Brings the file that stands for `path` into being. Nothing is written until a program looks.
-    void prepare(std::string_view path, pid_t reader = 0);
+    void prepare(std::string_view path, pid_t reader);
 
 private:
     std::string cpu_info() const;

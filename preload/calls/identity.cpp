@@ -25,7 +25,7 @@ long call_getcpu(const Syscall& call) {
         *core = thread.slot->core;
     }
     if (auto* numa_node = call.get<unsigned*>(1)) {
-        *numa_node = 0;
+        *numa_node = settings().numa.node_of(thread.slot->core);
     }
     return 0;
 }
@@ -52,6 +52,7 @@ long call_sched_setaffinity(const Syscall& call) {
         return -EFAULT;
     }
     const Hook hook;
+    process.chooses_places = true;
     thread.slot->text = {};
     std::memcpy(thread.slot->text.data(), call.get<const void*>(2),
                 std::min<std::size_t>(call.get<unsigned>(1), sizeof(protocol::CoreMask)));

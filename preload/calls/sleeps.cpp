@@ -44,6 +44,9 @@ long wait_on_futex(const Syscall& call, bool is_absolute) {
             : ask(Call::futex_wait, {call.words[0], call.get<std::uint32_t>(2), bitset, is_shared ? 1 : 0},
                   deadline)
                   .value;
+    if (result == 0 || result == timed_out) {
+        note_sleep();
+    }
     if (result != -EINTR) {
         return result;
     }
@@ -67,7 +70,7 @@ long wake_futex(const Syscall& call, long address, long count, std::uint32_t bit
     const long woken = ask(Call::futex_wake, {address, count, bitset, privacy == 0 ? 1 : 0}).value;
     // The C library wakes nobody after each pthread_once, and how many of those run depends on the host.
     if (woken > 0) {
-        now() += settings().system_call;
+        now() += settings().system_call + settings().waking;
     }
     return in_kernel + woken;
 }

@@ -10,6 +10,7 @@
 
 #include "hcasim/protocol.h"
 #include "runtime/kernel/file.h"
+#include "runtime/process/memory_policy.h"
 #include "runtime/process/task_status.h"
 #include "runtime/shared_memory.h"
 #include "runtime/time/agenda.h"
@@ -58,13 +59,15 @@ struct Thread : Appointment {
     std::uint64_t last_turn = 0;  // counted over all threads
     int core = 0;
     protocol::CoreMask affinity{};
+    MemoryPolicy policy;
 
     protocol::Request request;
     protocol::Reply reply;  // gathered until its next turn
     std::uint32_t journal_read = 0;
     std::uint32_t wakers = 0;
     std::optional<FutexWait> futex;
-    std::shared_ptr<File> opened;  // waits for its descriptor
+    const File* awaited_file = nullptr;  // only compared
+    std::shared_ptr<File> opened;        // waits for its descriptor
 
     // The real CPU time since its last call, as far as the watchdog has seen it, and where it was spent.
     struct Silence {
@@ -107,6 +110,7 @@ struct Process {
     bool in_exec = false;  // a new image is loading, and has not greeted us yet
     bool was_signalled = false;
     bool uses_adapter = false;
+    bool chooses_places = false;  // it has set an affinity or a memory policy
     bool gone = false;
 
     Time born{};

@@ -75,6 +75,7 @@ Thread& ProcessTable::add_thread(Process& process, pid_t tid, protocol::Slot* sl
     thread.clock = start;
     if (creator != nullptr) {
         thread.affinity = creator->affinity;
+        thread.policy = creator->policy;
     }
     if (slot != nullptr) {
         thread.journal_read = slot->journal_read;

@@ -4,6 +4,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "runtime/kernel/core_sets.h"
+#include "runtime/process/file_waits.h"
 #include "runtime/time/timers.h"
 
 namespace hcasim::runtime {
@@ -43,12 +45,18 @@ Services::Services(const config::Parameters& parameters, Scheduler& scheduler, F
 void Services::serve(Thread& thread) {
     const protocol::Request& request = thread.request;
     scheduler_.thread_ran(thread);
+    thread.awaited_file = nullptr;
     switch (request.call) {
         case Call::wait:
             scheduler_.park(thread, request.wakers, request.until);
             return;
         case Call::futex_wait:
             if (futexes_.wait(thread, futex_in(request), request.until)) {
+                return;
+            }
+            break;
+        case Call::file_await:
+            if (await_file(scheduler_, thread)) {
                 return;
             }
             break;
@@ -83,7 +91,7 @@ std::int64_t Services::answer(Thread& thread) {
             caveats_.used_remote_shell(process);
             return 0;
         case Call::prepare_path:
-            nodes_[process.node]->prepare(text_of(thread));
+            nodes_[process.node]->prepare(text_of(thread), process.pid);
             return 0;
         case Call::unmapping:
             memories_[process.node]->detach(*process.memory, words[0], words[1]);
@@ -103,6 +111,12 @@ std::int64_t Services::answer(Thread& thread) {
         case Call::affinity_get:
         case Call::affinity_set:
             return answer_on_affinity(thread);
+        case Call::memory_policy_get:
+        case Call::memory_policy_set:
+        case Call::memory_bind:
+        case Call::memory_move:
+        case Call::memory_node:
+            return answer_on_memory(numa_layout(parameters_.host), thread);
         default:
             return answer_on_file(thread);
     }
@@ -144,7 +158,10 @@ std::int64_t Services::answer_on_process(Thread& thread) {
 }
 
 void Services::offer(Thread& thread, std::shared_ptr<File> file) {
-    file->on_readable = [this, node = thread.process.node] { scheduler_.descriptors_changed(node); };
+    file->on_readable = [this, node = thread.process.node, &readable = *file] {
+        scheduler_.descriptors_changed(node);
+        wake_readers(scheduler_, node, readable, parameters_.os.wakeup);
+    };
     thread.opened = std::move(file);
     thread.reply.opened = 1;
 }
@@ -177,9 +194,11 @@ std::int64_t Services::answer_on_file(Thread& thread) {
     CallResult result;
     switch (call) {
         case Call::file_read:
+            become_handler(thread, *file);
             result = file->read(caller, words[1], words[2]);
             break;
         case Call::file_write:
+            note_toucher(numa_layout(parameters_.host), thread);  // the command may pin pages
             result = file->write(caller, words[1], words[2]);
             break;
         case Call::file_map:
@@ -269,6 +288,7 @@ std::int64_t Services::answer_on_affinity(Thread& thread) {
         return 0;
     }
     std::memcpy(cores.data(), thread.slot->text.data(), sizeof cores);
+    target->process.chooses_places = true;
     return scheduler_.set_affinity(*target, cores) ? 0 : -EINVAL;
 }
 

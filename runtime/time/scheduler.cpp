@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/kernel/core_sets.h"
+
 namespace hcasim::runtime {
 namespace {
 
