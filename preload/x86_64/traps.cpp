@@ -1,9 +1,7 @@
 // Catches every system call, the C library's internal ones too, by Linux's syscall user dispatch.
 #include "preload/x86_64/traps.h"
 
-#include <elf.h>
 #include <fcntl.h>
-#include <link.h>
 #include <sys/prctl.h>
 
 #include <cerrno>
@@ -14,6 +12,7 @@
 #include "preload/signals.h"
 #include "preload/text.h"
 #include "preload/thread.h"
+#include "preload/x86_64/image.h"
 
 namespace hcasim::preload::machine {
 namespace {
@@ -34,33 +33,6 @@ bool is_being_debugged() {
     raw(SYS_close, file);
     const std::size_t found = std::string_view(buffer.data()).find(field);
     return found != std::string_view::npos && leading_number(buffer.data() + found + field.size()) != 0;
-}
-
-// Go makes system calls on stacks too small for a signal frame. Its linker leaves a note named "Go".
-bool is_go_program(char** environment) {
-    while (*environment++ != nullptr) {
-    }
-    const Elf64_Phdr* headers = nullptr;
-    std::size_t count = 0;
-    for (const auto* entry = reinterpret_cast<Elf64_auxv_t*>(environment); entry->a_type != AT_NULL;
-         ++entry) {
-        if (entry->a_type == AT_PHDR) {
-            headers = reinterpret_cast<const Elf64_Phdr*>(entry->a_un.a_val);
-        } else if (entry->a_type == AT_PHNUM) {
-            count = entry->a_un.a_val;
-        }
-    }
-    if (headers == nullptr || headers->p_type != PT_PHDR) {
-        return false;
-    }
-    const char* base = reinterpret_cast<const char*>(headers) - headers->p_vaddr;
-    for (std::size_t i = 0; i < count; ++i) {
-        const std::string_view notes(base + headers[i].p_vaddr, headers[i].p_filesz);
-        if (headers[i].p_type == PT_NOTE && contains(notes, std::string_view("\4\0\0\0Go\0\0", 8))) {
-            return true;
-        }
-    }
-    return false;
 }
 
 void handle_system_call(ucontext_t& context) {
@@ -109,6 +81,7 @@ bool prepare_traps(char** environment) {
         return false;
     }
     install_trap_handlers();
+    disable_vdso_clocks(environment);
     return true;
 }
 

@@ -1,4 +1,5 @@
 // Children, signals and timers in a program that also uses the adapter.
+#include <dlfcn.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -146,6 +147,12 @@ GUEST_CASE(timers) {
         std::unique_lock lock(mutex);
         REQUIRE(!std::condition_variable().wait_until(
             lock, std::chrono::system_clock::now() + std::chrono::hours(1), [] { return false; }));
+    });
+    report_microseconds("past_replacements_us", [] {
+        void* library = dlopen("libc.so.6", RTLD_LAZY);
+        timespec shown{};
+        reinterpret_cast<decltype(&clock_gettime)>(dlsym(library, "clock_gettime"))(CLOCK_MONOTONIC, &shown);
+        REQUIRE(std::abs(now_ns() - shown.tv_sec * 1'000'000'000 - shown.tv_nsec) < 1000);
     });
     report_microseconds("system_v_us", [] {
         const int set = semget(IPC_PRIVATE, 1, 0600);
