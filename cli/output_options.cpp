@@ -83,6 +83,7 @@ std::vector<Option> output_options() {
     return {
         {"trace", "FILE.json", "write a timeline for Perfetto and `hcasim explain`"},
         {"stats", "FILE.json", "write latencies, rates and counters, for scripts"},
+        {"report", "FILE.html", "write a page that shows where the time went"},
         {"pcap", "FILE", "write the packets, for Wireshark"},
         {"vcd", "FILE", "write each block's activity, for a waveform viewer"},
         {"trace-from", "TIME", "record only from this simulated time on"},

@@ -3,6 +3,7 @@
 #include "trace/analysis/analysis.h"
 #include "trace/explain/statistics.h"
 #include "trace/pcap_writer.h"
+#include "trace/report/report.h"
 #include "trace/timeline_writer.h"
 #include "trace/vcd_writer.h"
 
@@ -29,6 +30,9 @@ public:
         : analysis_(run, plan.question), findings_(findings) {
         if (plan.stats) {
             summaries_.emplace_back("statistics", *plan.stats, statistics_json);
+        }
+        if (plan.report) {
+            summaries_.emplace_back("report", *plan.report, report_html);
         }
     }
 

@@ -99,6 +99,14 @@ std::string place_of(const Step& step) {
     return node + std::string(title_of(layer));
 }
 
+std::map<Layer, Time> time_by_layer(const Request& request) {
+    std::map<Layer, Time> totals;
+    for (const Step& step : request.steps) {
+        totals[layer_of(step.stage, step.resource)] += step.total();
+    }
+    return totals;
+}
+
 std::string_view meaning_of(std::string_view stage) {
     for (const auto& [name, meaning] : stage_meanings) {
         if (name == stage) {

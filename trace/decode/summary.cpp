@@ -105,6 +105,11 @@ std::string_view packet_name(const ib::Headers& headers) {
     return index < names.size() ? names[index] : "unknown";
 }
 
+std::string packet_title(std::string_view head, std::size_t size) {
+    const std::optional<ib::Headers> headers = decode_head(head, size);
+    return upper_case(headers ? packet_name(*headers) : "unknown");
+}
+
 std::string upper_case(std::string_view name) {
     std::string text(name);
     std::transform(text.begin(), text.end(), text.begin(),

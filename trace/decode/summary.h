@@ -1,6 +1,7 @@
 // The little that an analysis needs to know about a WQE, a packet or a CQE. Any bytes are safe to pass.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <optional>
@@ -46,6 +47,8 @@ std::optional<ib::Headers> decode_head(std::string_view head, std::size_t size);
 std::string_view opcode_name(mlx4::Opcode opcode);
 // Such as "write_first"; an acknowledge packet is "ack", "rnr_nak" or "nak".
 std::string_view packet_name(const ib::Headers& headers);
+// Such as "WRITE_FIRST".
+std::string packet_title(std::string_view head, std::size_t size);
 std::string upper_case(std::string_view name);
 
 }  // namespace hcasim::trace

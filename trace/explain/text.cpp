@@ -60,10 +60,7 @@ std::string path_table(const Request& request) {
 }
 
 std::string layer_shares(const Request& request) {
-    std::map<Layer, Time> totals;
-    for (const Step& step : request.steps) {
-        totals[layer_of(step.stage, step.resource)] += step.total();
-    }
+    const std::map<Layer, Time> totals = time_by_layer(request);
     std::vector<std::string> shares;
     shares.reserve(totals.size());
     for (const auto& [layer, total] : totals) {
