@@ -167,7 +167,7 @@ FaultPlan fault_plan(const Arguments& arguments, int nodes) {
 }
 
 std::string repeating_command(const Arguments& arguments, std::uint64_t seed) {
-    Words words = arguments.restate("seed");
+    Words words = arguments.restate({"seed"});
     words.insert(words.begin() + 2, {"--seed", std::to_string(seed)});
     std::transform(words.begin(), words.end(), words.begin(), quoted_for_shell);
     return config::join(words, " ");
