@@ -32,6 +32,7 @@ Subcommand pair_subcommand();
 Subcommand mpi_subcommand();
 Subcommand rsh_subcommand();
 Subcommand explain_subcommand();
+Subcommand scenario_subcommand();
 Subcommand profile_subcommand();
 Subcommand validate_subcommand();
 Subcommand calibrate_subcommand();

@@ -150,6 +150,7 @@ __attribute__((constructor)) void start(int /*count*/, char** /*arguments*/, cha
 }  // namespace
 
 void join_after_fork() {
+    process.sleeps = thread.sleeps = 0;
     join(true);
 }
 

@@ -9,6 +9,7 @@
 #include "hcasim/mlx4/cqe.h"
 #include "hcasim/mlx4/limits.h"
 #include "hcasim/mlx4/wqe.h"
+#include "provider/direct_verbs.h"
 #include "provider/errors.h"
 #include "provider/kernel_command.h"
 #include "provider/verbs.h"
@@ -73,6 +74,9 @@ Context* verbs::open_context(ibv_context* context) noexcept {
 void verbs::announce_context(ibv_context* context) noexcept {
     if (void* hook = dlsym(RTLD_DEFAULT, "hcasim_watch_context")) {
         reinterpret_cast<void (*)(ibv_context*)>(hook)(context);
+    }
+    if (void* hook = dlsym(RTLD_DEFAULT, "hcasim_offer_direct_verbs")) {
+        reinterpret_cast<void (*)(ibv_context*, const hcasimdv_ops*)>(hook)(context, &direct_verbs());
     }
 }
 

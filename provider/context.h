@@ -38,9 +38,15 @@ public:
         store_whole(uar_.data() + Doorbell::offset, doorbell);
     }
 
-    // The largest WQE that BlueFlame can carry, or 0 if the adapter has none.
-    std::uint32_t blueflame_bytes() const { return blueflame_bytes_; }
+    // The largest WQE that BlueFlame can carry, or 0 if it is not to be used.
+    std::uint32_t blueflame_bytes() const {
+        return allows_blueflame && !on_kernel_path ? blueflame_bytes_ : 0;
+    }
     void write_blueflame(const void* wqe, std::uint32_t size);
+
+    // As <hcasim/dv.h> sets them.
+    bool on_kernel_path = false;
+    bool allows_blueflame = true;
 
 private:
     ibv_device_attr device_;

@@ -1,5 +1,6 @@
 #include "provider/cqe_reader.h"
 
+#include "hcasim/dv.h"
 #include "hcasim/mlx4/wqe.h"
 
 namespace hcasim::provider {
@@ -54,6 +55,8 @@ void read_send_cqe(const mlx4::Cqe& cqe, ibv_wc& completion) {
         completion.byte_len = sizeof(std::uint64_t);
     } else if (opcode == Opcode::local_invalidate) {
         completion.opcode = IBV_WC_LOCAL_INV;
+    } else if (opcode == Opcode::fast_register) {
+        completion.opcode = HCASIMDV_WC_FAST_REG;
     } else {
         completion.opcode = opcode == Opcode::bind_window ? IBV_WC_BIND_MW : IBV_WC_SEND;
     }

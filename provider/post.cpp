@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "hcasim/mlx4/grants.h"
+#include "provider/direct_verbs.h"
 #include "provider/queue_pair.h"
 #include "provider/verbs.h"
 #include "provider/wqe_writer.h"
@@ -32,6 +33,16 @@ int reason_to_refuse_receive(const QueuePair& qp, const ibv_recv_wr& request) {
     return !fits || qp.receives.is_full() ? ENOMEM : 0;
 }
 
+// mlx4_ib ignores the inline flag. A fast registration has no data, and is more than its ibv_send_wr.
+const ibv_send_wr& as_driver_sees(const QueuePair& qp, const ibv_send_wr& request, ibv_send_wr& spare) {
+    if (!qp.driver.on_kernel_path || request.opcode == HCASIMDV_WR_FAST_REG) {
+        return request;
+    }
+    spare = request;
+    spare.send_flags &= ~IBV_SEND_INLINE;
+    return spare;
+}
+
 // Keeps the slots that the adapter may prefetch stamped.
 void stamp_ahead_of_head(const WorkQueue& queue) {
     stamp_send_wqe(queue.wqe(queue.head - 1 + mlx4::spare_wqes(queue.stride)));
@@ -51,7 +62,10 @@ void post_by_blueflame(QueuePair& qp, std::uint32_t bytes) {
 // As in libmlx4, the QP's state is not checked, nor whether its type allows the opcode.
 int QueuePair::reason_to_refuse(const ibv_send_wr& request) const {
     if (!has_at_most_sges(request, sends.max_sge)) {
-        return ENOMEM;
+        return driver.on_kernel_path ? EINVAL : ENOMEM;
+    }
+    if (request.opcode == HCASIMDV_WR_FAST_REG && driver.on_kernel_path && qp_type != IBV_QPT_UD) {
+        return is_valid_fast_registration(request) ? 0 : EINVAL;
     }
     if (static_cast<unsigned>(request.opcode) > IBV_WR_SEND_WITH_INV) {
         return EINVAL;
@@ -69,8 +83,10 @@ int verbs::post_send(ibv_qp* handle, ibv_send_wr* requests, ibv_send_wr** refuse
     int error = 0;
     int posted = 0;
     WrittenWqe latest;
+    ibv_send_wr spare;
     for (ibv_send_wr* request = requests; request != nullptr; request = request->next) {
-        error = queue.is_full() ? ENOMEM : qp.reason_to_refuse(*request);
+        const ibv_send_wr& seen = as_driver_sees(qp, *request, spare);
+        error = queue.is_full() ? ENOMEM : qp.reason_to_refuse(seen);
         if (error != 0) {
             *refused = request;
             break;
@@ -79,7 +95,7 @@ int verbs::post_send(ibv_qp* handle, ibv_send_wr* requests, ibv_send_wr** refuse
             stamp_ahead_of_head(queue);
         }
         queue.request_ids[queue.slot_of(queue.head)] = request->wr_id;
-        latest = write_send_wqe(queue.wqe(queue.head), *request, qp.qp_type, qp.signals_all,
+        latest = write_send_wqe(queue.wqe(queue.head), seen, qp.qp_type, qp.signals_all,
                                 mlx4::owner_bit(queue.head, queue.slots));
         ++queue.head;
     }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "provider/context.h"
+#include "provider/direct_verbs.h"
 #include "provider/errors.h"
 #include "provider/kernel_command.h"
 #include "provider/private_abi.h"
@@ -95,6 +96,9 @@ int verbs::rereg_mr(ibv_mr* mr, int flags, ibv_pd* pd, void* address, std::size_
 
 int verbs::dereg_mr(ibv_mr* mr) noexcept {
     return error_number_of([&] {
+        if (is_fast_region(*mr)) {
+            return destroy_fast_region(mr);
+        }
         ib_uverbs_dereg_mr request{mr->handle};
         execute(mr->context, IB_USER_VERBS_CMD_DEREG_MR, {&request});
         delete static_cast<abi::Mr*>(mr);

@@ -139,8 +139,11 @@ QueuePair::QueuePair(ibv_context* device, const ibv_qp_init_attr_ex& attributes)
     }
 
     const ibv_qp_cap& asked = attributes.cap;
-    const auto send = mlx4::grant_send_queue(qp_type == IBV_QPT_UD, asked.max_send_wr, asked.max_send_sge,
-                                             asked.max_inline_data);
+    const auto send =
+        driver.on_kernel_path
+            ? mlx4::grant_kernel_send_queue(qp_type == IBV_QPT_UC, asked.max_send_wr, asked.max_send_sge)
+            : mlx4::grant_send_queue(qp_type == IBV_QPT_UD, asked.max_send_wr, asked.max_send_sge,
+                                     asked.max_inline_data);
     shape_queue(sends, send.slots, send.stride, send.max_wr, send.max_sge);
     max_inline = send.max_inline;
     if (srq == nullptr && qp_type != IBV_QPT_XRC_SEND) {

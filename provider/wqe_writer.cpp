@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "provider/direct_verbs.h"
 #include "provider/ordering.h"
 #include "provider/protection_domain.h"
 
@@ -36,6 +37,8 @@ Opcode wqe_opcode_of(ibv_wr_opcode opcode) {
             return Opcode::bind_window;
         case IBV_WR_SEND_WITH_INV:
             return Opcode::send_invalidate;
+        case HCASIMDV_WR_FAST_REG:
+            return Opcode::fast_register;
         default:
             return Opcode::nop;
     }
@@ -152,13 +155,16 @@ void append_connected_segments(SegmentWriter& writer, const ibv_send_wr& request
         writer.append(mlx4::LocalInvalidateSegment{{}, Be32(request.invalidate_rkey), {}});
     } else if (opcode == Opcode::bind_window) {
         writer.append(bind_segment(request));
+    } else if (opcode == Opcode::fast_register) {
+        writer.append(fast_register_segment(request));
     }
 }
 
 Be32 control_flags(const ibv_send_wr& request, Opcode opcode, ibv_qp_type type, bool signal_all) {
     const bool datagram = type == IBV_QPT_UD;
     const auto asks = [&](unsigned flag) { return (request.send_flags & flag) != 0; };
-    const bool changes_key = opcode == Opcode::local_invalidate || opcode == Opcode::bind_window;
+    const bool changes_key = opcode == Opcode::local_invalidate || opcode == Opcode::bind_window ||
+                             opcode == Opcode::fast_register;
     return Be32((type == IBV_QPT_XRC_SEND ? request.qp_type.xrc.remote_srqn << 8 : 0) |
                 flag_if(signal_all || asks(IBV_SEND_SIGNALED), ControlSegment::completion_flags) |
                 flag_if(asks(IBV_SEND_SOLICITED), ControlSegment::solicited_flag) |

@@ -13,6 +13,7 @@
 #include "hcasim/ib/gid.h"
 #include "hcasim/mlx4/limits.h"
 #include "runtime/kernel/adapter.h"
+#include "runtime/kernel/core_sets.h"
 #include "runtime/kernel/kernel.h"
 
 namespace hcasim::runtime {
@@ -92,16 +93,12 @@ void write_pci_function(const SysfsDirectory& function, const config::Parameters
     function.attribute("current_link_speed",
                        fmt::format("{} GT/s PCIe", transfer_rates.at(parameters.pcie.generation - 1)));
     function.attribute("current_link_width", std::to_string(parameters.pcie.lanes));
-    function.attribute("numa_node", "0");
-    function.attribute("local_cpulist", fmt::format("0-{}", parameters.host.cores - 1));
 
-    // A mask, in groups of 32 bits with the highest first.
-    const std::int64_t top_bits = (parameters.host.cores - 1) % 32 + 1;
-    std::string mask = fmt::format("{:x}", (1ULL << top_bits) - 1);
-    for (std::int64_t left = parameters.host.cores - top_bits; left > 0; left -= 32) {
-        mask += ",ffffffff";
-    }
-    function.attribute("local_cpus", mask);
+    const NumaLayout numa = numa_layout(parameters.host);
+    const NumberSet near = cores_of_numa_node(numa, numa.adapter_node);
+    function.attribute("numa_node", std::to_string(numa.adapter_node));
+    function.attribute("local_cpulist", near.list());
+    function.attribute("local_cpus", near.mask());
 }
 
 void write_gids(const SysfsDirectory& port, const Adapter& adapter) {

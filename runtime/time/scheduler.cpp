@@ -165,6 +165,7 @@ bool Scheduler::begin_turn(Thread& thread, Time limit) {
     if (thread.slot == nullptr) {
         return true;
     }
+    note_toucher(numa_layout(parameters_.host), thread);
     protocol::Slot& slot = *thread.slot;
     const Time horizon = std::min(memory_horizon(thread), limit);
     slot.horizon.store(horizon, std::memory_order_relaxed);

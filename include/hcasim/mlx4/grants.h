@@ -42,6 +42,18 @@ constexpr SendQueueGrant grant_send_queue(bool datagram, std::uint32_t depth, st
     return grant;
 }
 
+// mlx4_ib takes no inline data, and keeps room for the longest header of the QP's type.
+constexpr SendQueueGrant grant_kernel_send_queue(bool unreliable_connected, std::uint32_t depth,
+                                                 std::uint32_t sges) {
+    const std::uint32_t header = unreliable_connected ? 32 : 64;
+    SendQueueGrant grant;
+    grant.stride = ceil_pow2(header + wqe_unit * std::max(sges, 1U));
+    grant.slots = ceil_pow2(depth + spare_wqes(grant.stride));
+    grant.max_wr = grant.slots - spare_wqes(grant.stride);
+    grant.max_sge = (grant.stride - header) / wqe_unit;
+    return grant;
+}
+
 struct ReceiveQueueGrant {
     std::uint32_t stride = 0;
     std::uint32_t slots = 0;
