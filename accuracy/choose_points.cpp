@@ -5,6 +5,16 @@
 #include "accuracy/fit.h"
 
 namespace hcasim::accuracy {
+namespace {
+
+using TellingSizes = std::array<double, 8>;
+
+// Both start with the fixed cost, the link's rate and one packet. Then come the two sides of the inline
+// limit, or the sizes at which the bottleneck changes.
+constexpr TellingSizes telling_latencies = {2, 65536, 2048, 256, 128, 8192, 32, 1024};
+constexpr TellingSizes telling_bandwidths = {2, 65536, 2048, 512, 1024, 256, 4096, 128};
+
+}  // namespace
 
 std::vector<bool> choose_points(const Measurements& points, std::size_t most) {
     std::vector<bool> chosen(points.size(), points.size() <= most);
@@ -13,13 +23,11 @@ std::vector<bool> choose_points(const Measurements& points, std::size_t most) {
         sweeps[points[index].test()].push_back(index);
     }
 
-    // The fixed cost, the rate of the link, one packet, either side of the inline limit, and what lies
-    // between.
-    constexpr std::array<double, 10> telling_sizes = {2, 65536, 2048, 256, 128, 1024, 512, 8192, 32, 4096};
     std::size_t count = 0;
-    for (const double size : telling_sizes) {
+    for (std::size_t turn = 0; turn < points.size(); ++turn) {
         const auto distance = [&](std::size_t index) {
-            return std::abs(std::log(static_cast<double>(points[index].bytes) / size));
+            const TellingSizes& sizes = points[index].is_latency() ? telling_latencies : telling_bandwidths;
+            return std::abs(std::log(static_cast<double>(points[index].bytes) / sizes[turn % sizes.size()]));
         };
         for (auto& sweep : sweeps) {
             std::vector<std::size_t>& left = sweep.second;

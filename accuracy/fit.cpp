@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "accuracy/least_squares.h"
 #include "accuracy/span.h"
@@ -22,14 +23,15 @@ constexpr double least_effect = 0.01;
 // Moving a knob by its spread costs as much as this error in one point, which keeps weak knobs plausible.
 constexpr double restraint = 0.002;
 constexpr int most_rounds = 4;
-constexpr int most_discrete_moves = 6;
 constexpr int evaluations_per_round = 8;
 constexpr double close_enough = 0.002;  // root mean square
 
+// A knob moves by factors. So that a small one can grow too, they apply to a scale that may exceed its size.
 struct Slope {
     std::size_t knob = 0;
-    double size = 0;  // where it was taken; never zero, as a knob moves by factors
-    Values effect;    // on the residuals, of a move by the knob's spread
+    double size = 0;  // where it was taken
+    double scale = 0;
+    Values effect;  // on the residuals, of a move by the knob's spread
 };
 
 Values difference(Values left, const Values& right, double scale) {
@@ -43,7 +45,7 @@ class Fitter {
 public:
     explicit Fitter(const FitTask& task) : task_(task), profile_(task.start) {
         for (const Knob& knob : task.knobs) {
-            findings_.push_back({knob, "changes none of these points"});
+            findings_.push_back({knob, ""});
         }
     }
 
@@ -77,6 +79,9 @@ private:
     }
     double deviation() const { return root_mean_square(residuals(profile_)); }
 
+    const Knob& knob_of(const Slope& slope) const { return findings_[slope.knob].knob; }
+    bool has_moved(const Knob& knob) const { return knob.text_in(profile_) != knob.text_in(task_.start); }
+
     void tell(const std::string& step) const { task_.progress(fmt::format("round {}: {}", round_, step)); }
 
     void take_slopes() {
@@ -90,17 +95,18 @@ private:
             }
             tell("probing " + knob.name());
             const double step = knob.probing_step(profile_);
-            const double size = std::max(knob.size_in(profile_), std::abs(step) / 2);
+            const double size = knob.size_in(profile_);
+            const double scale = 2 * std::abs(step) / knob.spread();
             Profile moved = profile_;
-            knob.resize(moved, knob.size_in(profile_) + step);
-            consider({index, size, difference(residuals(moved), here, size * knob.spread() / step)});
+            knob.resize(moved, size + step);
+            consider({index, size, scale, difference(residuals(moved), here, scale * knob.spread() / step)});
         }
     }
 
     void consider(const Slope& slope) {
         Finding& finding = findings_[slope.knob];
         // One that an earlier round has moved stays in play, or it could never come back.
-        const bool moved = finding.knob.text_in(profile_) != finding.knob.text_in(task_.start);
+        const bool moved = has_moved(finding.knob);
         const double own_effect = length(span_.remainder(slope.effect));
         if (own_effect >= least_effect || moved) {
             if (own_effect >= least_effect) {
@@ -122,7 +128,7 @@ private:
         const auto likest =
             std::max_element(slopes_.begin(), slopes_.end(),
                              [&](const Slope& a, const Slope& b) { return likeness(a) < likeness(b); });
-        return findings_[likest->knob].knob.name();
+        return knob_of(*likest).name();
     }
 
     // What would be left of the residuals once the other knobs had moved, each at a price.
@@ -141,57 +147,75 @@ private:
         return length(reachable.remainder(left));
     }
 
-    // Takes the best single change, for as long as that is clearly better than none.
-    bool search_discrete_knobs() {
-        int moves = 0;
-        for (; moves < most_discrete_moves; ++moves) {
-            Profile best = profile_;
-            const double present = prospect(profile_);
-            double to_beat = std::min(0.9 * present, present - least_effect / 2);
-            const double threshold = to_beat;
-            for (Finding& finding : findings_) {
-                if (finding.knob.is_discrete()) {
-                    try_alternatives(finding, best, to_beat);
-                }
-            }
-            if (to_beat == threshold) {
-                break;
-            }
-            profile_ = best;
-        }
-        return moves > 0;
+    bool is_clearly_better(const Profile& other) const {
+        const double present = prospect(profile_);
+        return prospect(other) < std::min(0.9 * present, present - least_effect / 2);
     }
 
-    void try_alternatives(Finding& finding, Profile& best, double& to_beat) const {
-        const Knob& knob = finding.knob;
+    // Tries each alternative alone. Then makes the promising ones, best first, if they still help.
+    bool search_discrete_knobs() {
+        std::multimap<double, std::string> promising;
+        for (Finding& finding : findings_) {
+            if (finding.knob.is_discrete()) {
+                try_alternatives(finding, promising);
+            }
+        }
+        for (const auto& change : promising) {
+            Profile other = profile_;
+            other.set(change.second);
+            if (is_clearly_better(other)) {
+                profile_ = other;
+            }
+        }
+        for (Finding& finding : findings_) {
+            if (has_moved(finding.knob)) {
+                finding.doubt.clear();
+            }
+        }
+        return !promising.empty();
+    }
+
+    void try_alternatives(Finding& finding, std::multimap<double, std::string>& promising) const {
         const Values here = residuals(profile_);
         config::Names alike;
-        for (const std::string& value : knob.alternatives(profile_)) {
-            tell("trying " + knob.name() + "=" + value);
+        for (const std::string& value : finding.knob.alternatives(profile_)) {
+            const std::string assignment = finding.knob.name() + "=" + value;
+            tell("trying " + assignment);
             Profile other = profile_;
-            other.set(knob.name() + "=" + value);
+            other.set(assignment);
             if (length(span_.remainder(difference(residuals(other), here, 1))) < least_effect) {
                 alike.push_back(value);
             }
-            if (const double left = prospect(other); left < to_beat) {
-                to_beat = left;
-                best = other;
+            if (is_clearly_better(other)) {
+                promising.emplace(prospect(other), assignment);
             }
         }
-        const bool kept = knob.text_in(profile_) == knob.text_in(task_.start);
-        finding.doubt = kept && !alike.empty() ? "might as well be " + config::join(alike, " or ") : "";
+        finding.doubt = alike.empty() ? "" : "might as well be " + config::join(alike, " or ");
     }
 
     // A position counts each knob's spreads from where its slope was taken.
+    double size_at(const Slope& slope, double spreads) const {
+        return slope.size + slope.scale * std::expm1(spreads * knob_of(slope).spread());
+    }
+
     Profile profile_at(const Values& position) const {
         Profile profile = profile_;
         for (std::size_t index = 0; index < slopes_.size(); ++index) {
-            const Knob& knob = findings_[slopes_[index].knob].knob;
             if (position[index] != 0) {
-                knob.resize(profile, slopes_[index].size * std::exp(position[index] * knob.spread()));
+                knob_of(slopes_[index]).resize(profile, size_at(slopes_[index], position[index]));
             }
         }
         return profile;
+    }
+
+    // A knob that is pushed beyond its range has no further effect.
+    Values effect_at(const Slope& slope, double spreads) const {
+        const Knob& knob = knob_of(slope);
+        Profile profile = profile_;
+        knob.resize(profile, size_at(slope, spreads));
+        const bool stuck = std::abs(knob.size_in(profile) - size_at(slope, spreads)) > slope.scale / 100;
+        return difference(slope.effect, Values(slope.effect.size()),
+                          stuck ? 0 : std::exp(spreads * knob.spread()));
     }
 
     void descend() {
@@ -212,11 +236,9 @@ private:
             return values;
         };
         problem.jacobian = [&](const Values& position) {
-            const Profile profile = profile_at(position);
             std::vector<Values> columns;
             for (const Slope& slope : slopes_) {
-                const double growth = std::max(findings_[slope.knob].knob.size_in(profile) / slope.size, 0.1);
-                Values column = difference(slope.effect, Values(slope.effect.size()), growth);
+                Values column = effect_at(slope, position[columns.size()]);
                 column.resize(problem.residual_count);
                 column[task_.points.size() + columns.size()] = restraint;
                 columns.push_back(column);

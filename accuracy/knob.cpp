@@ -158,10 +158,11 @@ double Knob::spread() const {
 std::vector<Knob> usual_knobs() {
     std::vector<Knob> knobs;
     for (const char* name :
-         {"link.rate", "pcie.generation", "hca.read_window", "hca.transmit_latency+hca.receive_latency",
-          "pcie.latency", "pcie.write_commit", "link.packet_gap", "pcie.efficiency", "hca.buffer_speed",
-          "hca.process_segment", "hca.process_inline", "hca.scatter_list", "hca.atomic_execute",
-          "hca.process_wqe", "driver.doorbell", "driver.poll_entry", "os.wakeup"}) {
+         {"link.rate", "pcie.generation", "hca.blueflame", "hca.read_window",
+          "hca.transmit_latency+hca.receive_latency", "pcie.latency", "pcie.write_commit", "link.packet_gap",
+          "pcie.efficiency", "hca.buffer_speed", "hca.process_segment", "hca.process_inline",
+          "hca.scatter_list", "hca.atomic_execute", "hca.process_wqe", "driver.doorbell", "driver.poll_entry",
+          "host.call_gap", "os.wakeup"}) {
         knobs.emplace_back(name);
     }
     return knobs;

@@ -127,6 +127,11 @@ private:
         if (const auto column = find_column("#iterations")) {
             point.iterations = static_cast<std::int64_t>(number_in(cells, *column, 1, 1e15)) / banner_.qps();
         }
+        // Above this size, perftest by itself asks for every completion.
+        if (constexpr int moderated_up_to = 8192;
+            point.bytes > moderated_up_to && point.options.count("-l") == 0) {
+            point.options.erase("-Q");
+        }
         point.value = scaled(cells, value_column_, point);
 
         // In Gb/s, a small message's bandwidth has only a digit or two. The rate has more.

@@ -42,7 +42,8 @@ std::optional<TableHeading> find_heading(const std::vector<std::string>& lines) 
 }
 
 void check_columns(const config::Names& columns) {
-    const config::Names known = {"tool", "bytes", "value", "unit", "metric", "mtu", "source", "profile"};
+    const config::Names known = {"tool", "bytes",  "value",   "unit",   "metric",
+                                 "mtu",  "source", "profile", "remarks"};
     for (const std::string& column : columns) {
         if (!column.empty() && std::count(known.begin(), known.end(), column) == 0) {
             throw config::Error(config::unknown_name("column", column, known));
@@ -82,6 +83,9 @@ Metric read_metric(const std::string& name, const std::string& tool) {
 Measurement read_point(Row row, char separator) {
     Measurement point;
     point.tool = config::lowercase(row["tool"]);
+    if (point.tool.empty()) {
+        throw config::Error("the row names no tool");
+    }
     if (std::count(perftest_tools().begin(), perftest_tools().end(), point.tool) == 0) {
         throw config::Error(config::unknown_name("tool", point.tool, perftest_tools()));
     }
