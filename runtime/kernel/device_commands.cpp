@@ -104,7 +104,7 @@ void query_port(Context& context, Command& command) {
     constexpr std::uint8_t polling = 2;
     constexpr std::uint8_t link_up = 5;
     require(command.request<ib_uverbs_query_port>().port_num == only_port);
-    const model::PortInfo info = context.adapter.firmware.query_port();
+    const model::PortInfo info = context.adapter.port();
 
     ib_uverbs_query_port_resp port{};
     port.port_cap_flags = port_capabilities;
@@ -122,7 +122,7 @@ void query_port(Context& context, Command& command) {
     port.subnet_timeout = 18;  // as OpenSM sets it
     port.active_width = info.active_width;
     port.active_speed = info.active_speed;
-    port.link_layer = IBV_LINK_LAYER_INFINIBAND;
+    port.link_layer = context.adapter.is_ethernet() ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND;
     command.respond(port);
     command.charge_firmware_command();
 }
