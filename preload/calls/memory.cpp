@@ -3,6 +3,7 @@
 
 #include "preload/calls/calls.h"
 #include "preload/calls/descriptors.h"
+#include "preload/calls/huge_pages.h"
 #include "preload/thread.h"
 
 namespace hcasim::preload {
@@ -64,6 +65,9 @@ long remap(const Syscall& call) {
 long call_mmap(const Syscall& call) {
     if ((call.words[3] & MAP_FIXED) != 0) {
         announce_unmapping(call.words[0], call.words[1]);
+    }
+    if ((call.words[3] & MAP_HUGETLB) != 0 && (call.words[3] & MAP_ANONYMOUS) != 0) {
+        return map_huge_pages(call);
     }
     const bool is_device = (call.words[3] & MAP_ANONYMOUS) == 0 && descriptor(call.get<int>(4)).served;
     return is_device ? map_device(call) : call.run();
