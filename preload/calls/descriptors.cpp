@@ -37,7 +37,7 @@ void forget(long number) {
         now() += Time{ask(Call::file_close, {number}).extra[0]};
     }
     // Not written unless it must be, so that the table's pages stay untouched.
-    if (entry.served || entry.watches_outside || entry.ipv6_only) {
+    if (entry.served || entry.watches_outside || entry.ipv6_only || entry.is_route_socket) {
         entry = {};
     }
 }

@@ -14,6 +14,7 @@ struct Descriptor {
     bool is_device = false;
     bool watches_outside = false;  // an epoll set that holds a descriptor of the outside
     bool ipv6_only = false;
+    bool is_route_socket = false;
     std::uint8_t* uar = nullptr;
     std::uint8_t* blueflame = nullptr;
     std::uint8_t* clock = nullptr;
