@@ -10,6 +10,7 @@
 #include "model/hca/activity.h"
 #include "runtime/kernel/adapter.h"
 #include "runtime/kernel/core_sets.h"
+#include "runtime/kernel/port_files.h"
 
 namespace hcasim::runtime {
 namespace {
@@ -72,6 +73,9 @@ bool MachineFiles::prepare(const std::string& root, std::string_view path, pid_t
 }
 
 void MachineFiles::refresh_counters(const std::string& root, std::string_view path) const {
+    for (int adapter = 0; adapter < kernel_.adapter_count(); ++adapter) {
+        refresh_port_files(kernel_.adapter(adapter), root, path);
+    }
     if (path.find("/hw_counters") == std::string_view::npos) {
         return;
     }

@@ -180,6 +180,8 @@ struct PortCounters {
     std::uint64_t transmitted_bytes = 0;
     std::uint64_t received_packets = 0;
     std::uint64_t received_bytes = 0;
+    std::uint64_t transmitted_multicasts = 0;  // both among the packets above
+    std::uint64_t received_multicasts = 0;
     std::uint64_t dropped_packets = 0;  // received, but for no QP that could take them
     std::uint64_t qkey_violations = 0;
 };

@@ -104,6 +104,7 @@ void Transmitter::transmit(Outgoing outgoing) {
     if (!local) {
         ++port_.counters.transmitted_packets;
         port_.counters.transmitted_bytes += packet.size;
+        port_.counters.transmitted_multicasts += ib::is_multicast(packet.dlid()) ? 1 : 0;
     }
     if (ib::is_multicast(packet.dlid())) {
         loopback_.transmit(copy_of(outgoing.packet), now());
