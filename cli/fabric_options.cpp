@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cli/output_options.h"
 #include "cli/fault_options.h"
+#include "cli/output_options.h"
 #include "config/text.h"
 #include "config/units.h"
 
@@ -39,10 +39,13 @@ std::vector<Option> fabric_options() {
         {"driver", "hcasim|stock", "our provider (default), or the distribution's libmlx4"},
         {"for", "DURATION", "end successfully after this much simulated time"},
         {"expect-traffic", "", "fail if nothing goes through the adapter"},
-        {"fault", "SPEC", "drop=RATE, drop-nth=N, delay=TIME, port-down=WHEN[,for=TIME], fatal=WHEN or jitter=TIME"},
+        {"fault", "SPEC",
+         "drop=RATE, drop-nth=N, delay=TIME, port-down=WHEN[,for=TIME], fatal=WHEN or jitter=TIME"},
         {"seed", "N|random", "decides where faults strike (default 1)"},
         {"strict", "", "fail after any diagnosis, and also watch for buffers that are reused too soon"},
         {"quiet", "", "print no diagnoses"},
+        {"time-limit", "DURATION", "fail after this much simulated time, and say what each thread is doing"},
+        {"no-hang-check", "", "keep running even if no thread can ever go on"},
     };
     for (const Option& option : output_options()) {
         options.push_back(option);
@@ -73,6 +76,10 @@ runtime::RunPlan fabric_plan(const Arguments& arguments) {
     plan.oversight.repeating_command = repeating_command(arguments, plan.oversight.faults.seed);
     plan.oversight.strict = arguments.has("strict");
     plan.oversight.quiet = arguments.has("quiet");
+    plan.oversight.looks_for_hangs = !arguments.has("no-hang-check");
+    if (const auto limit = arguments.value("time-limit")) {
+        plan.oversight.time_limit = reading("--time-limit", [&] { return parse_run_duration(*limit); });
+    }
     if (const auto duration = arguments.value("for")) {
         plan.duration = reading("--for", [&] { return parse_run_duration(*duration); });
     }

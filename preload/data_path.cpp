@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "preload/evidence.h"
+#include "preload/jitter.h"
 #include "preload/journal.h"
 #include "preload/spin.h"
 
@@ -34,6 +36,7 @@ DataPathCall::DataPathCall(const ibv_context& context, std::uint32_t handle)
         raw(SYS_sched_yield);
     }
     now() += settings().call_gap;
+    add_jitter();
 }
 
 DataPathCall::~DataPathCall() {
@@ -78,6 +81,7 @@ void DataPathCall::after_poll(const void* cq, int found, bool is_whole_poll) con
         return;
     }
     looked_and_found();
+    note_completions();
     if (settings().tracing != 0) {
         record(DriverEvent::Kind::polled, started, now(), found);
     }

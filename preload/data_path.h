@@ -17,6 +17,8 @@ public:
     ~DataPathCall();
 
     const ibv_context_ops& provider() const { return *device_.provider; }
+    int device_descriptor() const { return descriptor_; }
+    std::uint32_t handle() const { return handle_; }
 
     static Time cost_of(DriverStep step, std::uint32_t times = 1);
     // Charges a step of a send, which a trace shows by name.

@@ -267,6 +267,10 @@ long dispatch(const Syscall& call) {
         thread.lent_to_child = false;
         return call.run();
     }
+    if (thread.slot != nullptr && !thread.lent_to_child) {
+        thread.slot->idling.system_call = call.number;
+        thread.slot->idling.first_argument = call.words[0];
+    }
     long result = 0;
     do {
         result = dispatch_once(call);

@@ -52,6 +52,25 @@ Time stride() {
     return std::min(wanted, std::clamp<Time>(spun / 4096, 50us, 10ms));
 }
 
+// The simulator suspects a hang, and wants to see whether the loop gives up by itself.
+bool is_on_trial() {
+    return now() < thread.slot->idling.followed_until;
+}
+
+void show_streak() {
+    protocol::Idling& idling = thread.slot->idling;
+    const Time spun = streak.reads_clock ? Time{} : now() - streak.began;
+    const bool has_aged =
+        spun >= protocol::long_spin && spun / protocol::long_spin != idling.spun / protocol::long_spin;
+    idling.subject = streak.first_subject;
+    idling.wakers = streak.wakers;
+    idling.spun = spun;
+    // With nothing else to run, the simulator would never hear of this thread again.
+    if (has_aged) {
+        ask(protocol::Call::sync);
+    }
+}
+
 void park_streak() {
     protocol::Request request;
     request.call = protocol::Call::wait;
@@ -70,6 +89,9 @@ void park_streak() {
 }  // namespace
 
 void before_look(std::uint32_t wakers) {
+    if (is_on_trial()) {
+        return;
+    }
     const bool looks_at_kernel = (wakers & protocol::wake_on_io) != 0;
     if (now() <= (looks_at_kernel ? thread.slot->io_horizon : thread.slot->horizon).load()) {
         return;
@@ -101,7 +123,9 @@ void looked_in_vain(std::uintptr_t subject, std::uint32_t wakers) {
     streak.looks_in_lap = 0;
     ++streak.laps;
     ++streak.laps_since_change;
-    if (streak.laps > (streak.reads_clock ? laps_of_a_known_wait : habits.laps_before_skipping)) {
+    show_streak();
+    if (!is_on_trial() &&
+        streak.laps > (streak.reads_clock ? laps_of_a_known_wait : habits.laps_before_skipping)) {
         const bool looks_at_kernel = (streak.wakers & protocol::wake_on_io) != 0;
         const Time horizon = (looks_at_kernel ? thread.slot->io_horizon : thread.slot->horizon).load();
         now() = std::max(now(), std::min(now() + stride(), horizon + Time{1}));
@@ -124,6 +148,8 @@ void made_progress() {
     }
     habits.has_watched_memory =
         habits.has_watched_memory || streak.times_woken > 0 || streak.timed_out_parked;
+    protocol::Idling& idling = thread.slot->idling;
+    idling = {idling.advances + 1, idling.system_call, idling.first_argument, 0, 0, {}, {}};
     streak = {};
     clock_spin = {};
     thread.progressed = true;

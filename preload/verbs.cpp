@@ -7,6 +7,7 @@
 #include <initializer_list>
 
 #include "preload/data_path.h"
+#include "preload/evidence.h"
 #include "preload/extended_verbs.h"
 #include "preload/spin.h"
 
@@ -50,19 +51,27 @@ void finish_send(DataPathCall& call) {
     made_progress();
 }
 
-// A refused post is often repeated until a poll makes room, so it is no progress.
-void charge_refusal() {
+// A refused post is often repeated until a poll makes room, so it is a look like an empty poll.
+void charge_refusal(const DataPathCall& call) {
     now() += DataPathCall::cost_of(DriverStep::call) + DataPathCall::cost_of(DriverStep::lock) +
              DataPathCall::cost_of(DriverStep::unlock);
-    catch_up();
+    call.before_poll();
+    looked_in_vain(call.handle() + 1, protocol::wake_on_completion);
 }
 
 int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
     DataPathCall call(*qp->context, qp->handle);
     const int error = call.provider().post_send(qp, first, refused);
     const ibv_send_wr* end = error != 0 ? *refused : nullptr;
+    const auto note_outcome = [&] {
+        if (error == ENOMEM && end != nullptr) {
+            note_refusal(call, *end);
+        }
+        return error;
+    };
     if (first == end) {
-        charge_refusal();
+        note_outcome();
+        charge_refusal(call);
         return error;
     }
     for (const ibv_send_wr* request = first; request != end; request = request->next) {
@@ -72,9 +81,11 @@ int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
             inline_bytes += request->sg_list[i].length;
         }
         charge_wqe(call, request == first, is_inline ? 0 : std::max(request->num_sge, 0), inline_bytes);
+        lend_buffers(call, *request);
     }
     finish_send(call);
-    return error;
+    show_lent_buffers();
+    return note_outcome();
 }
 
 int bind_window(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* binding) {
@@ -89,8 +100,11 @@ int bind_window(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* binding) {
 
 // The doorbell record is stored once, after the last WQE of the list.
 void charge_receives(DataPathCall& call, Kind kind, const ibv_recv_wr* first, const ibv_recv_wr* end) {
+    if (end != nullptr) {
+        note_refusal(call, *end);
+    }
     if (first == end) {
-        charge_refusal();
+        charge_refusal(call);
         return;
     }
     const Time started = now();

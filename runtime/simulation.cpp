@@ -4,6 +4,7 @@
 
 #include "runtime/cm/network.h"
 #include "runtime/launch/jobs.h"
+#include "runtime/oversight/hang_watch.h"
 #include "runtime/oversight/overseer.h"
 #include "runtime/process/newcomers.h"
 #include "runtime/time/time_keeper.h"
@@ -70,8 +71,14 @@ public:
 private:
     int run_programs() {
         jobs_.start();
-        while (!jobs_.are_over() && Bell::stop_signal() == 0 && cluster_.now() < longest_run) {
+        HangWatch hangs(plan_, cluster_, scheduler_, processes_, overseer_.diagnoser());
+        bool is_stuck = false;
+        while (!jobs_.are_over() && Bell::stop_signal() == 0 && cluster_.now() < longest_run && !is_stuck) {
             keeper_.step();
+            is_stuck = hangs.must_stop();
+        }
+        if (is_stuck) {
+            hangs.report();
         }
         processes_.on_exit = [](const Process&) {};
         // A signal is the ordinary end of a fabric that stays.
@@ -83,6 +90,10 @@ private:
             say(fmt::format("stopped by {} at {} of simulated time", signal_name(signal),
                             describe(cluster_.now())));
             return 128 + signal;
+        }
+        if (is_stuck) {
+            jobs_.conclude();
+            return exit_stuck;
         }
         if (!ended_by_itself) {
             say("stopped after 50 days of simulated time: the programs seem to wait for ever");

@@ -25,6 +25,12 @@ struct DriverEvent {
         polled,
         // For traces only: the DriverStep `value` of the latest post on QP `handle`.
         step,
+        // For diagnoses only, and all about queue `handle`. A RefusedPost follows the first two, and a
+        // LentBuffer, which belongs to the latest send, the last.
+        send_refused,
+        receive_refused,
+        room_made,
+        buffer_lent,
     };
 
     Kind kind = Kind::step;
@@ -36,6 +42,19 @@ struct DriverEvent {
     Time ended{};
 };
 static_assert(sizeof(DriverEvent) == 32);
+
+struct RefusedPost {
+    std::uint64_t wr_id = 0;
+    std::uint64_t inline_bytes = 0;
+    std::uint32_t sges = 0;
+};
+
+struct LentBuffer {
+    std::uint64_t address = 0;
+    std::uint32_t length = 0;
+    std::uint32_t lkey = 0;
+    std::uint32_t index = 0;  // in the request's list
+};
 
 // The steps of post and poll that cost CPU time.
 enum class DriverStep : std::uint32_t {

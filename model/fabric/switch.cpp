@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/fabric/lost_packet.h"
+
 namespace hcasim::model {
 
 Switch::Switch(const sc_core::sc_module_name& name, const Site& site)
@@ -26,6 +28,7 @@ void Switch::route(std::size_t input, PacketPtr packet) {
             }
         }
     } else {
+        report(lost_packet(*packet, incident::PacketLost::Reason::unknown_lid));
         trace("drop_unknown_lid", packet->request, {packet->reached, packet->reached, packet->tail_arrival},
               packet->size);
     }

@@ -78,6 +78,21 @@ void Completer::on_gather_fault(const Outgoing& outgoing) {
 }
 
 void Completer::complete_send(QueuePair& qp, const SendRequest& request, mlx4::Syndrome syndrome) {
+    if (IncidentSink* sink = follower()) {
+        sink->note_send_finished(send_id(qp.number, request.number), syndrome == mlx4::Syndrome::none);
+    }
+    if (syndrome != mlx4::Syndrome::none && syndrome != mlx4::Syndrome::flushed) {
+        const QpAttributes& set = qp.attributes;
+        report(incident::RequestFailed{send_id(qp.number, request.number),
+                                       request.opcode,
+                                       syndrome,
+                                       qp.context.service == Service::ud,
+                                       {set.path.dlid, set.remote_qpn},
+                                       set.mtu,
+                                       set.max_rd_atomic,
+                                       set.retry_count,
+                                       set.rnr_retry});
+    }
     if (!request.signalled && syndrome == mlx4::Syndrome::none) {
         return;
     }

@@ -182,6 +182,7 @@ void CompletionQueues::on_record(Queue& queue, const DmaResult& read) {
         return;
     }
     trace("cq_overrun", queue.waiting.front().request, since(now()));
+    report(incident::CqOverrun{queue.waiting.front().request, {lid(), queue.number}, queue.slots() - 1});
     queue.overrun = true;
     queue.waiting = {};
     events_.raise_async(mlx4::EventType::cq_error, queue.number);

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "model/fabric/lost_packet.h"
+
 namespace hcasim::model {
 
 namespace {
@@ -50,17 +52,20 @@ void Executor::execute_request(QueuePair& qp, Arrival& arrival) {
         case Responder::Verdict::execute:
             break;
         case Responder::Verdict::duplicate:
+            report_sequence(qp, arrival);
             if (const auto response = qp.responder.repeat(arrival.headers)) {
                 respond(qp, arrival, *response);
             }
             return;
         case Responder::Verdict::out_of_sequence:
+            report_sequence(qp, arrival);
             refuse(qp, arrival, ib::aeth::sequence_nak);
             return;
         case Responder::Verdict::ignore:
             drop("drop_out_of_sequence", arrival);
             return;
         case Responder::Verdict::invalid:
+            report_invalid(qp, arrival);
             refuse(qp, arrival, ib::aeth::invalid_request_nak);
             if (qp.reliable()) {
                 neighbours_.completer.fail(qp, mlx4::EventType::qp_invalid_request);
@@ -138,6 +143,8 @@ void Executor::execute_datagram(QueuePair& qp, Arrival& arrival) {
     const ib::Headers& headers = arrival.headers;
     if (headers.qkey != qp.attributes.qkey) {
         ++neighbours_.counters.qkey_violations;
+        report(lost_packet(*arrival.packet, incident::PacketLost::Reason::wrong_qkey, headers.qkey,
+                           qp.attributes.qkey));
         drop("drop_wrong_qkey", arrival);
         return;
     }
@@ -160,6 +167,7 @@ void Executor::execute_response(QueuePair& qp, Arrival& arrival) {
     const std::int64_t acknowledged = qp.requester.acknowledged();
     if (headers.operation == ib::Operation::acknowledge) {
         if (const auto delay = qp.requester.on_acknowledge(headers)) {
+            report(incident::RnrWait{{lid(), qp.number}, *delay});
             neighbours_.retry_timers.wait_for_receiver(qp, *delay);
         }
     } else if (const auto landing = qp.requester.on_data(headers)) {
@@ -187,6 +195,8 @@ bool Executor::take_receive(QueuePair& qp, Arrival& arrival) {
     const ReceiveFetch::Outcome outcome =
         neighbours_.receive_fetch.take(qp, arrival.packet->tail_arrival, arrival.request(), *arrival.latch);
     if (outcome == ReceiveFetch::Outcome::empty) {
+        report(incident::ReceiverNotReady{
+            arrival.request(), {lid(), qp.number}, qp.reliable(), qp.context.srqn.has_value()});
         refuse(qp, arrival, ib::aeth::rnr_nak | (qp.attributes.min_rnr_timer & ib::aeth::timer_mask));
     }
     return outcome == ReceiveFetch::Outcome::taken;
@@ -195,6 +205,10 @@ bool Executor::take_receive(QueuePair& qp, Arrival& arrival) {
 bool Executor::fill_receive(QueuePair& qp, Arrival& arrival, std::uint32_t offset, const void* data,
                             std::uint32_t size) {
     if (std::uint64_t{offset} + size > qp.receive->length) {
+        const bool datagram = arrival.headers.transport == ib::Transport::ud;
+        report(incident::ReceiveTooShort{
+            arrival.request(), qp.receive->id, datagram, ib::ends_message(arrival.headers.operation),
+            std::uint64_t{offset} + size - (datagram ? ib::grh_size : 0), qp.receive->length});
         refuse(qp, arrival, ib::aeth::invalid_request_nak);
         neighbours_.completer.fail_receive(qp, mlx4::Syndrome::local_length, arrival.request());
         return false;
@@ -238,6 +252,7 @@ void Executor::refuse(QueuePair& qp, const Arrival& arrival, std::uint8_t nak) {
 }
 
 void Executor::refuse_access(QueuePair& qp, const Arrival& arrival) {
+    report_access(qp, arrival);
     refuse(qp, arrival, ib::aeth::access_nak);
     if (qp.reliable() && qp.receive) {
         neighbours_.completer.fail_receive(qp, mlx4::Syndrome::local_access, arrival.request());

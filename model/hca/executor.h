@@ -53,6 +53,11 @@ private:
     void refuse_access(QueuePair& qp, const Arrival& arrival);
     void respond(QueuePair& qp, const Arrival& arrival, Response response);
 
+    // In executor_incidents.cpp.
+    void report_sequence(const QueuePair& qp, const Arrival& arrival) const;
+    void report_invalid(const QueuePair& qp, const Arrival& arrival) const;
+    void report_access(const QueuePair& qp, const Arrival& arrival) const;
+
     Neighbours neighbours_;
     std::array<std::uint8_t, ib::grh_size + ib::max_payload_size> datagram_{};
 };

@@ -24,6 +24,10 @@ Gather::Gather(const sc_core::sc_module_name& name, const Site& site, DmaEngine&
 void Gather::submit(Outgoing outgoing, std::uint8_t* payload, const Translation& translation) {
     Job job{std::move(outgoing), translation.size, translation.extents.size()};
     for (const Translation::Extent& extent : translation.extents) {
+        if (IncidentSink* sink = follower()) {
+            sink->note_transfer(
+                {job.outgoing.packet->request, lid(), false, extent.region, extent.address, extent.size});
+        }
         job.streaming += pcie_.completion_time(extent.size);
         tally(&Activity::payload_reads);
         dma_.read(

@@ -55,6 +55,7 @@ bool MemoryTable::remove(std::uint32_t key) {
         return false;
     }
     make_free(place->second);
+    removed_keys_[removals_++ % removed_keys_.size()] = place->second.key;
     entries_.erase(place);
     return true;
 }
@@ -71,6 +72,35 @@ const MemoryTable::Entry* MemoryTable::check(const Accessor& accessor, const Seg
                          (!entry.is_window() || (right & remote_rights) != 0) &&
                          (entry.kind != MptEntry::Kind::window_type_2 || entry.qpn == accessor.qpn);
     return allowed ? &entry : nullptr;
+}
+
+incident::AccessRefused MemoryTable::explain(RequestId request, std::uint16_t lid, const Accessor& accessor,
+                                             const Segment& range, std::uint32_t right) const {
+    using Reason = incident::AccessRefused::Reason;
+    incident::AccessRefused refusal{Reason::unknown_key, request,       {lid, accessor.qpn}, right,
+                                    range.key,           range.address, range.length};
+    const auto place = entries_.find(mlx4::key_index(range.key));
+    if (place == entries_.end()) {
+        const bool was_valid =
+            range.key != 0 && std::count(removed_keys_.begin(), removed_keys_.end(), range.key) > 0;
+        refusal.reason = was_valid ? Reason::stale_key : Reason::unknown_key;
+        return refusal;
+    }
+    const Entry& entry = place->second;
+    refusal.region_address = entry.iova;
+    refusal.region_length = entry.length;
+    if (!entry.valid || entry.key != range.key) {
+        refusal.reason = entry.kind == MptEntry::Kind::region ? Reason::unknown_key : Reason::stale_key;
+    } else if (entry.pd != accessor.pd) {
+        refusal.reason = Reason::other_pd;
+    } else if (entry.is_window() && (right & remote_rights) == 0) {
+        refusal.reason = Reason::window_as_lkey;
+    } else if (!entry.covers(range.address, range.length)) {
+        refusal.reason = Reason::outside_region;
+    } else {
+        refusal.reason = (entry.access & right) != right ? Reason::region_lacks_right : Reason::other_qp;
+    }
+    return refusal;
 }
 
 bool MemoryTable::allows(const Accessor& accessor, const Segment& range, std::uint32_t right) const {

@@ -1,10 +1,12 @@
 // The MPT and the MTT: whether a key allows an access, and where on the bus its bytes are.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <unordered_map>
 #include <vector>
 
+#include "hcasim/incident.h"
 #include "hcasim/mlx4/wqe.h"
 #include "model/hca/firmware.h"
 #include "model/transport/segments.h"
@@ -53,6 +55,9 @@ public:
     // Appends to `translation`, if the access is allowed.
     bool translate(const Accessor& accessor, const Segment& range, std::uint32_t right,
                    Translation& translation) const;
+    // Why an access is not allowed.
+    incident::AccessRefused explain(RequestId request, std::uint16_t lid, const Accessor& accessor,
+                                    const Segment& range, std::uint32_t right) const;
 
     // What WQEs ask for. Each returns false, and changes nothing, if it is not allowed.
     bool bind(const Accessor& accessor, const mlx4::BindSegment& segment);
@@ -87,6 +92,9 @@ private:
 
     std::unordered_map<std::uint32_t, Entry> entries_;
     std::uint32_t generations_ = 0;
+    // For explanations only: the latest keys to be removed.
+    std::array<std::uint32_t, 1024> removed_keys_{};
+    std::size_t removals_ = 0;
 };
 
 }  // namespace hcasim::model

@@ -106,10 +106,19 @@ void ProcessingUnit::begin_request(QueuePair& qp) {
     }
 }
 
+bool ProcessingUnit::translate(const Accessor& accessor, RequestId request, const Segment& range,
+                               std::uint32_t right) {
+    const bool allowed = neighbours_.memory.translate(accessor, range, right, translation_);
+    if (!allowed) {
+        report(neighbours_.memory.explain(request, lid(), accessor, range, right));
+    }
+    return allowed;
+}
+
 bool ProcessingUnit::translate_request(const QueuePair& qp, const Requester::Step& step) {
     return for_each_part(step.request->segments, step.offset, step.length, [&](const Segment& part) {
         if (!part.is_inline) {
-            return neighbours_.memory.translate(qp.accessor(), part, local_read, translation_);
+            return translate(qp.accessor(), job_.request, part, local_read);
         }
         std::memcpy(job_.payload + translation_.size, step.request->data.data() + part.address, part.length);
         translation_.size += part.length;
@@ -141,7 +150,7 @@ void ProcessingUnit::begin_response(QueuePair& qp) {
     const Response response = qp.responder.step(headers);
     const Segment range{response.address, response.length, response.rkey};
     if (range.length > 0 &&
-        !neighbours_.memory.translate({response.pd, qp.number}, range, access::remote_read, translation_)) {
+        !translate({response.pd, qp.number}, response.request, range, access::remote_read)) {
         qp.responder.describe(qp.responder.abort(response, ib::aeth::access_nak), headers);
         neighbours_.completer.fail(qp, mlx4::EventType::qp_access_error);
     }

@@ -43,6 +43,7 @@ private:
 
     void serve();
     void begin_request(QueuePair& qp);
+    bool translate(const Accessor& accessor, RequestId request, const Segment& range, std::uint32_t right);
     bool translate_request(const QueuePair& qp, const Requester::Step& step);
     void begin_local_operation(const SendRequest& request);
     void begin_response(QueuePair& qp);

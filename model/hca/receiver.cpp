@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/fabric/lost_packet.h"
+
 namespace hcasim::model {
 
 Receiver::Receiver(const sc_core::sc_module_name& name, const Site& site, const Neighbours& neighbours)
@@ -55,6 +57,7 @@ void Receiver::find_destinations() {
     } else if (headers.dlid == lid()) {
         destinations_.push_back(headers.destination_qpn);
     } else if (!ib::is_multicast(headers.dlid)) {
+        report(lost_packet(*head_.packet, incident::PacketLost::Reason::unknown_lid));
         neighbours_.executor.drop("drop_unknown_lid", head_);
     } else if (const auto group = neighbours_.groups.find(headers.dgid);
                headers.global && headers.destination_qpn == ib::multicast_qpn &&
@@ -90,10 +93,14 @@ void Receiver::resume_head() {
 void Receiver::deliver_to(std::uint32_t qpn) {
     QueuePair* qp = neighbours_.qps.find(qpn);
     if (qp == nullptr || qp->transport() != head_.headers.transport) {
+        using Reason = incident::PacketLost::Reason;
+        report(lost_packet(*head_.packet, qp == nullptr ? Reason::unknown_qp : Reason::other_transport));
         neighbours_.executor.drop("drop_unknown_qp", head_);
         return;
     }
     if (!qp->takes_packets()) {
+        report(lost_packet(*head_.packet, incident::PacketLost::Reason::qp_not_ready, 0,
+                           static_cast<std::uint32_t>(qp->state)));
         neighbours_.executor.drop("drop_qp_not_ready", head_);
         return;
     }

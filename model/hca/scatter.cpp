@@ -51,7 +51,11 @@ Scatter::Outcome Scatter::write(Arrival& arrival, const Target& target, const vo
                                 std::uint32_t size) {
     translation_.clear();
     if (!for_each_part(target.segments, target.offset, size, [&](const Segment& part) {
-            return memory_.translate(target.accessor, part, target.right, translation_);
+            const bool allowed = memory_.translate(target.accessor, part, target.right, translation_);
+            if (!allowed) {
+                report(memory_.explain(arrival.request(), lid(), target.accessor, part, target.right));
+            }
+            return allowed;
         })) {
         return Outcome::fault;
     }
@@ -64,6 +68,9 @@ Scatter::Outcome Scatter::write(Arrival& arrival, const Target& target, const vo
         }
     }
     for (const Translation::Extent& extent : translation_.extents) {
+        if (IncidentSink* sink = follower()) {
+            sink->note_transfer({arrival.request(), lid(), true, extent.region, extent.address, extent.size});
+        }
         dma_.write(extent.address, static_cast<const std::uint8_t*>(data) + extent.offset, extent.size,
                    {target.accessor.qpn, WriteOwners::nobody, extent.region},
                    {"payload_write", Block::host_memory, arrival.request()});

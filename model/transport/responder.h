@@ -53,6 +53,9 @@ public:
     void start(std::uint32_t first_psn, std::uint32_t mtu);
     void set_read_slots(std::uint32_t slots) { read_slots_ = slots; }
     std::uint32_t expected_psn() const { return psns_.psn_of(expected_); }
+    // For explanations.
+    bool has_accepted_packets() const { return expected_ > 0; }
+    bool precedes_first_packet(std::uint32_t psn) const { return psns_.packet_of(psn, expected_) < 0; }
 
     // May be asked again about a packet that had to wait.
     Verdict judge(const ib::Headers& headers);

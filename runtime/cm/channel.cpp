@@ -11,6 +11,10 @@ Channel::~Channel() {
     manager_.destroy_all_of(*this);
 }
 
+bool Channel::is_listening() const {
+    return manager_.has_listener_on(*this);
+}
+
 CallResult Channel::write(const Caller& caller, UserAddress buffer, std::size_t size) {
     try {
         execute_command(manager_, *this, caller, buffer, size);

@@ -21,6 +21,7 @@ public:
     ~Channel() override;
 
     CallResult write(const Caller& caller, UserAddress buffer, std::size_t size) override;
+    bool is_listening() const override;
 
     // The program hears nothing more of a new connection until it has accepted it.
     void report(Identifier& identifier, Event event, int status = 0, const EventParameters& parameters = {});

@@ -2,6 +2,7 @@
 // A call that does not suit the identifier's state is refused.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 
@@ -22,6 +23,11 @@ public:
     void destroy_all_of(const Channel& channel);
     Identifier* find(std::uint32_t number);
     bool is_full() const;
+    bool has_listener_on(const Channel& channel) const {
+        return std::any_of(identifiers_.begin(), identifiers_.end(), [&](const auto& entry) {
+            return entry.second.channel == &channel && entry.second.state == State::listening;
+        });
+    }
 
     void bind(Identifier& identifier, const Address& address);
     void listen(Identifier& identifier, std::uint32_t backlog);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/kernel/adapter.h"
+#include "runtime/kernel/incidents.h"
 
 namespace hcasim::runtime {
 
@@ -68,6 +69,7 @@ void Command::open(std::shared_ptr<File> file) {
 }
 
 Pin Command::pin(UserAddress address, std::size_t size, MemoryUse use, PostFilter* filter) {
+    require_lockable(adapter_, *caller_.memory, address, size);
     Pin pinned = adapter_.memory.pin(caller_.memory, address, size, use, filter);
     require(static_cast<bool>(pinned), ENOMEM);
     // By size alone, since no time may depend on an address.

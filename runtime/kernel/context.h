@@ -41,6 +41,8 @@ public:
         }
     }
 
+    std::size_t size() const { return objects_.size(); }
+
     VerbsObject* find_any(std::uint32_t handle) const {
         return handle < objects_.size() ? objects_[handle].get() : nullptr;
     }

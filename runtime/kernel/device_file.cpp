@@ -54,11 +54,30 @@ CommandHandler handler_of(std::uint32_t code) {
     return found->second;
 }
 
+// These still work once the adapter has failed, so that a program can clean up.
+bool only_releases(std::uint32_t code) {
+    switch (code) {
+        case IB_USER_VERBS_CMD_DEALLOC_PD:
+        case IB_USER_VERBS_CMD_DEALLOC_MW:
+        case IB_USER_VERBS_CMD_DEREG_MR:
+        case IB_USER_VERBS_CMD_DESTROY_AH:
+        case IB_USER_VERBS_CMD_DESTROY_CQ:
+        case IB_USER_VERBS_CMD_DESTROY_SRQ:
+        case IB_USER_VERBS_CMD_DESTROY_QP:
+        case IB_USER_VERBS_CMD_DETACH_MCAST:
+        case IB_USER_VERBS_CMD_CLOSE_XRCD:
+            return true;
+        default:
+            return false;
+    }
+}
+
 }  // namespace
 
 CallResult DeviceFile::write(const Caller& caller, UserAddress buffer, std::size_t size) {
     try {
         Command command(adapter_, caller, buffer, size);
+        require(!adapter_.firmware.query_port().adapter_failed || only_releases(command.code()), EIO);
         if (command.code() == IB_USER_VERBS_CMD_GET_CONTEXT) {
             require(!context_);
             context_ = commands::get_context(adapter_, command);

@@ -17,6 +17,7 @@ public:
     CallResult read(const Caller& caller, UserAddress buffer, std::size_t size) override;
     CallResult map(std::uint64_t offset, std::size_t size) override;
     void replay(const DriverEvent& event, const std::uint8_t* bytes, int core) override;
+    const Context* context() const { return context_.get(); }
 
 private:
     Adapter& adapter_;

@@ -48,8 +48,18 @@ void EventFile::withdraw(const EventSource& source) {
     }
 }
 
+void EventFile::note_departure(const Departure& departure) {
+    constexpr std::size_t most = 64;
+    departures_.push_front(departure);
+    departures_.resize(std::min(departures_.size(), most));
+}
+
 EventSource::~EventSource() {
-    if (const auto file = file_.lock(); file && raised_ != read_) {
+    const auto file = file_.lock();
+    if (file && read_ > 0) {
+        file->note_departure({user_handle_, read_});
+    }
+    if (file && raised_ != read_) {
         file->withdraw(*this);
     }
 }

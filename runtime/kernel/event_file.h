@@ -26,6 +26,14 @@ public:
     void push(std::uint64_t element, std::uint32_t type, EventSource* source, int core = 0);
     void withdraw(const EventSource& source);
 
+    // The latest objects to be destroyed after events of theirs were read, in case the program hangs over it.
+    struct Departure {
+        std::uint64_t user_handle;
+        std::uint32_t events_read;
+    };
+    const std::deque<Departure>& departures() const { return departures_; }
+    void note_departure(const Departure& departure);
+
 private:
     struct Event {
         std::uint64_t element;
@@ -37,6 +45,7 @@ private:
     Kind kind_;
     bool on_kernel_path_;
     std::deque<Event> events_;
+    std::deque<Departure> departures_;
 };
 
 // One object's events on one file. Those still unread go when the object does, and libibverbs waits until the
@@ -52,6 +61,8 @@ public:
 
     void raise(std::uint32_t type = 0, int core = 0);
     std::uint32_t events_read() const { return read_; }
+    std::uint64_t user_handle() const { return user_handle_; }
+    std::shared_ptr<EventFile> file() const { return file_.lock(); }
 
 private:
     friend class EventFile;

@@ -51,6 +51,8 @@ public:
     virtual void replay(const DriverEvent& /*event*/, const std::uint8_t* /*bytes*/, int /*core*/) {}
     // If whoever reads next is the kernel's handler of an interrupt, the core that took it.
     virtual std::optional<int> handler_core() const { return std::nullopt; }
+    // Whether clients may connect through it, so that waiting for it for ever is no hang.
+    virtual bool is_listening() const { return false; }
 
     int stand_in() const { return stand_in_.get(); }
     // Called each time there is something new to read.

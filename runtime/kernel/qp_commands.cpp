@@ -5,6 +5,7 @@
 #include "hcasim/mlx4/limits.h"
 #include "runtime/kernel/commands.h"
 #include "runtime/kernel/completion_tracing.h"
+#include "runtime/kernel/incidents.h"
 #include "runtime/kernel/qp_attributes.h"
 #include "runtime/kernel/qp_transitions.h"
 #include "runtime/kernel/xrc.h"
@@ -181,6 +182,7 @@ void modify_qp(Context& context, Command& command) {
     const model::QpState from = firmware.query_qp(qp.qpn.get()).state;
     const model::QpState to = sets(IBV_QP_STATE) ? static_cast<model::QpState>(request.qp_state) : from;
     require(!sets(IBV_QP_CUR_STATE) || request.cur_qp_state == static_cast<std::uint8_t>(from));
+    report_transition(qp, from, to, request.attr_mask);
     require(is_valid_transition(qp.shape.service, from, to, request.attr_mask));
     check_qp_attributes(request);
 

@@ -4,6 +4,7 @@
 
 #include "hcasim/mlx4/doorbell.h"
 #include "runtime/kernel/completion_tracing.h"
+#include "runtime/kernel/incidents.h"
 
 namespace hcasim::runtime {
 namespace {
@@ -120,6 +121,11 @@ void replay_driver_event(Context& context, const DriverEvent& event, const std::
             return replay.poll();
         case DriverEvent::Kind::step:
             return replay.step();
+        case DriverEvent::Kind::send_refused:
+        case DriverEvent::Kind::receive_refused:
+        case DriverEvent::Kind::room_made:
+        case DriverEvent::Kind::buffer_lent:
+            return replay_for_diagnosis(context, event, bytes);
     }
 }
 

@@ -1,0 +1,63 @@
+// Why the executor refused a packet, for the observer. Nothing here decides anything.
+#include "model/fabric/lost_packet.h"
+#include "model/hca/executor.h"
+
+namespace hcasim::model {
+
+// In the midst of a connection, gaps and duplicates only follow from a loss.
+void Executor::report_sequence(const QueuePair& qp, const Arrival& arrival) const {
+    using Reason = incident::PacketLost::Reason;
+    const std::uint32_t psn = arrival.headers.psn;
+    if (!qp.responder.has_accepted_packets()) {
+        const Reason reason =
+            qp.responder.precedes_first_packet(psn) ? Reason::psn_behind : Reason::psn_ahead;
+        report(lost_packet(*arrival.packet, reason, psn, qp.responder.expected_psn()));
+    }
+}
+
+void Executor::report_invalid(const QueuePair& qp, const Arrival& arrival) const {
+    using Reason = incident::InvalidRequest::Reason;
+    const ib::Headers& headers = arrival.headers;
+    const std::uint32_t mtu = qp.attributes.mtu;
+    Reason reason = Reason::other;
+    if (ib::is_atomic(headers.operation) && headers.address % sizeof(std::uint64_t) != 0) {
+        reason = Reason::misaligned_atomic;
+    } else if (ib::is_atomic(headers.operation) || headers.operation == ib::Operation::read_request) {
+        reason = Reason::too_many_reads;
+    } else if (ib::ends_message(headers.operation) ? headers.payload_size > mtu
+                                                   : headers.payload_size != mtu) {
+        reason = Reason::wrong_mtu;
+    }
+    if (qp.reliable()) {
+        report(incident::InvalidRequest{reason,
+                                        arrival.request(),
+                                        {lid(), qp.number},
+                                        headers.address,
+                                        mtu,
+                                        qp.attributes.max_dest_rd_atomic});
+    }
+}
+
+// A fault in the midst of a message is reported by the engine that meets it.
+void Executor::report_access(const QueuePair& qp, const Arrival& arrival) const {
+    const ib::Headers& headers = arrival.headers;
+    Segment range{headers.address, headers.length, headers.rkey};
+    std::uint32_t right = ib::is_write(headers.operation) ? access::remote_write : access::remote_read;
+    if (ib::is_atomic(headers.operation)) {
+        range.length = sizeof(std::uint64_t);
+        right = access::remote_atomic;
+    }
+    if (ib::is_send(headers.operation) || !ib::starts_message(headers.operation)) {
+        return;
+    }
+    incident::AccessRefused refusal =
+        neighbours_.memory.explain(arrival.request(), lid(), qp.accessor(), range, right);
+    if ((qp.attributes.access & right) == 0) {
+        refusal.reason = incident::AccessRefused::Reason::qp_lacks_right;
+    } else if (neighbours_.memory.allows(qp.accessor(), range, right)) {
+        return;
+    }
+    report(refusal);
+}
+
+}  // namespace hcasim::model

@@ -1,0 +1,19 @@
+// Tells the run's observer why the kernel stand-in, or the driver, refused something.
+#pragma once
+
+#include "hcasim/driver_event.h"
+#include "runtime/kernel/context.h"
+
+namespace hcasim::runtime {
+
+// Reports nothing if the mask suits the transition.
+void report_transition(const QueuePair& qp, model::QpState from, model::QpState to, std::uint32_t mask);
+
+// Refuses to pin more than os.memlock allows.
+void require_lockable(const Adapter& adapter, const AddressSpace& space, UserAddress address,
+                      std::size_t size);
+
+// For the events that only diagnoses need.
+void replay_for_diagnosis(const Context& context, const DriverEvent& event, const std::uint8_t* bytes);
+
+}  // namespace hcasim::runtime
