@@ -14,7 +14,7 @@ std::pair<std::uint16_t, std::uint32_t> queue_key(const incident::Queue& queue) 
 
 template <typename Records>
 auto take_record(Records& records, RequestId request) -> std::optional<decltype(records.at({}).fact)> {
-    const auto node = records.extract(queue_key(queue_of(request)));
+    const auto node = records.extract(queue_key(queue_holding(request)));
     return node ? std::optional(node.mapped().fact) : std::nullopt;
 }
 
@@ -39,7 +39,7 @@ void Diagnoser::judge(const incident::PacketLost& lost) {
         (!lost.reliable && (lost.reason == Reason::unknown_lid || lost.reason == Reason::wrong_qkey))) {
         tell(wording_.explain(lost), now_);
     }
-    const auto [place, is_first] = losses_.try_emplace(queue_key(queue_of(lost.request)));
+    const auto [place, is_first] = losses_.try_emplace(queue_key(queue_holding(lost.request)));
     // Once a QP's first packet is lost, those behind it look as if their PSNs were wrong.
     if (is_first || lost.reason != Reason::psn_ahead || place->second.fact.reason == Reason::qp_not_ready) {
         place->second = {lost, now_, now_};
@@ -47,7 +47,7 @@ void Diagnoser::judge(const incident::PacketLost& lost) {
 }
 
 void Diagnoser::judge(const incident::ReceiverNotReady& refusal) {
-    auto& record = rnr_naks_[queue_key(queue_of(refusal.request))];
+    auto& record = rnr_naks_[queue_key(queue_holding(refusal.request))];
     record = {refusal, record.fact.request == refusal.request ? record.first : now_, now_};
     if (refusal.reliable && now_ - record.first >= rnr_patience && told_.count("no-receive") == 0) {
         const auto waited = std::chrono::duration_cast<std::chrono::milliseconds>(now_ - record.first);
@@ -63,7 +63,7 @@ void Diagnoser::judge(const incident::RnrWait& wait) {
 }
 
 void Diagnoser::judge(const incident::InvalidRequest& invalid) {
-    invalid_requests_[queue_key(queue_of(invalid.request))] = {invalid, now_, now_};
+    invalid_requests_[queue_key(queue_holding(invalid.request))] = {invalid, now_, now_};
 }
 
 // The errors that are missing here were told where they arose.

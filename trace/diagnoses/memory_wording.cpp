@@ -27,7 +27,7 @@ RightWords words_for_right(std::uint32_t right) {
 }
 
 std::string address_range(std::uint64_t address, std::uint64_t length) {
-    return fmt::format("{} at {:#x}", counted(length, "byte"), address);
+    return fmt::format("{} at {:#x}", count_of(length, "byte"), address);
 }
 
 }  // namespace

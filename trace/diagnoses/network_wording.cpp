@@ -27,7 +27,7 @@ Diagnosis Wording::explain(const incident::PacketLost& lost) const {
         case Reason::unknown_qp:
             return {
                 "wrong-qpn", went(fmt::format("went to {}, which does not exist", target)),
-                lost.destination.number == queue_of(lost.request).number && !lost.is_response
+                lost.destination.number == queue_holding(lost.request).number && !lost.is_response
                     ? "that is the sender's own number, and QPNs differ between nodes: use the peer's qp_num"
                     : "check the peer's qp_num and LID, and that it has not exited or destroyed the QP"};
         case Reason::other_transport:
@@ -147,7 +147,7 @@ Diagnosis Wording::explain(const incident::ReceiveTooShort& receive) const {
     const bool lacks_only_grh = receive.datagram && receive.message_bytes <= receive.receive_bytes;
     return {lacks_only_grh ? "no-room-for-grh" : "short-receive",
             fmt::format("{} has room for {}, but {} brought {}{}{}: status 1 (LOC_LEN_ERR) at the receiver",
-                        request(receive.receive), counted(receive.receive_bytes, "byte"),
+                        request(receive.receive), count_of(receive.receive_bytes, "byte"),
                         request(receive.request), receive.is_whole ? "" : "more than ", receive.message_bytes,
                         receive.datagram ? fmt::format(", which needs {}", receive.message_bytes + grh) : ""),
             receive.datagram

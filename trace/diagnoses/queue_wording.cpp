@@ -66,7 +66,7 @@ Diagnosis Wording::explain_malformed(const incident::RequestFailed& failed) cons
 Diagnosis Wording::explain(const incident::CqOverrun& overrun) const {
     return {"cq-overrun",
             fmt::format("{}, made for {}, was full when {} completed: IBV_EVENT_CQ_ERR, and it takes no more",
-                        queue("CQ", overrun.cq), counted(overrun.entries, "completion"),
+                        queue("CQ", overrun.cq), count_of(overrun.entries, "completion"),
                         request(overrun.request)),
             "size a CQ for the send and receive depths of all its QPs together, or poll it sooner"};
 }
@@ -125,7 +125,7 @@ Diagnosis Wording::explain(const incident::TransitionRefused& transition) const 
 
 Diagnosis Wording::explain(const incident::SilentCq& silent) const {
     const std::string awaited = fmt::format("a thread waits for an event of {}, which holds {}",
-                                            queue("CQ", silent.cq), counted(silent.entries, "completion"));
+                                            queue("CQ", silent.cq), count_of(silent.entries, "completion"));
     if (silent.armed) {
         return {"not-solicited", awaited + " and is armed for solicited ones only",
                 "arm with solicited_only 0, or have the peer set IBV_SEND_SOLICITED"};
@@ -133,7 +133,7 @@ Diagnosis Wording::explain(const incident::SilentCq& silent) const {
     return {"cq-not-armed",
             awaited + (silent.events_read == 0 ? " and was never armed"
                                                : " and has not been armed since the last of its " +
-                                                     counted(silent.events_read, "event")),
+                                                     count_of(silent.events_read, "event")),
             "one ibv_req_notify_cq gives one event: after each, arm again, then poll until the CQ is empty"};
 }
 
@@ -141,20 +141,20 @@ Diagnosis Wording::explain(const incident::EventsOwed& events) {
     if (events.asynchronous) {
         return {"async-events-owed",
                 fmt::format("destroying a QP, CQ or SRQ on node {} waits for acknowledgements of its {}",
-                            events.node, counted(events.read, "asynchronous event")),
+                            events.node, count_of(events.read, "asynchronous event")),
                 "call ibv_ack_async_event for each event that ibv_get_async_event returns"};
     }
     return {
         "events-owed",
         fmt::format("ibv_destroy_cq on node {} waits for acknowledgements: {} read, {} acknowledged, {} owed",
-                    events.node, counted(events.read, "event"), events.acknowledged,
+                    events.node, count_of(events.read, "event"), events.acknowledged,
                     std::int64_t{events.read} - events.acknowledged),
         "call ibv_ack_cq_events once for each event that ibv_get_cq_event returns"};
 }
 
 Diagnosis Wording::explain(const incident::StuckSends& sends) const {
     const std::string holds =
-        fmt::format("{} holds {}", queue("QP", sends.qp), counted(sends.count, "request"));
+        fmt::format("{} holds {}", queue("QP", sends.qp), count_of(sends.count, "request"));
     if (name_of_qp_state(sends.state) == "RTS") {
         return {"no-timeout", holds + " without an answer, and with timeout 0 it never retries or fails",
                 "set a timeout, such as 14; the error that follows has a diagnosis of its own"};

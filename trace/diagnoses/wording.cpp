@@ -6,7 +6,7 @@
 
 namespace hcasim::trace {
 
-incident::Queue queue_of(RequestId request) {
+incident::Queue queue_holding(RequestId request) {
     const auto bits = static_cast<std::uint64_t>(request);
     return {static_cast<std::uint16_t>(bits >> 54), static_cast<std::uint32_t>(bits >> 28 & 0xffffff)};
 }
@@ -16,7 +16,7 @@ std::string name_of_qp_state(std::uint32_t state) {
     return state < names.size() ? names[state] : fmt::format("state {}", state);
 }
 
-std::string counted(std::uint64_t count, const char* noun) {
+std::string count_of(std::uint64_t count, const char* noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
@@ -33,7 +33,7 @@ std::string Wording::request(RequestId request) const {
     const auto bits = static_cast<std::uint64_t>(request);
     const auto kind = static_cast<WorkQueue>(bits >> 52 & 3);
     return fmt::format("{} #{} of {}", kind == WorkQueue::send ? "request" : "receive", bits & 0xfffffff,
-                       queue(kind == WorkQueue::shared_receive ? "SRQ" : "QP", queue_of(request)));
+                       queue(kind == WorkQueue::shared_receive ? "SRQ" : "QP", queue_holding(request)));
 }
 
 }  // namespace hcasim::trace

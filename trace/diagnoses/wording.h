@@ -17,10 +17,10 @@ struct Diagnosis {
 };
 
 // The queue that a request was posted to.
-incident::Queue queue_of(RequestId request);
+incident::Queue queue_holding(RequestId request);
 std::string name_of_qp_state(std::uint32_t state);
 // Such as "1 byte" and "2 bytes".
-std::string counted(std::uint64_t count, const char* noun);
+std::string count_of(std::uint64_t count, const char* noun);
 
 class Wording {
 public:
