@@ -72,6 +72,12 @@ long call_setsockopt(const Syscall& call);
 long call_mmap(const Syscall& call);
 long call_unmap(const Syscall& call);
 
+// numa.cpp
+long call_set_mempolicy(const Syscall& call);
+long call_get_mempolicy(const Syscall& call);
+long call_mbind(const Syscall& call);
+long call_move_pages(const Syscall& call);
+
 // processes.cpp
 long call_exec(const Syscall& call);
 long call_exit(const Syscall& call);

@@ -78,9 +78,33 @@ long ask_file(const Syscall& call, bool is_write) {
         if (failed(opened)) {
             return opened;
         }
+        descriptor(opened).on_kernel_path = descriptor(call.get<int>(0)).on_kernel_path;
         *reinterpret_cast<std::int32_t*>(reply.descriptor_address) = static_cast<std::int32_t>(opened);
     }
     return reply.value;
+}
+
+// A kernel consumer makes no system call to wait, but its handler has to be started.
+long read_blocking(const Syscall& call) {
+    const bool in_kernel = descriptor(call.get<int>(0)).on_kernel_path;
+    made_progress();
+    add_jitter();
+    now() += in_kernel ? Time{} : settings().system_call;
+    long result = 0;
+    for (bool signalled = false; (result = ask_file(call, false)) == -EAGAIN;) {
+        if (is_interrupted(signalled)) {
+            result = -EINTR;
+            break;
+        }
+        const protocol::Reply& reply = ask(Call::file_await, {call.get<int>(0)});
+        signalled = reply.signalled != 0;
+        if (reply.value > 0) {
+            note_sleep();
+        }
+    }
+    now() += in_kernel ? settings().softirq : Time{};
+    thread.progressed = true;
+    return result;
 }
 
 }  // namespace
@@ -116,7 +140,8 @@ long transfer_on_served_file(const Syscall& call, bool is_write) {
         if (is_nonblocking(number)) {
             return look_once(number, protocol::wake_on_io, attempt);
         }
-        return restartable(retry_until(never, attempt, [] { return protocol::wake_on_io; }));
+        return restartable(is_write ? retry_until(never, attempt, [] { return protocol::wake_on_io; })
+                                    : read_blocking(call));
     }
     for (;;) {
         const long result = attempt();

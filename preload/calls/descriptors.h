@@ -12,6 +12,8 @@ namespace hcasim::preload {
 struct Descriptor {
     bool served = false;  // an eventfd that stands in for one of the simulator's files
     bool is_device = false;
+    bool has_direct_verbs = false;
+    bool on_kernel_path = false;   // a device, or a file that was opened through it
     bool watches_outside = false;  // an epoll set that holds a descriptor of the outside
     bool ipv6_only = false;
     bool is_route_socket = false;

@@ -15,8 +15,13 @@ long round_to_page(long size) {
     return (size + page_size - 1) & -page_size;
 }
 
+// Whether the simulator knows of any pages, by a pin or by their NUMA node.
+bool are_pages_followed() {
+    return process.opened_device || process.chooses_places;
+}
+
 void announce_unmapping(long address, long size) {
-    if (process.opened_device && size > 0 && address % page_size == 0) {
+    if (are_pages_followed() && size > 0 && address % page_size == 0) {
         const Hook hook;
         ask(protocol::Call::unmapping, {address, round_to_page(size)});
     }
@@ -49,7 +54,7 @@ long remap(const Syscall& call) {
     if ((call.words[3] & MREMAP_FIXED) != 0) {
         announce_unmapping(call.words[4], new_size);
     }
-    if ((call.words[3] & ~MREMAP_MAYMOVE) == 0 && process.opened_device) {
+    if ((call.words[3] & ~MREMAP_MAYMOVE) == 0 && are_pages_followed()) {
         announce_unmapping(address + new_size, old_size - new_size);
         const long in_place = call.with(3, 0).run();
         if (!failed(in_place) || call.words[3] == 0) {
@@ -78,7 +83,7 @@ long call_unmap(const Syscall& call) {
         return remap(call);
     }
     if (call.number == SYS_brk) {
-        if (process.opened_device && call.words[0] != 0) {
+        if (are_pages_followed() && call.words[0] != 0) {
             const long end = round_to_page(call.words[0]);
             announce_unmapping(end, round_to_page(raw(SYS_brk, 0)) - end);
         }

@@ -83,10 +83,12 @@ std::string json_object(const Figures& figures) {
 
 std::string rounded(double value) {
     const double size = std::abs(value);
-    const bool is_whole = size >= 99.95 || std::abs(value - std::round(value)) < 0.005;
+    int decimals = 0;
+    for (const double limit : {99.95, 9.995, 0.0995, 0.00995}) {
+        decimals += size < limit && value != std::round(value) ? 1 : 0;
+    }
     std::ostringstream text;
-    text << std::fixed << std::setprecision(is_whole ? 0 : (size >= 9.995 ? 1 : 2))
-         << (size < 0.005 ? 0 : value);
+    text << std::fixed << std::setprecision(decimals) << value;
     return text.str();
 }
 
