@@ -36,7 +36,8 @@ void Overseer::attach(model::Cluster& cluster, std::int64_t adapters,
 int Overseer::conclude(int status) {
     diagnoser_->finish(false);
     if (status == 0 && options_.strict && diagnoser_->mistakes() > 0) {
-        say(fmt::format("--strict fails this run for {}", trace::counted(diagnoser_->mistakes(), "mistake")));
+        say(fmt::format("--strict fails this run for {}",
+                        trace::count_of(diagnoser_->mistakes(), "mistake")));
         status = exit_own_failure;
     }
     if (options_.faults.touches_fabric() && !options_.quiet) {
@@ -52,9 +53,9 @@ int Overseer::conclude(int status) {
 void Overseer::tell_of_faults() const {
     const FaultTally tally = cluster_->fault_tally();
     std::string line = fmt::format("faults: of {}, {} lost and {} delayed",
-                                   trace::counted(tally.packets, "packet"), tally.lost, tally.delayed);
+                                   trace::count_of(tally.packets, "packet"), tally.lost, tally.delayed);
     if (const std::size_t planned = options_.faults.outages.size(); planned > 0) {
-        line += fmt::format("; {} of {} began", tally.outages, trace::counted(planned, "outage"));
+        line += fmt::format("; {} of {} began", tally.outages, trace::count_of(planned, "outage"));
     }
     say(line);
 }
