@@ -50,6 +50,8 @@ public:
     // From now on a program may join at any moment, so the whole fabric waits for the outside.
     void await_newcomers() { awaits_newcomers_ = true; }
     bool awaits_newcomers() const { return awaits_newcomers_; }
+    // No thread is about to run, so none has been woken and none has yet to announce a write.
+    bool is_in_lull() const { return agenda_.first_time() > now() + parameters_.os.wakeup; }
     bool anyone_waits_for_outside() const { return outside_waiters_ > 0 || awaits_newcomers_; }
 
 private:

@@ -163,8 +163,11 @@ void TimeKeeper::look_around() {
     processes_.bury_the_dead();
     const bool is_idle = std::min(scheduler_.agenda().first_time(), cluster_.next_event()) == never;
     // With nothing else to do, any wait may be one for the outside that we took for one within.
+    // Outside a lull, a look at a moment that the wall clock chose could find something from within too soon.
+    constexpr int most_looks_put_off = 50;
+    looks_put_off_ = scheduler_.is_in_lull() ? 0 : (looks_put_off_ + 1) % most_looks_put_off;
     const std::uint32_t doubtful =
-        protocol::wake_on_outside |
+        (looks_put_off_ == 0 || !loose_.empty() ? protocol::wake_on_outside : 0U) |
         (is_idle || !loose_.empty() ? protocol::wake_on_io | protocol::wake_on_child : 0U);
     for (Process* process : processes_.all()) {
         for (const auto& thread : process->threads) {

@@ -50,6 +50,7 @@ private:
     Time paced_until_{};
     WallClock::time_point began_ = WallClock::now();
     WallClock::time_point next_look_around_ = began_;
+    int looks_put_off_ = 0;
 };
 
 }  // namespace hcasim::runtime
