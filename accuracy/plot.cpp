@@ -28,19 +28,6 @@ std::string panel_of(const Measurement& point) {
     return point.profile + " " + point.test();
 }
 
-std::string xml_text(std::string_view text) {
-    std::string escaped;
-    for (const char character : text) {
-        const bool printable = character >= ' ' && character <= '~';
-        if (character == '<' || character == '>' || character == '&') {
-            escaped += fmt::format("&#{};", static_cast<int>(character));
-        } else {
-            escaped += printable ? character : '?';
-        }
-    }
-    return escaped;
-}
-
 std::string size_label(int power) {
     return fmt::format("{}{}", 1 << power % 10,
                        std::string_view(" KMG").substr(power / 10, power < 10 ? 0 : 1));
@@ -135,6 +122,19 @@ bool has_curve(const Measurement& point) {
 }
 
 }  // namespace
+
+std::string xml_text(std::string_view text) {
+    std::string escaped;
+    for (const char character : text) {
+        const bool printable = character >= ' ' && character <= '~';
+        if (character == '<' || character == '>' || character == '&') {
+            escaped += fmt::format("&#{};", static_cast<int>(character));
+        } else {
+            escaped += printable ? character : '?';
+        }
+    }
+    return escaped;
+}
 
 Measurements sweep_sizes(const Measurements& points) {
     std::map<std::string, std::set<std::int64_t>> sizes;

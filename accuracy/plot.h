@@ -7,6 +7,9 @@
 
 namespace hcasim::accuracy {
 
+// Makes any bytes fit to stand between two tags.
+std::string xml_text(std::string_view text);
+
 // For each test among `points`, the sizes that its line passes through.
 Measurements sweep_sizes(const Measurements& points);
 
