@@ -204,7 +204,7 @@ Connection::Connection(const Device& device, const QueueOptions& options) : devi
         "ibv_modify_qp to INIT");
 }
 
-void Connection::connect(const Peer& peer, const Buffer& offered) {
+void Connection::connect(const Peer& peer, const Buffer& offered, const Retries& retries) {
     ibv_gid gid{};
     check(ibv_query_gid(device_.context.get(), device_.port_number, device_.gid_index, &gid) == 0,
           "ibv_query_gid");
@@ -233,10 +233,10 @@ void Connection::connect(const Peer& peer, const Buffer& offered) {
     path.grh.hop_limit = 64;
     state.path_mtu = static_cast<ibv_mtu>(std::min<int>(device_.port.active_mtu, their_mtu));
     state.max_rd_atomic = state.max_dest_rd_atomic = static_cast<std::uint8_t>(std::min(reads, their_reads));
-    state.min_rnr_timer = 1;  // 10 us
-    state.timeout = 18;       // about a second
-    state.retry_cnt = 7;
-    state.rnr_retry = 7;  // for ever
+    state.timeout = retries.timeout;
+    state.retry_cnt = retries.retry_cnt;
+    state.min_rnr_timer = retries.min_rnr_timer;
+    state.rnr_retry = retries.rnr_retry;
 
     state.qp_state = IBV_QPS_RTR;
     check_verb(ibv_modify_qp(qp.get(), &state,

@@ -85,13 +85,21 @@ struct QueueOptions {
     int completion_vector = 0;
 };
 
+// As ibv_qp_attr has them.
+struct Retries {
+    std::uint8_t timeout = 18;  // about a second
+    std::uint8_t retry_cnt = 7;
+    std::uint8_t min_rnr_timer = 1;  // 10 us
+    std::uint8_t rnr_retry = 7;      // for ever
+};
+
 // A QP, and one CQ for both of its queues.
 class Connection {
 public:
     explicit Connection(const Device& device, const QueueOptions& options = {});
 
     // Both hosts call it, and each offers the other a buffer. Either may post when it returns.
-    void connect(const Peer& peer, const Buffer& offered);
+    void connect(const Peer& peer, const Buffer& offered, const Retries& retries = {});
 
     // A request for `count` SGEs. A READ or WRITE aims at `offset` in the other host's buffer.
     ibv_send_wr request(ibv_wr_opcode opcode, ibv_sge* sges, int count, unsigned flags,
