@@ -37,7 +37,7 @@ function(hcasim_sources variable)
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-foreach(layer config provider preload model trace runtime accuracy cli scenarios)
+foreach(layer config provider preload model trace runtime accuracy sweep cli scenarios)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
     add_subdirectory(${layer})
   endif()

@@ -27,6 +27,7 @@ struct Subcommand {
 
 Subcommand run_subcommand();
 Subcommand up_subcommand();
+Subcommand sweep_subcommand();
 Subcommand node_subcommand();
 Subcommand pair_subcommand();
 Subcommand mpi_subcommand();
