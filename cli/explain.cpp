@@ -57,7 +57,7 @@ trace::Question asked_question(const Arguments& arguments) {
     return question;
 }
 
-trace::Findings analyse_trace(const std::string& path, const trace::RecordingPlan& plan, bool may_be_cut) {
+trace::Findings analyse_trace(const std::string& path, const trace::RecordingPlan& plan) {
     trace::Findings findings;
     std::optional<trace::Recording> recording;
     trace::RunEnd end{Time{}, false};
@@ -68,9 +68,8 @@ trace::Findings analyse_trace(const std::string& path, const trace::RecordingPla
         };
         end = trace::read_timeline(path, {begin, [&](double share) { progress.show(share); }});
     } catch (const trace::TruncatedTimeline& cut) {
-        if (!may_be_cut) {
-            throw config::Error(std::string(cut.what()) + "; --truncated explains the part that is there");
-        }
+        // A kill can tear a write, and the rest of such a trace is worth having.
+        std::cerr << "hcasim: " << cut.what() << "; only the part that is there is explained\n";
     }
     if (recording) {
         recording->finish(end);
@@ -109,7 +108,7 @@ int execute_explain(const Arguments& arguments) {
     const bool wants_json = arguments.has("json");
     std::vector<trace::Findings> runs;
     for (const std::string& path : paths) {
-        runs.push_back(analyse_trace(path, plan, arguments.has("truncated")));
+        runs.push_back(analyse_trace(path, plan));
         if (!wants_json || paths.size() == 2 || plan.question.request != RequestId::none) {
             require_request(runs.back(), path, plan.question);
         }
@@ -139,7 +138,6 @@ Subcommand explain_subcommand() {
         {"request", "WHICH", "typical (default), slowest, or a name such as 3:sq:72:0"},
         {"until", "delivery|completion", "end at the request's effect (default), or the sender's poll"},
         {"json", "", "print JSON instead of text"},
-        {"truncated", "", "accept a file that was cut short"},
     };
     for (const Option& option : output_options()) {
         explain.options.push_back(option);

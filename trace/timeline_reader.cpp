@@ -20,6 +20,8 @@ namespace hcasim::trace {
 namespace {
 
 constexpr std::int64_t events_between_reports = 65536;
+// A write that a kill tears may leave some of the closing text that it was replacing.
+constexpr off_t longest_closing = 64;
 constexpr std::int64_t most_nodes = 1023;
 constexpr std::int64_t most_adapters = 16;
 
@@ -228,7 +230,8 @@ RunEnd read_timeline(const std::string& path, const Playback& playback) {
         throw std::runtime_error(fmt::format("{} is not a trace that hcasim's --trace wrote: {}", name,
                                              fault.empty() ? "it has no `traceEvents`" : fault));
     }
-    if (is_cut_short) {
+    const auto unread = status.st_size - static_cast<off_t>(stream.Tell());
+    if (is_cut_short || (!fault.empty() && unread >= 0 && unread < longest_closing)) {
         throw TruncatedTimeline(fmt::format("{} is cut short after {} bytes", name, stream.Tell()));
     }
     if (!fault.empty()) {

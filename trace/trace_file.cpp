@@ -29,7 +29,7 @@ TraceFile::~TraceFile() {
 }
 
 void TraceFile::append(std::string_view body) {
-    // One write for both, so that a kill cannot fall between them.
+    // One write for both, so that a kill rarely falls between them.
     const std::string bytes = std::string(body).append(rewritable_ ? interim_closing_ : "");
     if (!write_all(bytes)) {
         fail();

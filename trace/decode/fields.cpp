@@ -90,16 +90,26 @@ void read_opcode_segments(PartReader& in, mlx4::Opcode opcode, bool datagram) {
 }
 
 std::string_view transport_name(ib::Transport transport) {
-    if (transport == ib::Transport::rc) {
-        return "RC";
+    switch (transport) {
+        case ib::Transport::rc:
+            return "RC";
+        case ib::Transport::uc:
+            return "UC";
+        case ib::Transport::ud:
+            return "UD";
+        case ib::Transport::xrc:
+            return "XRC";
     }
-    return transport == ib::Transport::uc ? "UC" : "UD";
+    return "unknown";
 }
 
 void read_extended_headers(PartReader& in, const ib::Headers& headers) {
     const ib::Operation operation = headers.operation;
     if (headers.transport == ib::Transport::ud) {
         in.part("Datagram header (DETH)", 8).hex("Q_Key", 0).hex("source QPN", 4, 23, 0);
+    }
+    if (headers.transport == ib::Transport::xrc && !ib::is_response(operation)) {
+        in.part("XRC header", 4).hex("SRQ number", 0, 23, 0);
     }
     if (ib::has_reth(operation)) {
         in.part("RDMA header (RETH)", 16).wide("address", 0).hex("rkey", 8).number("length", 12);

@@ -59,7 +59,7 @@ std::string waterfall_figure(const Request& request) {
 }
 
 std::string utilisation_figure(const Findings& findings) {
-    std::string html = "<table class=\"bars\">\n";
+    std::string html = "<table class=\"bars loads\">\n";
     for (std::size_t index = 0; index < std::min(most_load_bars, findings.loads.size()); ++index) {
         const Load& load = findings.loads[index];
         const bool is_limit = findings.limit && findings.limit->title == load.title();

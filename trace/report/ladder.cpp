@@ -13,6 +13,7 @@ namespace hcasim::trace {
 namespace {
 
 constexpr double ladder_height = 820;
+constexpr double label_width = 60;
 constexpr double label_height = 17;
 constexpr double ladder_middle = 640;
 
@@ -152,18 +153,22 @@ private:
         const double bottom = y_(stay.ended);
         const double middle = (top + bottom) / 2;
         const Block block = stay.resource.block;
-        double along = 0.5;
+        // Labels stand in the free corner beside their arrows.
+        const double inwards = (adapter - host) / 5;
+        LadderPoint place{(host + adapter) / 2 + inwards, middle};
         if (block == Block::doorbell) {
             arrow("pcie", {{host, top}, {adapter, bottom}});
-        } else if (block == Block::host_memory || block == Block::cq || block == Block::eq ||
-                   block == Block::msix) {
+            place.y = top - 2;
+        } else if (block == Block::cq || block == Block::msix) {
             arrow("pcie", {{adapter, top}, {host, bottom}});
-            // Writes that leave together would otherwise share a place for their labels.
-            along = block == Block::host_memory ? 0.3 : 0.7;
+            place.y = bottom + (block == Block::cq ? -4 : label_height);
+        } else if (block == Block::host_memory || block == Block::eq) {
+            arrow("pcie", {{adapter, top}, {host, bottom}});
+            place = {place.x - 1.5 * inwards, top - (block == Block::eq ? 2 * label_height : 6)};
         } else {
             arrow("pcie", {{adapter, top}, {host, middle}, {adapter, bottom}});
         }
-        label("label pcie", {(host + adapter) / 2, top + along * (bottom - top)}, stay.stage);
+        label("label pcie", place, stay.stage);
     }
 
     // The band between its first byte and its last. A packet that never arrived stops half-way.
@@ -178,7 +183,7 @@ private:
         shapes_ += fmt::format(R"(<path class="body wire" d="M{:.1f} {:.1f}V{:.1f}L{:.1f} {:.1f}v{:.1f}z"/>)",
                                first.x, first.y, last.y, arrival.x, arrival.y, first.y - last.y);
         arrow("wire", {last, arrival});
-        label("label wire", {ladder_middle, (first.y + arrival.y) / 2}, packet_title(wire.data, wire.bytes));
+        label("label wire", {ladder_middle, first.y - 6}, packet_title(wire.data, wire.bytes));
     }
 
     const Stay* following(const Stay& stay, std::string_view stage) const {
@@ -214,7 +219,7 @@ private:
     // False if another label is in the way.
     bool label(std::string_view style, const LadderPoint& at, std::string_view text) {
         if (std::any_of(taken_.begin(), taken_.end(), [&](const LadderPoint& other) {
-                return std::abs(other.x - at.x) < 1 && std::abs(other.y - at.y) < label_height;
+                return std::abs(other.x - at.x) < label_width && std::abs(other.y - at.y) < label_height;
             })) {
             return false;
         }

@@ -49,7 +49,7 @@ std::string request_sections(const Findings& findings, const Request& request) {
     html += "</section>\n";
     html += report_section(
         "ladder", "Who does what, and when",
-        "Time runs downwards from the post. This also shows the work that is not on the critical path.",
+        "Time runs downwards. The latency ends at the dashed line; work off the critical path is shown too.",
         ladder_figure(request));
     html += report_section("latencies", "All requests", describe_latencies(findings),
                            histogram_figure(findings.latency));
