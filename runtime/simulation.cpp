@@ -1,12 +1,14 @@
 #include "runtime/simulation.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "runtime/cm/network.h"
 #include "runtime/launch/jobs.h"
 #include "runtime/oversight/hang_watch.h"
 #include "runtime/oversight/overseer.h"
 #include "runtime/process/newcomers.h"
+#include "runtime/progress.h"
 #include "runtime/time/time_keeper.h"
 
 namespace hcasim::runtime {
@@ -75,6 +77,7 @@ private:
         bool is_stuck = false;
         while (!jobs_.are_over() && Bell::stop_signal() == 0 && cluster_.now() < longest_run && !is_stuck) {
             keeper_.step();
+            show_progress();
             is_stuck = hangs.must_stop();
         }
         if (is_stuck) {
@@ -107,6 +110,19 @@ private:
         const int status = jobs_.conclude();
         caveats_.tell();
         return status == 0 ? judge_traffic() : status;
+    }
+
+    void show_progress() {
+        if (!is_watched_ || !progress_.is_due(Progress::Clock::now())) {
+            return;
+        }
+        std::uint64_t sends = 0;
+        for (const auto& node : nodes_) {
+            sends += node->kernel().sends_posted();
+        }
+        if (const auto line = progress_.line(Progress::Clock::now(), cluster_.now(), sends)) {
+            say(*line);
+        }
     }
 
     int judge_traffic() const {
@@ -159,6 +175,8 @@ private:
     }
 
     const RunPlan& plan_;
+    bool is_watched_ = isatty(STDERR_FILENO) != 0;
+    Progress progress_{Progress::Clock::now()};
     Site site_;
     Bell bell_;
     UniqueFd listener_;
