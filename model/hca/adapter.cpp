@@ -46,7 +46,7 @@ Adapter::Adapter(const sc_core::sc_module_name& name, const Site& site, PacketPo
       executor_("executor", site,
                 {port_.counters, memory_, dma_, eqs_, receive_fetch_, scatter_, atomics_, transmitter_,
                  retry_timers_, completer_}),
-      receiver_("receiver", site, {port_.counters, qps_, groups_, contexts_, scatter_, executor_}),
+      receiver_("receiver", site, {port_, qps_, groups_, contexts_, scatter_, executor_}),
       commands_(site.parameters, {port_, memory_, qps_, groups_, dma_, contexts_, eqs_, cqs_, receive_fetch_,
                                   retry_timers_, completer_}) {
     const ProcessingUnit::Neighbours neighbours{memory_, dma_,         contexts_,     mtt_,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "hcasim/ib/gid.h"
+
 #include "model/fabric/lost_packet.h"
 
 namespace hcasim::model {
@@ -48,12 +50,17 @@ void Receiver::admit_head() {
 
 void Receiver::find_destinations() {
     const ib::Headers& headers = head_.headers;
+    PortInfo& port = neighbours_.port;
     if (headers.slid != lid()) {
-        ++neighbours_.counters.received_packets;
-        neighbours_.counters.received_bytes += head_.packet->size;
+        ++port.counters.received_packets;
+        port.counters.received_bytes += head_.packet->size;
+        port.counters.received_multicasts += ib::is_multicast(headers.dlid) ? 1 : 0;
     }
     if (!head_decoded_) {
         neighbours_.executor.drop("drop_malformed", head_);
+    } else if (headers.dlid == lid() && headers.global && !port.ethernet &&
+               headers.dgid != ib::link_local_gid(port.port_guid)) {
+        neighbours_.executor.drop("drop_wrong_gid", head_);
     } else if (headers.dlid == lid()) {
         destinations_.push_back(headers.destination_qpn);
     } else if (!ib::is_multicast(headers.dlid)) {

@@ -17,7 +17,7 @@ using MulticastGroups = std::map<Gid, std::vector<std::uint32_t>>;
 class Receiver final : public Module, public PacketSink {
 public:
     struct Neighbours {
-        PortCounters& counters;
+        PortInfo& port;
         const QpTable& qps;
         const MulticastGroups& groups;
         TableCache& contexts;
