@@ -37,7 +37,8 @@ void forget(long number) {
         now() += Time{ask(Call::file_close, {number}).extra[0]};
     }
     // Not written unless it must be, so that the table's pages stay untouched.
-    if (entry.served || entry.watches_outside || entry.ipv6_only || entry.is_route_socket) {
+    if (entry.served || entry.watches_outside || entry.ipv6_only || entry.is_counter ||
+        entry.is_route_socket) {
         entry = {};
     }
 }
@@ -136,6 +137,12 @@ long install_opened_file(int flags) {
 long transfer_on_served_file(const Syscall& call, bool is_write) {
     const int number = call.get<int>(0);
     const auto attempt = [&] { return ask_file(call, is_write); };
+    // A verbs command never waits, though it may be refused with EAGAIN.
+    const bool is_command = descriptor(number).uar != nullptr;
+    if (on_simulated_time() && is_command) {
+        const long result = retry_until(Time{}, attempt, [] { return protocol::wake_on_io; });
+        return result == timed_out ? -EAGAIN : result;
+    }
     if (on_simulated_time()) {
         if (is_nonblocking(number)) {
             return look_once(number, protocol::wake_on_io, attempt);
@@ -145,7 +152,7 @@ long transfer_on_served_file(const Syscall& call, bool is_write) {
     }
     for (;;) {
         const long result = attempt();
-        if (result != -EAGAIN || is_nonblocking(number)) {
+        if (result != -EAGAIN || is_command || is_nonblocking(number)) {
             return result;
         }
         pollfd readable{number, POLLIN, 0};

@@ -16,6 +16,7 @@ struct Descriptor {
     bool on_kernel_path = false;   // a device, or a file that was opened through it
     bool watches_outside = false;  // an epoll set that holds a descriptor of the outside
     bool ipv6_only = false;
+    bool is_counter = false;  // of a port, in sysfs
     bool is_route_socket = false;
     std::uint8_t* uar = nullptr;
     std::uint8_t* blueflame = nullptr;

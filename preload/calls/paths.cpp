@@ -63,7 +63,20 @@ long call_open(const Syscall& call, std::size_t index) {
         return open_device(path + device_directory.size(), call.get<int>(index + 1));
     }
     Path storage;
-    return call.with(index, redirect(path, storage)).run();
+    const char* real = redirect(path, storage);
+    const long number = call.with(index, real).run();
+    if (real != path && !failed(number) && contains(path, "/counters/")) {
+        descriptor(number).is_counter = true;
+    }
+    return number;
+}
+
+// As in sysfs, a read from the start takes a new value, and a later one goes on with the old.
+void refresh_counter(int number) {
+    if (raw(SYS_lseek, number, 0, SEEK_CUR) == 0) {
+        Path unused;
+        redirect("/sys/class/infiniband/counters", unused);
+    }
 }
 
 // A device looks like /dev/null, which is a character device that anyone may open.

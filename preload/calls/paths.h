@@ -10,4 +10,7 @@ using Path = Text<1024>;
 // Returns `path` itself, or the place in the tree that stands for it, which is kept in `storage`.
 const char* redirect(const char* path, Path& storage);
 
+// Call before reading from a descriptor that is_counter.
+void refresh_counter(int number);
+
 }  // namespace hcasim::preload

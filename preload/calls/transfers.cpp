@@ -11,6 +11,7 @@
 #include "preload/calls/calls.h"
 #include "preload/calls/descriptors.h"
 #include "preload/calls/network.h"
+#include "preload/calls/paths.h"
 #include "preload/clocks.h"
 #include "preload/waiting.h"
 
@@ -222,6 +223,9 @@ long call_receive(const Syscall& call) {
     if (call.number == SYS_read && descriptor(number).served) {
         const Hook hook;
         return transfer_on_served_file(call, false);
+    }
+    if (descriptor(number).is_counter) {
+        refresh_counter(number);
     }
     const Medium medium = on_simulated_time() ? medium_of(number) : Medium::storage;
     if (medium == Medium::storage || (call.number == SYS_read && call.words[2] == 0) ||
