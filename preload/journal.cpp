@@ -22,9 +22,12 @@ void write_journal(const DriverEvent& event, const void* bytes) {
     }
     slot.journal_written.store(next, std::memory_order_release);
 
-    if (event.kind == DriverEvent::Kind::mmio_write) {
-        // The adapter may now answer.
-        const Time answer = event.ended + settings().lookahead - Time{1};
+    const bool is_doorbell = event.kind == DriverEvent::Kind::mmio_write;
+    if (is_doorbell || event.kind == DriverEvent::Kind::receive_posted) {
+        // The adapter may now answer. It answers a receive only if the QP has failed, by flushing it. That is
+        // too rare to be worth a hand-off each time, so the thread may learn of it a little late.
+        constexpr Time flush_delay = std::chrono::microseconds(50);
+        const Time answer = event.ended + (is_doorbell ? settings().lookahead - Time{1} : flush_delay);
         for (auto* horizon : {&slot.horizon, &slot.io_horizon}) {
             horizon->store(std::min(horizon->load(std::memory_order_relaxed), answer),
                            std::memory_order_relaxed);
