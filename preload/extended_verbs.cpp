@@ -1,5 +1,6 @@
 #include "preload/extended_verbs.h"
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -23,16 +24,17 @@ public:
 
     static void apply(Function& pointer) {
         constexpr std::array<Function, 4> entries{enter<0>, enter<1>, enter<2>, enter<3>};
-        for (std::size_t index = 0; pointer != nullptr && index < entries.size(); ++index) {
+        if (pointer == nullptr || std::find(entries.begin(), entries.end(), pointer) != entries.end()) {
+            return;
+        }
+        for (std::size_t index = 0; index < entries.size(); ++index) {
             Function known = nullptr;
             if (originals_[index].compare_exchange_strong(known, pointer) || known == pointer) {
                 pointer = entries[index];
                 return;
             }
         }
-        if (pointer != nullptr) {
-            die("a process uses too many providers");
-        }
+        die("a process uses too many providers");
     }
 
 private:
@@ -63,12 +65,16 @@ int next_poll(decltype(ibv_cq_ex::next_poll) original, ibv_cq_ex* cq) {
     return poll_one_entry(*cq, false, [&] { return original(cq); });
 }
 
+void watch_extended_cq(ibv_cq_ex& cq) {
+    Wrapping<start_poll>::apply(cq.start_poll);
+    Wrapping<next_poll>::apply(cq.next_poll);
+}
+
 ibv_cq_ex* create_cq_ex(decltype(verbs_context::create_cq_ex) original, ibv_context* context,
                         ibv_cq_init_attr_ex* attributes) {
     ibv_cq_ex* cq = original(context, attributes);
     if (cq != nullptr) {
-        Wrapping<start_poll>::apply(cq->start_poll);
-        Wrapping<next_poll>::apply(cq->next_poll);
+        watch_extended_cq(*cq);
     }
     return cq;
 }
@@ -124,3 +130,11 @@ void watch_extended_verbs(ibv_context& context) {
 }
 
 }  // namespace hcasim::preload
+
+// Our provider calls this. libibverbs installs its own create_cq_ex after the provider has announced a
+// context.
+HCASIM_EXPORT void hcasim_watch_cq(ibv_cq_ex* cq, int command_fd) {
+    if (hcasim::preload::descriptor(command_fd).is_device) {
+        hcasim::preload::watch_extended_cq(*cq);
+    }
+}

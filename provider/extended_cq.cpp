@@ -1,4 +1,6 @@
 // ibv_create_cq_ex: a CQ that is polled an entry, and read a field, at a time.
+#include <dlfcn.h>
+
 #include "provider/completion_queue.h"
 #include "provider/errors.h"
 #include "provider/verbs.h"
@@ -55,6 +57,13 @@ void install_readers(ibv_cq_ex& cq, std::uint64_t wanted) {
     }
 }
 
+// Lets a simulator in the process see a CQ whose operations are in place.
+void announce_cq(ibv_cq_ex* cq, const ibv_context& context) {
+    if (void* hook = dlsym(RTLD_DEFAULT, "hcasim_watch_cq")) {
+        reinterpret_cast<void (*)(ibv_cq_ex*, int)>(hook)(cq, context.cmd_fd);
+    }
+}
+
 }  // namespace
 
 ibv_cq_ex* verbs::create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attributes) noexcept {
@@ -70,6 +79,7 @@ ibv_cq_ex* verbs::create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attrib
         cq->next_poll = [](ibv_cq_ex* self) { return CompletionQueue::of(self).advance_batch(); };
         cq->end_poll = [](ibv_cq_ex* self) { CompletionQueue::of(self).end_batch(); };
         install_readers(*cq, attributes->wc_flags);
+        announce_cq(cq, *context);
         return cq;
     });
 }
