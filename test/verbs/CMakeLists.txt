@@ -1,0 +1,21 @@
+# These tests are one plain verbs program, which runs inside hcasim with each driver. Its node has two
+# adapters, so one thread can play both ends of a wire.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(verbs_tests ${sources})
+target_link_libraries(verbs_tests PRIVATE GTest::gtest_main PkgConfig::Verbs)
+target_compile_options(verbs_tests PRIVATE -O0)
+set_target_properties(verbs_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+add_dependencies(verbs_tests hcasim)
+
+# Further arguments are options of `hcasim run`.
+function(hcasim_verbs_test name filter)
+  add_test(NAME Verbs.${name} COMMAND hcasim run --set host.adapters=2 ${ARGN} --
+    $<TARGET_FILE:verbs_tests> --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(Verbs.${name} PROPERTIES TIMEOUT 120 FAIL_REGULAR_EXPRESSION " 0 tests from")
+endfunction()
+
+hcasim_verbs_test(OwnDriver "-ExtendedPost.*:Leaks.*")
+hcasim_verbs_test(StockDriver "-ExtendedPost.*:Leaks.*" --driver stock)
+hcasim_verbs_test(Leaks "Leaks.*")
+hcasim_verbs_test(ExtendedPost "ExtendedPost.*" --set device.extended_post_send=true)
+
