@@ -145,6 +145,15 @@ struct TransitionRefused {
     std::uint32_t surplus = 0;
 };
 
+// A QP was given a path that names an empty entry of the GID table, or on Ethernet no GID at all.
+struct GidRefused {
+    Queue qp;
+    bool ethernet = false;
+    bool global = false;
+    std::uint8_t index = 0;
+    std::uint32_t gids = 0;
+};
+
 struct LockedMemoryExceeded {
     std::uint16_t lid = 0;
     std::uint64_t wanted = 0;
@@ -198,8 +207,9 @@ using Incident =
     std::variant<incident::PacketLost, incident::ReceiverNotReady, incident::RnrWait,
                  incident::ReceiveTooShort, incident::InvalidRequest, incident::AccessRefused,
                  incident::RequestFailed, incident::CqOverrun, incident::PostRefused, incident::RoomMade,
-                 incident::TransitionRefused, incident::LockedMemoryExceeded, incident::UnmappedBufferUsed,
-                 incident::BufferChanged, incident::SilentCq, incident::EventsOwed, incident::StuckSends>;
+                 incident::TransitionRefused, incident::GidRefused, incident::LockedMemoryExceeded,
+                 incident::UnmappedBufferUsed, incident::BufferChanged, incident::SilentCq,
+                 incident::EventsOwed, incident::StuckSends>;
 
 // One DMA of payload.
 struct Transfer {

@@ -99,6 +99,22 @@ void report_transition(const QueuePair& qp, model::QpState from, model::QpState 
                                              mask & ~(rule.required | rule.optional | IBV_QP_STATE)});
 }
 
+void require_source_gid(const QueuePair& qp, const ib_uverbs_qp_dest& path) {
+    const Adapter& adapter = qp.adapter;
+    const bool global = path.is_global != 0;
+    if (global ? path.sgid_index < adapter.gids.size() : !adapter.is_ethernet()) {
+        return;
+    }
+    if (IncidentSink* sink = adapter.cluster.incidents()) {
+        sink->report(incident::GidRefused{{adapter.lid, qp.qpn.get()},
+                                          adapter.is_ethernet(),
+                                          global,
+                                          path.sgid_index,
+                                          static_cast<std::uint32_t>(adapter.gids.size())});
+    }
+    refuse(global ? ENODATA : EINVAL);
+}
+
 void require_lockable(const Adapter& adapter, const AddressSpace& space, UserAddress address,
                       std::size_t size) {
     const auto limit = static_cast<std::uint64_t>(adapter.parameters.os.memlock);

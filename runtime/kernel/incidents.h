@@ -9,6 +9,9 @@ namespace hcasim::runtime {
 // Reports nothing if the mask suits the transition.
 void report_transition(const QueuePair& qp, model::QpState from, model::QpState to, std::uint32_t mask);
 
+// Refuses a path that does not start from one of the port's GIDs where it must.
+void require_source_gid(const QueuePair& qp, const ib_uverbs_qp_dest& path);
+
 // Refuses to pin more than os.memlock allows.
 void require_lockable(const Adapter& adapter, const AddressSpace& space, UserAddress address,
                       std::size_t size);

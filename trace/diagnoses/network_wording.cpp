@@ -21,8 +21,8 @@ Diagnosis Wording::explain(const incident::PacketLost& lost) const {
         case Reason::unknown_lid:
             return {"wrong-lid", went(fmt::format("went to LID {}, which no port has", lost.destination.lid)),
                     lost.destination.lid == 0
-                        ? "this is InfiniBand, not RoCE: a GID is not enough, so set ah_attr.dlid to the "
-                          "peer's LID"
+                        ? "on InfiniBand a GID is not enough, so set ah_attr.dlid to the "
+                          "peer's LID, or use --profile cx3-roce; on RoCE, check grh.dgid"
                         : "set ah_attr.dlid to the LID that ibv_query_port gives the peer"};
         case Reason::unknown_qp:
             return {

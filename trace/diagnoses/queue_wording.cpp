@@ -123,6 +123,19 @@ Diagnosis Wording::explain(const incident::TransitionRefused& transition) const 
             "each transition of each type of QP has its own attributes; `man ibv_modify_qp` lists them"};
 }
 
+Diagnosis Wording::explain(const incident::GidRefused& path) const {
+    const std::string refused = "ibv_modify_qp refused the path of " + queue("QP", path.qp);
+    if (!path.global) {
+        return {"no-gid", refused + ": an Ethernet port sends by GID",
+                "set ah_attr.is_global, grh.dgid and grh.sgid_index; in the pingpongs, that is -g 1"};
+    }
+    return {"empty-gid",
+            fmt::format("{}: GID {} is empty, as the port has {}", refused, path.index,
+                        count_of(path.gids, "GID")),
+            path.ethernet ? "the IPv4 address is at sgid_index 1 of a node's first adapter"
+                          : "use sgid_index 0; or, for code written for Soft-RoCE, --profile cx3-roce"};
+}
+
 Diagnosis Wording::explain(const incident::SilentCq& silent) const {
     const std::string awaited = fmt::format("a thread waits for an event of {}, which holds {}",
                                             queue("CQ", silent.cq), count_of(silent.entries, "completion"));

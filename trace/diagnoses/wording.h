@@ -47,6 +47,7 @@ public:
     Diagnosis explain(const incident::CqOverrun& overrun) const;
     Diagnosis explain(const incident::PostRefused& post) const;
     Diagnosis explain(const incident::TransitionRefused& transition) const;
+    Diagnosis explain(const incident::GidRefused& path) const;
     Diagnosis explain(const incident::SilentCq& silent) const;
     static Diagnosis explain(const incident::EventsOwed& events);
     Diagnosis explain(const incident::StuckSends& sends) const;
