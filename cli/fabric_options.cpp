@@ -68,6 +68,9 @@ runtime::RunPlan fabric_plan(const Arguments& arguments) {
     plan.parameters = profile.parameters();
     plan.real_clock = chosen_word(arguments, "clock", {"virtual", "real"}) == "real";
     plan.stock_driver = chosen_word(arguments, "driver", {"hcasim", "stock"}) == "stock";
+    if (plan.stock_driver && plan.parameters.driver.path == "kernel") {
+        throw config::Error("--driver stock is libmlx4, which cannot post as driver.path=kernel asks");
+    }
     plan.expect_traffic = arguments.has("expect-traffic");
     if (const auto nodes = arguments.value("nodes")) {
         plan.nodes = reading("--nodes", [&] { return parse_bounded(*nodes, 1, runtime::max_nodes); });

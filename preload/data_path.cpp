@@ -19,6 +19,8 @@ constexpr std::uint32_t line_size = 64;
 // On the real clock threads run at once, and must not mix up their stores to the pages that they share.
 std::atomic<bool> pages_taken{false};
 
+thread_local Time latest_doorbell = -never;
+
 bool holds_store(const std::uint8_t* word) {
     std::uint32_t value = 0;
     std::memcpy(&value, word, sizeof value);
@@ -50,13 +52,29 @@ DataPathCall::~DataPathCall() {
     }
 }
 
-Time DataPathCall::cost_of(DriverStep step, std::uint32_t times) {
-    return settings().step_cost[static_cast<std::size_t>(step)] * times;
+Time DataPathCall::cost_of(DriverStep step, std::uint32_t times) const {
+    const auto& costs = on_kernel_path() ? settings().kernel_step_cost : settings().step_cost;
+    return costs[static_cast<std::size_t>(step)] * times;
+}
+
+Time DataPathCall::wait_of_fence_at(Time time) const {
+    return std::max(latest_doorbell + cost_of(DriverStep::await_doorbell), time) - time;
+}
+
+bool DataPathCall::misses_far_away(const void* control) const {
+    return cost_of(DriverStep::control_miss) > Time{} && !runs_freely_ &&
+           ask(protocol::Call::memory_node, {static_cast<std::int64_t>(to_word(control))}).value !=
+               settings().numa.node_of(thread.slot->core);
 }
 
 void DataPathCall::take_step(DriverStep step, std::uint32_t times) {
+    take_step(step, cost_of(step, times));
+}
+
+void DataPathCall::take_step(DriverStep step, Time cost) {
     const Time started = now();
-    now() += cost_of(step, times);
+    now() += cost;
+    time_in_step[static_cast<std::size_t>(step)] += cost;
     if (settings().tracing != 0 && now() > started) {
         record(DriverEvent::Kind::step, started, now(), static_cast<std::uint32_t>(step));
     }
@@ -79,6 +97,10 @@ void DataPathCall::after_poll(const void* cq, int found, bool is_whole_poll) con
     if (found <= 0) {
         looked_in_vain(to_word(cq), protocol::wake_on_completion);
         return;
+    }
+    // The adapter wrote the entries into its own socket's cache.
+    if (is_whole_poll && settings().numa.is_far_from_adapter(thread.slot->core)) {
+        now() += settings().numa_distance;
     }
     looked_and_found();
     note_completions();
@@ -113,6 +135,7 @@ void DataPathCall::pass_on_send_doorbell() {
     if (device_.uar != nullptr && holds_store(device_.uar + send_doorbell_offset)) {
         take_step(DriverStep::barrier);
         take_step(DriverStep::doorbell);
+        latest_doorbell = now();
         write_mmio(uar_page_offset + send_doorbell_offset, device_.uar + send_doorbell_offset, 4);
     }
 }

@@ -10,6 +10,9 @@
 
 namespace hcasim::preload {
 
+// What the thread has spent in each step of posting sends.
+inline thread_local std::array<Time, static_cast<std::size_t>(DriverStep::count)> time_in_step{};
+
 class DataPathCall {
 public:
     // `handle` is that of the QP, SRQ or CQ that the call works on.
@@ -20,9 +23,16 @@ public:
     int device_descriptor() const { return descriptor_; }
     std::uint32_t handle() const { return handle_; }
 
-    static Time cost_of(DriverStep step, std::uint32_t times = 1);
+    bool on_kernel_path() const { return device_.on_kernel_path; }
+
+    Time cost_of(DriverStep step, std::uint32_t times = 1) const;
+    // How long a fence at `time` has to wait for the thread's latest doorbell to leave the core.
+    Time wait_of_fence_at(Time time) const;
+    // Whether a post pays for fetching the control structure from another NUMA node. It may pass the baton.
+    bool misses_far_away(const void* control) const;
     // Charges a step of a send, which a trace shows by name.
     void take_step(DriverStep step, std::uint32_t times = 1);
+    void take_step(DriverStep step, Time cost);
     void record(DriverEvent::Kind kind, Time started, Time ended, std::uint32_t value = 0) const;
 
     // Around a poll of `cq`. One that only goes on with a batch pays for nothing but its entry.

@@ -245,12 +245,28 @@ Handler handler_for_time(long number) {
     }
 }
 
+Handler handler_for_numa(long number) {
+    switch (number) {
+        case SYS_set_mempolicy:
+            return call_set_mempolicy;
+        case SYS_get_mempolicy:
+            return call_get_mempolicy;
+        case SYS_mbind:
+            return call_mbind;
+        case SYS_move_pages:
+            return call_move_pages;
+        default:
+            return nullptr;
+    }
+}
+
 Handler handler_for(long number) {
     Handler handler = handler_for_traps(number);
     if (handler == nullptr && !thread.lent_to_child) {
         handler = handler_for_node(number);
         if (handler == nullptr && on_simulated_time()) {
             handler = handler_for_time(number);
+            handler = handler != nullptr ? handler : handler_for_numa(number);
         }
     }
     return handler != nullptr ? handler : pass_on;

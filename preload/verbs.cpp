@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <initializer_list>
 
+#include "hcasim/dv.h"
 #include "preload/data_path.h"
 #include "preload/evidence.h"
 #include "preload/extended_verbs.h"
@@ -16,31 +17,62 @@ namespace {
 
 using Kind = DriverEvent::Kind;
 
-struct CountedStep {
+struct WqeWork {
+    bool is_first = true;
+    bool misses_control = false;
+    std::uint32_t segments = 0;
+    std::uint64_t inline_bytes = 0;
+    std::uint32_t pages = 0;  // of a fast registration
+};
+
+struct TimedStep {
     DriverStep step;
-    std::uint32_t times;
+    Time cost;
 };
 
 // The steps up to the store of the owner bit, from which on the adapter may run the WQE.
-void charge_wqe(DataPathCall& call, bool is_first, std::uint32_t segments, std::uint64_t inline_bytes) {
-    const std::uint32_t once_if_first = is_first ? 1 : 0;
-    const std::initializer_list<CountedStep> steps = {
-        {DriverStep::call, once_if_first},
-        {DriverStep::lock, once_if_first},
-        {DriverStep::stamp, 1 - once_if_first},
-        {DriverStep::build_wqe, 1},
-        {DriverStep::build_segment, segments},
-        {DriverStep::copy_inline, static_cast<std::uint32_t>((inline_bytes + 63) / 64)},
-        {DriverStep::barrier, segments + 1},
+void charge_wqe(DataPathCall& call, const WqeWork& work) {
+    const auto times = [&](DriverStep step, std::uint64_t count) {
+        return TimedStep{step, call.cost_of(step, static_cast<std::uint32_t>(count))};
     };
-    Time owned = now();
-    for (const CountedStep& counted : steps) {
-        owned += DataPathCall::cost_of(counted.step, counted.times);
+    const std::uint32_t once_if_first = work.is_first ? 1 : 0;
+    const std::initializer_list<TimedStep> steps = {
+        times(DriverStep::call, once_if_first),
+        times(DriverStep::control_miss, work.misses_control ? once_if_first : 0),
+        times(DriverStep::lock, once_if_first),
+        times(DriverStep::stamp, 1 - once_if_first),
+        times(DriverStep::build_wqe, 1),
+        times(DriverStep::map_page, work.pages),
+        times(DriverStep::build_segment, work.segments),
+        times(DriverStep::copy_inline, (work.inline_bytes + 63) / 64),
+    };
+    Time built = now();
+    for (const TimedStep& timed : steps) {
+        built += timed.cost;
     }
-    call.record(Kind::send_posted, now(), owned);
-    for (const CountedStep& counted : steps) {
-        call.take_step(counted.step, counted.times);
+    const Time stall = call.wait_of_fence_at(built);
+    // One for each segment and one before the owner bit. mlx4_ib has a further one for each request.
+    const Time barriers = call.cost_of(DriverStep::barrier, work.segments + (call.on_kernel_path() ? 2 : 1));
+    call.record(Kind::send_posted, now(), built + stall + barriers);
+    for (const TimedStep& timed : steps) {
+        call.take_step(timed.step, timed.cost);
     }
+    call.take_step(DriverStep::await_doorbell, stall);
+    call.take_step(DriverStep::barrier, barriers);
+}
+
+WqeWork work_of(const DataPathCall& call, const ibv_send_wr& request) {
+    WqeWork work;
+    if (request.opcode == HCASIMDV_WR_FAST_REG) {
+        work.pages = reinterpret_cast<const hcasimdv_fast_reg_wr&>(request).page_count;
+    } else if ((request.send_flags & IBV_SEND_INLINE) == 0 || call.on_kernel_path()) {
+        work.segments = std::max(request.num_sge, 0);
+    } else {
+        for (int i = 0; i < request.num_sge; ++i) {
+            work.inline_bytes += request.sg_list[i].length;
+        }
+    }
+    return work;
 }
 
 void finish_send(DataPathCall& call) {
@@ -53,14 +85,15 @@ void finish_send(DataPathCall& call) {
 
 // A refused post is often repeated until a poll makes room, so it is a look like an empty poll.
 void charge_refusal(const DataPathCall& call) {
-    now() += DataPathCall::cost_of(DriverStep::call) + DataPathCall::cost_of(DriverStep::lock) +
-             DataPathCall::cost_of(DriverStep::unlock);
+    now() +=
+        call.cost_of(DriverStep::call) + call.cost_of(DriverStep::lock) + call.cost_of(DriverStep::unlock);
     call.before_poll();
     looked_in_vain(call.handle() + 1, protocol::wake_on_completion);
 }
 
 int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
     DataPathCall call(*qp->context, qp->handle);
+    const bool misses_control = call.misses_far_away(qp);
     const int error = call.provider().post_send(qp, first, refused);
     const ibv_send_wr* end = error != 0 ? *refused : nullptr;
     const auto note_outcome = [&] {
@@ -75,12 +108,10 @@ int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
         return error;
     }
     for (const ibv_send_wr* request = first; request != end; request = request->next) {
-        const bool is_inline = (request->send_flags & IBV_SEND_INLINE) != 0;
-        std::uint64_t inline_bytes = 0;
-        for (int i = 0; is_inline && i < request->num_sge; ++i) {
-            inline_bytes += request->sg_list[i].length;
-        }
-        charge_wqe(call, request == first, is_inline ? 0 : std::max(request->num_sge, 0), inline_bytes);
+        WqeWork work = work_of(call, *request);
+        work.is_first = request == first;
+        work.misses_control = misses_control;
+        charge_wqe(call, work);
         lend_buffers(call, *request);
     }
     finish_send(call);
@@ -92,7 +123,7 @@ int bind_window(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* binding) {
     DataPathCall call(*qp->context, qp->handle);
     const int error = call.provider().bind_mw(qp, window, binding);
     if (error == 0) {
-        charge_wqe(call, true, 0, 0);
+        charge_wqe(call, {});
         finish_send(call);
     }
     return error;
@@ -108,16 +139,16 @@ void charge_receives(DataPathCall& call, Kind kind, const ibv_recv_wr* first, co
         return;
     }
     const Time started = now();
-    now() += DataPathCall::cost_of(DriverStep::call) + DataPathCall::cost_of(DriverStep::lock) +
-             DataPathCall::cost_of(DriverStep::barrier);
+    now() +=
+        call.cost_of(DriverStep::call) + call.cost_of(DriverStep::lock) + call.cost_of(DriverStep::barrier);
     for (const ibv_recv_wr* request = first; request != end; request = request->next) {
-        now() += DataPathCall::cost_of(DriverStep::build_receive) +
-                 DataPathCall::cost_of(DriverStep::build_segment, std::max(request->num_sge, 0));
+        now() += call.cost_of(DriverStep::build_receive) +
+                 call.cost_of(DriverStep::build_segment, std::max(request->num_sge, 0));
     }
     for (const ibv_recv_wr* request = first; request != end; request = request->next) {
         call.record(kind, started, now());
     }
-    now() += DataPathCall::cost_of(DriverStep::unlock);
+    now() += call.cost_of(DriverStep::unlock);
     made_progress();
 }
 
@@ -146,7 +177,7 @@ int poll_cq(ibv_cq* cq, int capacity, ibv_wc* completions) {
 int arm_cq(ibv_cq* cq, int solicited_only) {
     DataPathCall call(*cq->context, cq->handle);
     const int error = call.provider().req_notify_cq(cq, solicited_only);
-    now() += DataPathCall::cost_of(DriverStep::call);
+    now() += call.cost_of(DriverStep::call);
     call.pass_on_arm_doorbell();
     made_progress();
     return error;

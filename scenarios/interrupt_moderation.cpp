@@ -63,7 +63,7 @@ public:
         double latencies = 0;
         for (int finished = 0; finished < total; ++finished) {
             while (backlog_.empty() || has_event()) {
-                take_completions(take_event(*channel_));
+                handle_event(*channel_, [this](Connection& queue) { take_completions(queue); });
             }
             const Io io = backlog_.front();
             backlog_.pop_front();

@@ -83,8 +83,7 @@ public:
 
     void handle_events(ibv_comp_channel& channel) {
         while (completed_ < replies_) {
-            take_event(channel);
-            take_completions();
+            handle_event(channel, [this](Connection& /*only*/) { take_completions(); });
         }
     }
 

@@ -46,4 +46,11 @@ void open_xrcd(Context& context, Command& command);
 void close_xrcd(Context& context, Command& command);
 void open_qp(Context& context, Command& command);
 
+// direct_commands.cpp
+void set_path(Context& context, Command& command);
+void dma_map(Context& context, Command& command);
+void dma_unmap(Context& context, Command& command);
+void alloc_fast_mr(Context& context, Command& command);
+void free_fast_mr(Context& context, Command& command);
+
 }  // namespace hcasim::runtime::commands

@@ -96,6 +96,7 @@ struct Context {
     NumberPool<Context>::Lease uar;
     std::weak_ptr<EventFile> async_file;
     HandleTable objects;
+    bool on_kernel_path = false;
 };
 
 }  // namespace hcasim::runtime

@@ -79,10 +79,10 @@ std::shared_ptr<CompletionQueue> make_cq(Context& context, Command& command, con
 
 }  // namespace
 
-void create_comp_channel(Context& /*context*/, Command& command) {
+void create_comp_channel(Context& context, Command& command) {
     command.request<ib_uverbs_create_comp_channel>();
     command.respond(ib_uverbs_create_comp_channel_resp{});
-    command.open(std::make_shared<EventFile>(EventFile::Kind::completions));
+    command.open(std::make_shared<EventFile>(EventFile::Kind::completions, context.on_kernel_path));
 }
 
 void create_cq(Context& context, Command& command) {

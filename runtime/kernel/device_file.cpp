@@ -5,6 +5,7 @@
 #include <new>
 #include <system_error>
 
+#include "hcasim/direct_commands.h"
 #include "hcasim/mlx4/doorbell.h"
 #include "runtime/kernel/commands.h"
 #include "runtime/kernel/replay.h"
@@ -48,6 +49,11 @@ CommandHandler handler_of(std::uint32_t code) {
         {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE,
          commands::query_device_extended},
         {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_MODIFY_CQ, commands::modify_cq},
+        {direct::set_path, commands::set_path},
+        {direct::dma_map, commands::dma_map},
+        {direct::dma_unmap, commands::dma_unmap},
+        {direct::alloc_fast_mr, commands::alloc_fast_mr},
+        {direct::free_fast_mr, commands::free_fast_mr},
     };
     const auto found = handlers.find(code);
     require(found != handlers.end(), EOPNOTSUPP);

@@ -77,11 +77,12 @@ model::WorkRing work_ring(const Pin& pin, std::uint32_t slots, std::uint32_t str
             static_cast<std::uint8_t>(mlx4::ceil_log2(stride))};
 }
 
-model::QpContext firmware_context(const QueuePair& qp, std::uint32_t uar) {
+model::QpContext firmware_context(const QueuePair& qp, const Context& context) {
     model::QpContext hardware;
     hardware.service = qp.shape.service;
     hardware.pd = qp.pd->pdn.get();
-    hardware.uar = uar;
+    hardware.uar = context.uar.get();
+    hardware.privileged = context.on_kernel_path;
     hardware.blocks_own_multicast = qp.shape.blocks_own_multicast;
     hardware.send_cqn = qp.send_cq->cqn.get();
     hardware.receive_cqn = qp.receive_cq->cqn.get();
@@ -121,7 +122,7 @@ std::shared_ptr<QueuePair> make_qp(Context& context, Command& command, const Req
         require(!qp->srq->xrc_domain);
     }
     pin_qp_rings(command, driver, *qp);
-    context.adapter.firmware.create_qp(qp->qpn.get(), firmware_context(*qp, context.uar.get()));
+    context.adapter.firmware.create_qp(qp->qpn.get(), firmware_context(*qp, context));
     qp->in_adapter = true;
     return qp;
 }

@@ -4,6 +4,7 @@
 
 #include "hcasim/mlx4/doorbell.h"
 #include "runtime/kernel/completion_tracing.h"
+#include "runtime/kernel/core_sets.h"
 #include "runtime/kernel/incidents.h"
 
 namespace hcasim::runtime {
@@ -29,7 +30,10 @@ public:
         }
         const std::uint32_t uar = context_.uar.get();
         const std::uint64_t base = is_blueflame ? mlx4::blueflame_offset(uar) : mlx4::uar_offset(uar);
-        adapter_.node.mmio_write(adapter_.index, std::max(ended_, now_), base + in_page, bytes, event_.size);
+        const config::HostParameters& host = adapter_.parameters.host;
+        const Time detour = numa_layout(host).is_far_from_adapter(core_) ? host.numa_distance / 2 : Time{};
+        adapter_.node.mmio_write(adapter_.index, std::max(ended_, now_) + detour, base + in_page, bytes,
+                                 event_.size);
     }
 
     void post_send() const {
