@@ -71,8 +71,9 @@ std::string describe_descriptor_wait(const Thread& thread) {
 }
 
 std::string describe_activity(const Thread& thread) {
-    // A thread that is on its way to a deadline still has the request that says what it does.
-    const bool is_parked = thread.state == Thread::State::parked && thread.slot != nullptr;
+    // Its request says what it does, whether or not that has been served yet.
+    const bool is_parked =
+        thread.slot != nullptr && !thread.is_loose() && thread.request.call == protocol::Call::wait;
     const std::uint32_t wakers = is_parked ? thread.request.wakers : 0;
     if (thread.slot != nullptr && thread.slot->idling.subject != 0) {
         return describe_polling(thread.process, thread.slot->idling.subject);
