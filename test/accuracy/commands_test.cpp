@@ -34,7 +34,7 @@ TEST(Validate, FewParametersAreFittedToThePublishedPoints) {
         }
     }
     // Both profiles fit the two pipeline latencies as one.
-    EXPECT_EQ(fitted - 2, 10U);
+    EXPECT_EQ(fitted - 2, 11U);
 }
 
 TEST(Validate, ThePredictedProfilesChangeOnlyTheLink) {
