@@ -4,6 +4,8 @@
 #include <cerrno>
 
 #include "preload/calls/calls.h"
+#include "preload/calls/huge_pages.h"
+#include "preload/calls/interfaces.h"
 #include "preload/machine.h"
 #include "preload/signals.h"
 #include "preload/thread.h"
@@ -94,6 +96,10 @@ Handler handler_for_node(long number) {
             return call_listen;
         case SYS_setsockopt:
             return call_setsockopt;
+        case SYS_ioctl:
+            return call_ioctl;
+        case SYS_shmget:
+            return call_shmget;
         case SYS_mmap:
             return call_mmap;
         case SYS_munmap:
@@ -275,7 +281,7 @@ Handler handler_for(long number) {
 }  // namespace
 
 long dispatch_once(const Syscall& call) {
-    return handler_for(call.number)(call);
+    return is_route_socket_call(call) ? call_on_route_socket(call) : handler_for(call.number)(call);
 }
 
 long dispatch(const Syscall& call) {

@@ -8,6 +8,7 @@
 
 #include "preload/calls/calls.h"
 #include "preload/calls/descriptors.h"
+#include "preload/calls/interfaces.h"
 #include "preload/waiting.h"
 
 namespace hcasim::preload {
@@ -114,6 +115,9 @@ long call_socket(const Syscall& call) {
     // Netlink would list the host's real devices. Without it, libibverbs reads sysfs.
     if (family == AF_NETLINK && call.get<int>(2) == NETLINK_RDMA) {
         return -EPROTONOSUPPORT;
+    }
+    if (family == AF_NETLINK && call.get<int>(2) == NETLINK_ROUTE && process.trapping) {
+        return open_route_socket(call.get<int>(1));
     }
     const long socket = call.run();
     if (!failed(socket) && (family == AF_INET || family == AF_INET6)) {
