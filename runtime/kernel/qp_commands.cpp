@@ -186,6 +186,9 @@ void modify_qp(Context& context, Command& command) {
     report_transition(qp, from, to, request.attr_mask);
     require(is_valid_transition(qp.shape.service, from, to, request.attr_mask));
     check_qp_attributes(request);
+    if (sets(IBV_QP_AV)) {
+        require_source_gid(qp, request.dest);
+    }
 
     merge_qp_attributes(request, *qp.attributes);
     model::QpAttributes attributes = to_firmware(*qp.attributes);
