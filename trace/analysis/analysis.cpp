@@ -2,6 +2,7 @@
 
 #include "trace/analysis/critical_path.h"
 #include "trace/analysis/limit.h"
+#include "trace/names.h"
 
 namespace hcasim::trace {
 namespace {
@@ -43,11 +44,21 @@ void Analysis::record(const Probe& probe) {
         findings_.posted++ == 0) {
         findings_.first_post = probe.queued;
     }
-    // Filling the receive queues beforehand is no part of the stream.
-    if (findings_.posted > 0) {
+    if (is_during_traffic(probe)) {
         utilisation_.add(probe);
     }
     assembler_.add(probe);
+}
+
+// Cores also work when nothing is in flight, to fill receive queues or to connect. That is no part of a
+// stream.
+bool Analysis::is_during_traffic(const Probe& probe) {
+    constexpr Time follow_up = std::chrono::microseconds(2);
+    constexpr std::uint32_t management_qpn = 1;
+    if (queue_of(probe.request) == WorkQueue::send && queue_number_of(probe.request) != management_qpn) {
+        traffic_until_ = std::max(traffic_until_, probe.ended + follow_up);
+    }
+    return probe.resource.block != Block::cpu || probe.started < traffic_until_;
 }
 
 void Analysis::count(const Probe& probe) {

@@ -30,6 +30,7 @@ private:
     };
 
     void count(const Probe& probe);
+    bool is_during_traffic(const Probe& probe);
     void take(Request&& request);
     void note_flight(const Request& request);
     void keep_example(Request&& request);
@@ -40,6 +41,7 @@ private:
     RequestAssembler assembler_;
     Utilisation utilisation_;
     std::map<int, RawCounters> counters_;
+    Time traffic_until_{};
     Coverage active_;
     double flight_ns_ = 0;
     std::set<int> senders_;

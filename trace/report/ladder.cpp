@@ -96,7 +96,11 @@ private:
     }
 
     void draw_time(Time time, std::string_view style) {
-        if (label("tick end", {76, y_(time)}, rounded(time - request_.posted))) {
+        // Three digits would not tell apart the moments that follow a long wait.
+        const double us = to_ns(time - request_.posted) / 1000;
+        const std::string text = us >= 10 && us < 10000 ? fmt::format("{:.{}f} us", us, us < 1000 ? 2 : 1)
+                                                        : rounded(time - request_.posted);
+        if (label("tick end", {76, y_(time)}, text)) {
             shapes_ += fmt::format(R"(<path class="{}" d="M82 {:.1f}H1198"/>)", style, y_(time));
         }
     }
@@ -158,7 +162,7 @@ private:
         LadderPoint place{(host + adapter) / 2 + inwards, middle};
         if (block == Block::doorbell) {
             arrow("pcie", {{host, top}, {adapter, bottom}});
-            place.y = top - 2;
+            place = {(host + adapter) / 2 + inwards / 4, top - 2};
         } else if (block == Block::cq || block == Block::msix) {
             arrow("pcie", {{adapter, top}, {host, bottom}});
             place.y = bottom + (block == Block::cq ? -4 : label_height);
@@ -183,7 +187,7 @@ private:
         shapes_ += fmt::format(R"(<path class="body wire" d="M{:.1f} {:.1f}V{:.1f}L{:.1f} {:.1f}v{:.1f}z"/>)",
                                first.x, first.y, last.y, arrival.x, arrival.y, first.y - last.y);
         arrow("wire", {last, arrival});
-        label("label wire", {ladder_middle, first.y - 6}, packet_title(wire.data, wire.bytes));
+        label("label wire", {ladder_middle, last.y - 8}, packet_title(wire.data, wire.bytes));
     }
 
     const Stay* following(const Stay& stay, std::string_view stage) const {

@@ -47,6 +47,8 @@ TEST_F(Limit, OfAShallowQueueIsTheProgram) {
 
 TEST_F(Limit, IsNotNamedForAPingPong) {
     EXPECT_TRUE(stats_of("", "ib_send_lat -s 2 -n 20")["limit"].IsNull());
+    // Connecting keeps a core busy for longer than all the requests take.
+    EXPECT_TRUE(stats_of("", "ib_send_lat -s 2 -n 10 -R")["limit"].IsNull());
 }
 
 TEST_F(Limit, StandsInTheComparisonOfTwoStreams) {
