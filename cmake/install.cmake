@@ -16,6 +16,7 @@ install(TARGETS hcasim_model hcasim_config EXPORT model
   INCLUDES DESTINATION include/hcasim)
 install(DIRECTORY include/hcasim config model DESTINATION include/hcasim
   FILES_MATCHING PATTERN "*.h" PATTERN "*.def")
+install(FILES include/hcasim/dv.h DESTINATION include/hcasim)
 install(EXPORT model NAMESPACE hcasim:: DESTINATION ${package_directory})
 
 write_basic_package_version_file(hcasim-config-version.cmake COMPATIBILITY SameMajorVersion)

@@ -81,6 +81,11 @@ HCASIM_REPLACE(sched_getcpu) {
     return failed(on_simulated_time() ? call_getcpu(call) : call.run()) ? -1 : static_cast<long>(core);
 }
 
+HCASIM_REPLACE(getcpu) {
+    const Syscall call = make_syscall(SYS_getcpu, a, b);
+    return with_errno(on_simulated_time() ? call_getcpu(call) : call.run());
+}
+
 // Stepping would find this spin too, but far more slowly.
 HCASIM_REPLACE(pthread_spin_lock) {
     auto* lock = reinterpret_cast<pthread_spinlock_t*>(a);

@@ -16,12 +16,11 @@ const Story story{
     "of up to 128 bytes.",
     "After a doorbell the adapter reads the WQE, and only then can it read the payload: two round trips over "
     "PCIe. Inline data saves the second, and BlueFlame, which carries the WQE itself, the first. Further "
-    "SGEs "
-    "are further reads, but they overlap. Inline data is copied twice, by the core and by the adapter, so "
-    "its gain shrinks with size.",
+    "SGEs are further reads, which overlap, though the adapter checks each in turn. Inline data is copied "
+    "twice, by the core and by the adapter, so its gain shrinks with size.",
     "the cost of each step of a post, and the latencies of PCIe and the adapter's stages, which were fitted "
-    "to perftest results and to the published BlueFlame gap.",
-    "the counts, the cost of further SGEs, and the sizes at which inline stops paying.",
+    "to perftest results.",
+    "the BlueFlame gap, the counts, the cost of further SGEs, and the sizes at which inline stops paying.",
     "the adapter takes inline data out of a WQE more slowly than it gathers by DMA.",
     {"doorbells", "dma_reads"}};
 

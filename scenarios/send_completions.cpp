@@ -17,13 +17,12 @@ const Story story{
     "send-completions",
     "Should an NFS server's thread wait for its send completion, or should the handler release the pages?",
     "Chuck Lever, linux-nfs list, 6 Jun 2023: releasing the pages in the handler took two thirds off the "
-    "time "
-    "of a completion.",
+    "time of a completion.",
     "A thread that waits is idle for a round trip, an interrupt and a wake-up, and to wake it costs the "
     "handler more than to release the pages itself. A thread that polls lazily, before its next reply, needs "
     "neither interrupt nor wake-up, but holds the pages until there is a next reply.",
     "the time to build a reply, to release its pages, to take an interrupt and to wake a thread. All are "
-    "assumed, and the time of a completion follows almost directly from them.",
+    "assumed, knowing the published ratio, which follows almost directly from them and so is no prediction.",
     "the wake-ups, the interrupts and the throughput.",
     "the published saving is the cost of waking the waiter.",
     {"wakeups", "interrupts"}};
