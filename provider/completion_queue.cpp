@@ -1,6 +1,7 @@
 #include "provider/completion_queue.h"
 
 #include <cstddef>
+#include <memory>
 #include <mutex>
 
 #include "hcasim/mlx4/grants.h"
@@ -229,8 +230,10 @@ void CompletionQueue::resize(int entries) {
 }
 
 ibv_cq* verbs::create_cq(ibv_context* context, int entries, ibv_comp_channel* channel, int vector) noexcept {
-    return created_by(
-        [&] { return ibv_cq_ex_to_cq(new CompletionQueue(context, entries, channel, vector, false)); });
+    return created_by([&] {
+        return ibv_cq_ex_to_cq(
+            std::make_unique<CompletionQueue>(context, entries, channel, vector, false).release());
+    });
 }
 
 int verbs::resize_cq(ibv_cq* cq, int entries) noexcept {

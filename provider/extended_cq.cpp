@@ -1,6 +1,8 @@
 // ibv_create_cq_ex: a CQ that is polled an entry, and read a field, at a time.
 #include <dlfcn.h>
 
+#include <memory>
+
 #include "provider/completion_queue.h"
 #include "provider/errors.h"
 #include "provider/verbs.h"
@@ -69,10 +71,11 @@ void announce_cq(ibv_cq_ex* cq, const ibv_context& context) {
 ibv_cq_ex* verbs::create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attributes) noexcept {
     return created_by([&] {
         check_extended_cq_request(*attributes);
-        ibv_cq_ex* cq =
-            new CompletionQueue(context, static_cast<int>(attributes->cqe), attributes->channel,
-                                static_cast<int>(attributes->comp_vector),
-                                (attributes->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP) != 0);
+        ibv_cq_ex* cq = std::make_unique<CompletionQueue>(
+                            context, static_cast<int>(attributes->cqe), attributes->channel,
+                            static_cast<int>(attributes->comp_vector),
+                            (attributes->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP) != 0)
+                            .release();
         cq->start_poll = [](ibv_cq_ex* self, ibv_poll_cq_attr* options) {
             return options->comp_mask != 0 ? EINVAL : CompletionQueue::of(self).start_batch();
         };

@@ -105,7 +105,10 @@ std::uint64_t SharedReceiveQueue::retire(std::uint32_t slot) {
 }
 
 ibv_srq* verbs::create_srq(ibv_pd* pd, ibv_srq_init_attr* attributes) noexcept {
-    return created_by([&] { return new SharedReceiveQueue(pd, attributes->attr, {}); });
+    return created_by([&] {
+        return std::make_unique<SharedReceiveQueue>(pd, attributes->attr, SharedReceiveQueue::XrcBinding{})
+            .release();
+    });
 }
 
 // libibverbs itself turns a request for a plain SRQ into create_srq, unless it sets needless fields.
