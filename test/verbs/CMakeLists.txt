@@ -19,3 +19,4 @@ hcasim_verbs_test(StockDriver "-ExtendedPost.*:Leaks.*" --driver stock)
 hcasim_verbs_test(Leaks "Leaks.*")
 hcasim_verbs_test(ExtendedPost "ExtendedPost.*" --set device.extended_post_send=true)
 
+add_subdirectory(packaged)
