@@ -87,6 +87,10 @@ Launcher::Launcher(const RunPlan& plan, const Site& site, const Inheritance& inh
         // OpenMP's threads would each count down a long spin in wall time, one after the other.
         variables_.emplace_back("OMP_WAIT_POLICY", "passive");
     }
+    if (std::getenv("OMPI_MCA_orte_tmpdir_base") == nullptr) {
+        // Open MPI names its files after the host, so runs would share them, and a stopped one leave them.
+        variables_.emplace_back("OMPI_MCA_orte_tmpdir_base", site.directory);
+    }
     if (plan.duration) {
         // We can flush the C library's buffers when time is up, but not Python's.
         variables_.emplace_back("PYTHONUNBUFFERED", "1");

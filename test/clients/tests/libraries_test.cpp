@@ -101,5 +101,15 @@ TEST_F(Libraries, OpenMpiRunsFourRanksOnFourNodes) {
     }
 }
 
+TEST(OpenMpi, LeavesNoFilesWhenStopped) {
+    const TemporaryDirectory directory;
+    RunOptions options;
+    options.environment = {"TMPDIR=" + directory.path()};
+    const Outcome outcome =
+        run_hcasim({"mpi", "--for", "1s", "--", "sh", "-c", "echo started; sleep 10"}, options);
+    EXPECT_EQ(outcome.out, "started\nstarted\n") << outcome;
+    EXPECT_THAT(directory.entries(), testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace hcasim::test
