@@ -25,8 +25,10 @@ std::string describe_latencies(const Findings& findings) {
 }
 
 std::string describe_rate(const Findings& findings) {
-    return fmt::format("{:.3g} million requests/s, {}", findings.per_second(findings.carried) / 1e6,
-                       with_prefix(findings.per_second(findings.bytes), "B/s"));
+    const double rate = findings.per_second(findings.carried);
+    const std::string requests =
+        rate < 1e5 ? fmt::format("{:.0f}", rate) : fmt::format("{:.3g} million", rate / 1e6);
+    return requests + " requests/s, " + with_prefix(findings.per_second(findings.bytes), "B/s");
 }
 
 std::string describe_limit(const Limit& limit) {
