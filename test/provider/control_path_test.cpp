@@ -36,7 +36,7 @@ TEST(Sysfs, DescribesTheAdapterAsOnARealMachine) {
     EXPECT_EQ(attribute("ports/1/rate"), "40 Gb/sec (4X QDR)");
     EXPECT_EQ(attribute("ports/1/pkeys/127"), "0x0000");
     EXPECT_EQ(attribute("device/vendor"), "0x15b3");
-    EXPECT_EQ(attribute("device/local_cpus"), "ffff");
+    EXPECT_EQ(attribute("device/local_cpus"), "00ff");  // the first of two sockets
     EXPECT_EQ(attribute("device/current_link_speed"), "8.0 GT/s PCIe");
 }
 
@@ -81,7 +81,8 @@ TEST_P(EitherDriver, RefusesQueuesBeyondTheCardsLimits) {
               EINVAL);
     ibv_srq_init_attr srq{nullptr, {16384, 1, 0}};
     EXPECT_EQ(refusal_of(ibv_create_srq(local.pd, &srq)), EINVAL);
-    EXPECT_EQ(refusal_of(ibv_alloc_mw(local.pd, IBV_MW_TYPE_1)), EOPNOTSUPP);
+    ibv_alloc_dm_attr device_memory{64, 0, 0};
+    EXPECT_EQ(refusal_of(ibv_alloc_dm(local.context, &device_memory)), EOPNOTSUPP);
 }
 
 TEST_P(EitherDriver, RefusesBadRegistrations) {

@@ -1,6 +1,7 @@
 #include "test/provider/machine.h"
 
 #include <rdma/ib_user_verbs.h>
+#include <rdma/mlx4-abi.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -123,9 +124,10 @@ std::int64_t Machine::read(int descriptor, void* buffer, std::size_t size) {
 
 std::int64_t Machine::write(int descriptor, const void* buffer, std::size_t size) {
     const auto* bytes = static_cast<const std::uint8_t*>(buffer);
-    if (static_cast<const ib_uverbs_cmd_hdr*>(buffer)->command == IB_USER_VERBS_CMD_CREATE_QP) {
-        std::memcpy(&latest_qp_buffer, bytes + sizeof(ib_uverbs_cmd_hdr) + sizeof(ib_uverbs_create_qp),
-                    sizeof latest_qp_buffer);
+    const std::uint32_t command = static_cast<const ib_uverbs_cmd_hdr*>(buffer)->command;
+    if ((command & ~IB_USER_VERBS_CMD_FLAG_EXTENDED) == IB_USER_VERBS_CMD_CREATE_QP) {
+        // Both forms end with the driver's part, which starts with that address.
+        std::memcpy(&latest_qp_buffer, bytes + size - sizeof(mlx4_ib_create_qp), sizeof latest_qp_buffer);
     }
     const runtime::CallResult result = files_.at(descriptor).file->write(caller_, user_address(buffer), size);
     if (result.opened) {

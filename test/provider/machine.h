@@ -54,7 +54,7 @@ public:
 private:
     struct OpenFile {
         std::shared_ptr<runtime::File> file;
-        std::array<std::uint8_t*, 2> pages{};  // UAR and BlueFlame
+        std::array<std::uint8_t*, 4> pages{};  // UAR, BlueFlame, none, and the clock
     };
 
     int install(std::shared_ptr<runtime::File> file);
