@@ -18,6 +18,8 @@ constexpr Time hang_check_period = std::chrono::milliseconds(100);
 constexpr Time spinner_trial = std::chrono::milliseconds(250);
 // For what is on its way through the real kernel, such as a child's death.
 constexpr std::chrono::milliseconds settling_time(200);
+// Wall time alone proves nothing on a machine that did not let us run.
+constexpr int settling_checks = 10;
 
 }  // namespace
 
@@ -56,7 +58,8 @@ bool HangWatch::is_hung() {
     }
     suspicion_->is_excused = someone_may_be_waiting_on_purpose();
     return !suspicion_->is_excused && spinners_have_had_their_chance() &&
-           wall_time - suspicion_->in_wall_time >= settling_time;
+           ++suspicion_->checks >= settling_checks && wall_time - suspicion_->in_wall_time >= settling_time &&
+           !has_escaped_child();
 }
 
 std::optional<std::uint64_t> HangWatch::fingerprint_of_waits() const {
@@ -112,6 +115,16 @@ bool HangWatch::spinners_have_had_their_chance() {
         }
     }
     return all_have;
+}
+
+// A static program's children are unknown to us, and may yet write to a pipe. Orphans become our own
+// children.
+bool HangWatch::has_escaped_child() const {
+    const std::vector<pid_t> children = own_children();
+    return std::any_of(children.begin(), children.end(), [&](pid_t child) {
+        return processes_.find(child) == nullptr &&
+               TaskWatch(child, child).read().state != TaskStatus::State::dead;
+    });
 }
 
 bool HangWatch::someone_may_be_waiting_on_purpose() const {

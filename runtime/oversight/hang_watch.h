@@ -25,6 +25,7 @@ private:
         std::chrono::steady_clock::time_point in_wall_time;
         std::uint64_t fingerprint = 0;
         bool is_excused = false;
+        int checks = 0;
     };
 
     bool is_hung();
@@ -33,6 +34,7 @@ private:
     bool has_alarm() const;
     bool model_is_stuck(Time since) const;
     bool spinners_have_had_their_chance();
+    bool has_escaped_child() const;
     bool someone_may_be_waiting_on_purpose() const;
 
     bool is_on_;

@@ -58,6 +58,7 @@ TEST(Hangs, WaitingOnPurposeIsNone) {
         hcasim_command({"run", "--", "sleep", "infinity"}),
         hcasim_command({"run", "--", MISTAKEN, "listens"}),
         hcasim_command({"run", "--", MISTAKEN, "listens", "poll"}),
+        hcasim_command({"run", "--", "rping", "-s"}),
         hcasim_command({"run", "--no-hang-check", "--", MISTAKEN, "deadlock"}),
         {"sh", "-c", R"(exec hcasim run -- cat <>"$0")", input},
     };

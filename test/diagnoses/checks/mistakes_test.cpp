@@ -181,6 +181,14 @@ TEST(Diagnoses, StrictFailsARunThatWouldPassAndQuietHidesTheWords) {
     EXPECT_EQ(both.err, "hcasim: --strict fails this run for 1 mistake\n");
 }
 
+TEST(Diagnoses, EachCauseIsToldOnce) {
+    const std::string script = MISTAKEN " short_receive & sleep 1; hcasim node 1 -- " MISTAKEN
+                                        " short_receive $(getent hosts node0 | cut -d' ' -f1); wait;";
+    const Outcome outcome = run_shell(script + script);
+    EXPECT_THAT(outcome.out, ContainsRegex("status 9.*status 9"));
+    EXPECT_THAT(causes_in(outcome), ElementsAre("short-receive")) << outcome;
+}
+
 TEST(Diagnoses, StrictChangesNoTime) {
     const std::string line = "ib_send_bw -n 200 -s 512";
     EXPECT_EQ(perftest(line, {"--strict"}), perftest(line));
