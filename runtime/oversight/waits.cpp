@@ -87,7 +87,7 @@ std::string describe_activity(const Thread& thread) {
     if ((wakers & protocol::wake_on_child) != 0) {
         return "waits for a child";
     }
-    if ((wakers & protocol::wake_on_io) != 0) {
+    if ((wakers & protocol::wake_on_io) != 0 || thread.awaited_file != nullptr) {
         return describe_descriptor_wait(thread);
     }
     return is_parked ? "sleeps" : "runs";
@@ -96,6 +96,9 @@ std::string describe_activity(const Thread& thread) {
 }  // namespace
 
 std::optional<int> awaited_descriptor(const Thread& thread) {
+    if (thread.awaited_file != nullptr) {
+        return static_cast<int>(thread.request.arguments[0]);
+    }
     switch (thread.slot->idling.system_call) {
         case SYS_read:
         case SYS_readv:
@@ -133,7 +136,7 @@ Wait wait_of(const Thread& thread) {
     if (thread.futex) {
         return Wait::futex;
     }
-    if ((request.wakers & protocol::wake_on_io) != 0) {
+    if ((request.wakers & protocol::wake_on_io) != 0 || thread.awaited_file != nullptr) {
         return Wait::descriptor;
     }
     return (request.wakers & protocol::wake_on_child) != 0 ? Wait::child : Wait::sleeps;
