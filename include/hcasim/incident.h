@@ -25,6 +25,7 @@ struct PacketLost {
         injected,
         port_down,
         unknown_lid,
+        wrong_gid,
         unknown_qp,
         other_transport,
         qp_not_ready,  // `expected` is the QP's ibv_qp_state
@@ -66,7 +67,7 @@ struct ReceiveTooShort {
 
 // A responder found a reliable request invalid.
 struct InvalidRequest {
-    enum class Reason : std::uint8_t { too_many_reads, misaligned_atomic, wrong_mtu, other };
+    enum class Reason : std::uint8_t { too_many_reads, misaligned_atomic, wrong_mtu, wrong_xrc_srq, other };
 
     Reason reason = Reason::other;
     RequestId request = RequestId::none;

@@ -20,7 +20,9 @@ void Executor::report_invalid(const QueuePair& qp, const Arrival& arrival) const
     const ib::Headers& headers = arrival.headers;
     const std::uint32_t mtu = qp.attributes.mtu;
     Reason reason = Reason::other;
-    if (ib::is_atomic(headers.operation) && headers.address % sizeof(std::uint64_t) != 0) {
+    if (headers.transport == ib::Transport::xrc && arrival.xrc_queue == nullptr) {
+        reason = Reason::wrong_xrc_srq;
+    } else if (ib::is_atomic(headers.operation) && headers.address % sizeof(std::uint64_t) != 0) {
         reason = Reason::misaligned_atomic;
     } else if (ib::is_atomic(headers.operation) || headers.operation == ib::Operation::read_request) {
         reason = Reason::too_many_reads;

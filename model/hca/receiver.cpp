@@ -60,6 +60,7 @@ void Receiver::find_destinations() {
         neighbours_.executor.drop("drop_malformed", head_);
     } else if (headers.dlid == lid() && headers.global && !port.ethernet &&
                headers.dgid != ib::link_local_gid(port.port_guid)) {
+        report(lost_packet(*head_.packet, incident::PacketLost::Reason::wrong_gid));
         neighbours_.executor.drop("drop_wrong_gid", head_);
     } else if (headers.dlid == lid()) {
         destinations_.push_back(headers.destination_qpn);

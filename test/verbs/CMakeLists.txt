@@ -19,4 +19,10 @@ hcasim_verbs_test(StockDriver "-ExtendedPost.*:Leaks.*" --driver stock)
 hcasim_verbs_test(Leaks "Leaks.*")
 hcasim_verbs_test(ExtendedPost "ExtendedPost.*" --set device.extended_post_send=true)
 
+
+hcasim_verbs_test(WrongGidIsDiagnosed "Errors.NoSuchGid")
+set_tests_properties(Verbs.WrongGidIsDiagnosed PROPERTIES PASS_REGULAR_EXPRESSION "wrong-gid. at")
+hcasim_verbs_test(WrongXrcSrqIsDiagnosed "Xrc.SrqOfAnotherDomain*")
+set_tests_properties(Verbs.WrongXrcSrqIsDiagnosed PROPERTIES PASS_REGULAR_EXPRESSION "wrong-xrc-srq. at")
+
 add_subdirectory(packaged)

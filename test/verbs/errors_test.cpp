@@ -120,6 +120,12 @@ TEST_F(Errors, NoSuchLid) {
     expect_unaware_peer();
 }
 
+TEST_F(Errors, NoSuchGid) {
+    connect(IBV_QPT_RC, [](ibv_qp_attr& attributes) { attributes.ah_attr.is_global = 1; });
+    expect_failure(write(), IBV_WC_RETRY_EXC_ERR);
+    expect_unaware_peer();
+}
+
 TEST_F(Errors, NoSuchQpn) {
     connect(IBV_QPT_RC, [](ibv_qp_attr& attributes) { attributes.dest_qp_num = 0x54321; });
     expect_failure(write(), IBV_WC_RETRY_EXC_ERR);

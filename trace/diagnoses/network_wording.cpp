@@ -24,6 +24,11 @@ Diagnosis Wording::explain(const incident::PacketLost& lost) const {
                         ? "on InfiniBand a GID is not enough, so set ah_attr.dlid to the "
                           "peer's LID, or use --profile cx3-roce; on RoCE, check grh.dgid"
                         : "set ah_attr.dlid to the LID that ibv_query_port gives the peer"};
+        case Reason::wrong_gid:
+            return {"wrong-gid",
+                    went(fmt::format("went to LID {} with a GID that its port does not have",
+                                     lost.destination.lid)),
+                    "set grh.dgid to what ibv_query_gid gives the peer at index 0, or clear is_global"};
         case Reason::unknown_qp:
             return {
                 "wrong-qpn", went(fmt::format("went to {}, which does not exist", target)),
@@ -135,6 +140,9 @@ Diagnosis Wording::explain(const incident::RequestFailed& failed,
                     ended(fmt::format("was cut for an MTU of {}, but {} has {}", failed.mtu, responder,
                                       invalid.mtu)),
                     "give both ends the same path_mtu"};
+        case Reason::wrong_xrc_srq:
+            return {"wrong-xrc-srq", ended("names no SRQ in the XRC domain of " + responder),
+                    "set remote_srqn, also for a READ or WRITE, to what ibv_get_srq_num gives the peer"};
         case Reason::other:
             break;
     }
