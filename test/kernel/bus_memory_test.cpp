@@ -34,7 +34,7 @@ protected:
     Time now{};
     int writes_seen = 0;
     std::shared_ptr<AddressSpace> space = test::own_address_space();
-    BusMemory memory{[this] { return now; }, [this](const AddressSpace&, MemoryUse) { ++writes_seen; }};
+    BusMemory memory{[this] { return now; }, [this](const DmaWrite&) { ++writes_seen; }};
     Pages pages{16 * page_bytes};
 };
 
