@@ -54,7 +54,7 @@ std::vector<Mistake> all_mistakes() {
 
         {"assumes_lid_1", status(12), "wrong-lid",
          "#0 of QP 0x1c8 on node 1 went to LID 1, which no port has"},
-        {"assumes_roce", status(12), "wrong-lid", "LID 0.*not RoCE"},
+        {"assumes_roce", status(12), "wrong-lid", "LID 0.*a GID is not enough"},
         {"assumes_equal_qpns", status(12), "wrong-qpn",
          "QP 0x1c8 on node 0, which does not exist.*own number"},
         {"assumes_equal_keys", status(10), "unknown-key", "keys differ between nodes"},
