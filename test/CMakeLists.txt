@@ -8,7 +8,10 @@ function(hcasim_test_program name)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE GTest::gtest_main GTest::gmock ${ARGN})
   target_compile_options(${name} PRIVATE -O0)
-  target_precompile_headers(${name} PRIVATE <gtest/gtest.h>)
+  # A unity build reads the header only once anyway.
+  if(NOT CMAKE_UNITY_BUILD)
+    target_precompile_headers(${name} PRIVATE <gtest/gtest.h>)
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 endfunction()
 
