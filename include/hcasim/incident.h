@@ -184,7 +184,8 @@ struct SilentCq {
     Queue cq;
     std::uint32_t entries = 0;
     std::uint32_t events_read = 0;
-    bool armed = false;  // then for solicited completions only
+    bool armed = false;
+    bool solicited_only = false;
 };
 
 // A thread waits in the destruction of an object.

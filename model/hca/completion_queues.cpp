@@ -70,7 +70,8 @@ void CompletionQueues::resize(std::uint32_t cqn, BusAddress ring, std::uint8_t l
 
 CqStatus CompletionQueues::query(std::uint32_t cqn) const {
     const Queue& queue = *queues_.at(cqn);
-    return {queue.produced, queue.armed.has_value(), queue.overrun};
+    return {queue.produced, queue.armed.has_value(), queue.overrun,
+            queue.armed == mlx4::ArmCommand::solicited};
 }
 
 std::uint64_t CompletionQueues::clock() const {
@@ -205,7 +206,10 @@ void CompletionQueues::on_doorbell(std::uint32_t uar, mlx4::CqDoorbell doorbell)
         queue.armed = command;
     }
 
-    const std::uint32_t unpolled = queue.produced_since(doorbell.consumer_index());
+    // Entries that the last event covered raise no other: the card's CQ context has a last_notified_index,
+    // and perftest, which arms before it polls, takes each event for a completion.
+    const std::uint32_t unpolled =
+        std::min(queue.produced_since(doorbell.consumer_index()), queue.produced - queue.last_notified);
     const bool solicited = queue.last_solicited && queue.produced - *queue.last_solicited <= unpolled;
     if (const std::uint32_t entries = queue.armed == mlx4::ArmCommand::any ? unpolled : (solicited ? 1 : 0)) {
         queue.unannounced = 0;
@@ -226,6 +230,7 @@ void CompletionQueues::fire(Queue& queue) {
     queue.moderation_timer.cancel();
     queue.unannounced = 0;
     queue.armed.reset();
+    queue.last_notified = queue.produced;
     queue.fired_sequence = queue.arm_sequence;
     events_.raise_completion(queue.context.eqn, queue.number, queue.latest);
 }

@@ -64,6 +64,7 @@ private:
         std::uint32_t arm_sequence = 0;
         std::optional<std::uint32_t> fired_sequence;
         std::optional<std::uint32_t> last_solicited;
+        std::uint32_t last_notified = 0;
         RequestId latest = RequestId::none;
 
         std::uint16_t moderation_count = 0;

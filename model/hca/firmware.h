@@ -91,6 +91,7 @@ struct CqStatus {
     std::uint32_t produced = 0;  // CQEs written, free-running
     bool armed = false;
     bool overrun = false;
+    bool solicited_only = false;
 };
 
 struct SrqContext {

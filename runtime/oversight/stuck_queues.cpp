@@ -51,7 +51,8 @@ void find_silent_cqs(const Thread& thread, std::vector<Incident>& found) {
             found.emplace_back(incident::SilentCq{{cq->adapter.lid, cq->cqn.get()},
                                                   entries,
                                                   cq->completion_events.events_read(),
-                                                  is_armed(cq)});
+                                                  is_armed(cq),
+                                                  status_of(*cq).solicited_only});
         }
     }
 }

@@ -83,8 +83,6 @@ TEST(Mechanisms, BlueFlameBeatsADoorbellWhichBeatsAGather) {
     EXPECT_GT(gather.latency, doorbell.latency + 0.2);
 }
 
-// perftest arms its CQ before it polls, which on an mlx4 raises a further event. From the second request on,
-// the thread is woken by that one, so only the first shows the plain order.
 TEST(Mechanisms, AnEventCostsAnEqeAnInterruptAndAWakeUp) {
     const Stages path = {"cqe_write", "eqe_write", "msix", "interrupt", "poll"};
     const TracedRun polling({"ib_read_lat", "-s", "2"}, {});
@@ -110,8 +108,9 @@ TEST(Mechanisms, SendLatencyWithEventsIsSlowerOnEveryProfile) {
     for (const char* profile : {"cx2-qdr", "cx3-qdr", "cx3-fdr10", "cx3-fdr"}) {
         const double polling = typical_latency({"ib_send_lat", "-s", "2"}, {"--profile", profile});
         const double waiting = typical_latency({"ib_send_lat", "-s", "2", "-e"}, {"--profile", profile});
-        EXPECT_GT(waiting, polling + 0.5) << profile;
+        EXPECT_GT(waiting, polling + 3) << profile;
     }
+    EXPECT_GT(typical_latency({"ib_send_lat", "-s", "2", "-e"}, {"--set", "driver.path=kernel"}), 2);
 }
 
 TEST(Mechanisms, BandwidthLevelsOffJustUnderTheLinksRate) {

@@ -43,7 +43,12 @@ TEST_F(Completions, OneArmGivesOneEventAfterItsCqe) {
     ++cq.sequence;
     cq.arm();
     complete(0);
-    EXPECT_EQ(interrupts(), 2U) << "entries were waiting";
+    EXPECT_EQ(interrupts(), 2U) << "entries had come since the event";
+    host(0).take_events();
+    ++cq.sequence;
+    cq.arm();
+    complete(0);
+    EXPECT_EQ(interrupts(), 2U) << "that event covered all that are waiting";
 }
 
 TEST_F(Completions, ASolicitedArmIgnoresOrdinaryMessages) {

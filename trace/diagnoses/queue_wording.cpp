@@ -139,6 +139,10 @@ Diagnosis Wording::explain(const incident::GidRefused& path) const {
 Diagnosis Wording::explain(const incident::SilentCq& silent) const {
     const std::string awaited = fmt::format("a thread waits for an event of {}, which holds {}",
                                             queue("CQ", silent.cq), count_of(silent.entries, "completion"));
+    if (silent.armed && !silent.solicited_only) {
+        return {"cq-not-drained", awaited + " that its last event already announced",
+                "after arming again, poll until the CQ is empty before you wait"};
+    }
     if (silent.armed) {
         return {"not-solicited", awaited + " and is armed for solicited ones only",
                 "arm with solicited_only 0, or have the peer set IBV_SEND_SOLICITED"};

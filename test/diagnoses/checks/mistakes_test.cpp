@@ -99,6 +99,7 @@ std::vector<Mistake> all_mistakes() {
         {"never_arms", hang, "cq-not-armed",
          "CQ 0x80 on node 1, which holds 1 completion and was never armed"},
         {"arms_once", hang, "cq-not-armed", "holds 1 completion and has not been armed since"},
+        {"arms_without_polling", hang, "cq-not-drained", "holds 1 completion that its last event already"},
         {"arms_for_solicited", hang, "not-solicited", "holds 1 completion and is armed for solicited"},
         {"acknowledges_one_of_three", hang, "events-owed", "3 events read, 1 acknowledged, 2 owed"},
 

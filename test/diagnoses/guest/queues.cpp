@@ -137,6 +137,18 @@ GUEST_CASE(arms_once) {
     use_events(argument, 1, 2);
 }
 
+GUEST_CASE(arms_without_polling) {
+    const Side side(argument, with_channel());
+    if (side.is_client) {
+        side.post(IBV_WR_RDMA_WRITE);
+        for (int round = 0; round < 2; ++round) {
+            REQUIRE(ibv_req_notify_cq(side.cq, 0) == 0);
+            await_event(side);
+        }
+    }
+    side.barrier();
+}
+
 GUEST_CASE(arms_for_solicited) {
     use_events(argument, 1, 1, 1);
 }
