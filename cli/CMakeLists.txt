@@ -5,7 +5,7 @@ hcasim_sources(sources)
 list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
 add_library(hcasim_cli STATIC ${sources})
 target_compile_definitions(hcasim_cli PRIVATE HCASIM_VERSION="${PROJECT_VERSION}")
-target_link_libraries(hcasim_cli PUBLIC hcasim_config PRIVATE hcasim_accuracy hcasim_sweep hcasim_trace Boost::program_options)
+target_link_libraries(hcasim_cli PUBLIC hcasim_config PRIVATE hcasim_accuracy hcasim_kernel hcasim_sweep hcasim_trace Boost::program_options)
 
 if(TARGET hcasim_runtime)
   add_executable(hcasim main.cpp)

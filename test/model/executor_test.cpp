@@ -1,6 +1,7 @@
 // Every operation of every service, and the table of errors.
 #include <gmock/gmock.h>
 
+#include "hcasim/ib/gid.h"
 #include "hcasim/ib/headers.h"
 #include "test/model/bench.h"
 
@@ -313,15 +314,16 @@ protected:
 
 TEST_F(Ud, PayloadFollowsTheRoomForAGrh) {
     auto [a, b] = connected(Service::ud);
+    const Gid own = ib::link_local_gid(host(1).firmware.query_port().port_guid);
     for (const bool global : {false, true}) {
         const Buffer target = host(1).buffer(140);
         b.post_receive({target});
-        EXPECT_EQ(a.run(datagram(host(1).lid, b.number, 0x1111, global ? &gid : nullptr)), Syndrome::none);
+        EXPECT_EQ(a.run(datagram(host(1).lid, b.number, 0x1111, global ? &own : nullptr)), Syndrome::none);
         const mlx4::Cqe received = b.receive_cq->wait();
         EXPECT_EQ(received.byte_count.get(), 140U);
         EXPECT_EQ(received.grh_path_qpn.get(), (global ? mlx4::Cqe::grh_flag : 0) | a.number);
         EXPECT_EQ(host(1).contents(target.part(40, 100)), pattern(100));
-        EXPECT_EQ(host(1).contents(target.part(24, 16)), global ? bytes_of(gid) : Bytes(16));
+        EXPECT_EQ(host(1).contents(target.part(24, 16)), global ? bytes_of(own) : Bytes(16));
     }
 }
 
