@@ -93,7 +93,7 @@ void adopt_unseen_thread() {
 
 void account_for_gap() {
     thread.measuring_gap = false;
-    const std::int64_t gap = real_cpu_ns() - thread.left_at_cpu_ns;
+    const std::int64_t gap = std::max<std::int64_t>(real_cpu_ns() - thread.left_at_cpu_ns, 0);
     if (settings().cpu_time_scale > 0) {
         now() += from_ns(static_cast<double>(gap) * settings().cpu_time_scale);
     } else if (gap > least_counted_gap_ns) {
@@ -198,6 +198,12 @@ void notify_io() {
     if (thread.slot->others_wait_for_io != 0) {
         ask(protocol::Call::notify_io);
     }
+}
+
+void note_overhead(std::int64_t cpu_ns) {
+    thread.left_at_cpu_ns += cpu_ns;
+    // A sample can be dropped, but a gap that is to be charged cannot.
+    thread.measuring_gap = thread.measuring_gap && settings().cpu_time_scale > 0;
 }
 
 std::int64_t real_cpu_ns() {

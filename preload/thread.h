@@ -87,4 +87,7 @@ void notify_io();
 
 std::int64_t real_cpu_ns();
 
+// A trap of ours, which took so long if that is known, lies in the gap since the last call.
+void note_overhead(std::int64_t cpu_ns = 0);
+
 }  // namespace hcasim::preload

@@ -30,7 +30,11 @@ long retry_until(Time deadline, Attempt attempt, Wakers wakers) {
     now() += settings().system_call;
     catch_up_fully();
     for (bool signalled = false, slept = false;; signalled = park(wakers(), deadline), slept = true) {
-        const long result = attempt();
+        long result = attempt();
+        // Even a call that does not wait can be interrupted, and that may have been by our own probe.
+        while (result == -EINTR && thread.deferred_signals == 0) {
+            result = attempt();
+        }
         if (result != -EAGAIN || now() >= deadline) {
             thread.progressed = true;
             return result != -EAGAIN ? result : timed_out;

@@ -167,14 +167,19 @@ void begin_stepping(ucontext_t& context) {
     probe.parking_merit = likeness_to_locking(context);
     probe.watched = {};
     probe.watched.note_instruction(context);
-    thread.measuring_gap = false;
     probe.stepped_to = probe.low = probe.high = context.uc_mcontext.gregs[REG_RIP];
     context.uc_mcontext.gregs[REG_EFL] |= trap_flag;
 }
 
+void note_stepping_time() {
+    const std::int64_t began_ns = std::exchange(probe.stepping_since_ns, real_cpu_ns());
+    probe.spent_stepping_ns += probe.stepping_since_ns - began_ns;
+    note_overhead(probe.stepping_since_ns - began_ns);
+}
+
 void park_spinner() {
     const bool is_new_spin = probe.phase != Phase::woken;
-    thread.measuring_gap = false;
+    note_stepping_time();
     const Hook hook;
     if (is_new_spin) {
         made_progress();
@@ -192,6 +197,7 @@ void park_spinner() {
     request.arguments = probe.distrusts_addresses ? request.arguments : probe.watched.addresses();
     ask(request);
     probe.ran_out_of_patience = now() >= request.until;
+    probe.stepping_since_ns = real_cpu_ns();
 }
 
 bool extend_first_lap(const ucontext_t& context, std::uint64_t registers) {
@@ -247,11 +253,9 @@ void stop_stepping(ucontext_t& context) {
     context.uc_mcontext.gregs[REG_EFL] &= ~trap_flag;
     const bool has_left_loop = probe.phase == Phase::woken;
     probe.phase = Phase::idle;
-    const std::int64_t used_ns = real_cpu_ns();
-    probe.spent_stepping_ns += used_ns - probe.stepping_since_ns;
+    note_stepping_time();
     probe.rest_ns = std::clamp(probe.rest_ns * 2, first_delay_ns, longest_rest_ns);
-    probe.rest_ends_ns = used_ns + probe.rest_ns;
-    thread.measuring_gap = false;
+    probe.rest_ends_ns = probe.stepping_since_ns + probe.rest_ns;
     if (has_left_loop) {
         thread.progressed = true;
         probe.distrusts_addresses = probe.distrusts_addresses || probe.ran_out_of_patience;

@@ -139,7 +139,7 @@ bool handle_trap(int signal, siginfo_t* info, void* context) {
         return handle_probe(*info, interrupted);
     }
     stop_stepping(interrupted);
-    thread.measuring_gap = false;  // it would measure the trap
+    note_overhead();
     if (signal == SIGSYS && info->si_code == user_dispatch_code) {
         handle_system_call(interrupted);
         return true;
