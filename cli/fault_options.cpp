@@ -1,5 +1,7 @@
 #include "cli/fault_options.h"
 
+#include <fmt/core.h>
+
 #include <sys/random.h>
 
 #include <algorithm>
@@ -35,7 +37,7 @@ public:
                                     key + "'; each fault takes a --fault of its own");
             }
             if (value.empty()) {
-                throw config::Error("'" + key + "' needs a value, as in " + key + "=VALUE");
+                throw config::Error(fmt::format("'{0}' needs a value, as in {0}=VALUE", key));
             }
         }
     }

@@ -34,7 +34,7 @@ Subcommand up_subcommand() {
     up.operands = Operands::end_the_options;
     up.examples = {
         {"hcasim up", "Keep a fabric for `hcasim node N -- CMD` in other terminals"},
-        {"hcasim up --name four --nodes 4 --trace session.json",
+        {"hcasim up --name four --nodes 4 --trace fabric.json",
          "Keep a second one, and trace all that it does"},
     };
     up.execute = execute_up;

@@ -11,7 +11,8 @@ namespace {
 
 template <typename Request>
 void add_srq(Context& context, Command& command, const Request& request,
-             std::shared_ptr<XrcOpening> xrc_domain = {}, std::shared_ptr<CompletionQueue> xrc_cq = {}) {
+             const std::shared_ptr<XrcOpening>& xrc_domain = {},
+             const std::shared_ptr<CompletionQueue>& xrc_cq = {}) {
     const auto buffers = command.driver_request<Request, mlx4_ib_create_srq>();
     auto pd = context.objects.use<ProtectionDomain>(request.pd_handle);
     require(request.max_wr <= mlx4::limits::max_srq_wr && request.max_sge <= mlx4::limits::max_srq_sge);
@@ -33,8 +34,8 @@ void add_srq(Context& context, Command& command, const Request& request,
     if (xrc_domain) {
         hardware.xrc_domain = xrc_domain->domain->number();
         hardware.xrc_cqn = xrc_cq->cqn.get();
-        srq->xrc_domain = std::move(xrc_domain);
-        srq->xrc_cq = std::move(xrc_cq);
+        srq->xrc_domain = xrc_domain;
+        srq->xrc_cq = xrc_cq;
     }
     context.adapter.firmware.sw2hw_srq(srq->srqn.get(), hardware);
     srq->in_adapter = true;
