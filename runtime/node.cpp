@@ -17,6 +17,7 @@ namespace {
 constexpr std::string_view cpu_info_path = "/proc/cpuinfo";
 constexpr std::string_view hosts_path = "/etc/hosts";
 constexpr std::string_view host_name_path = "/proc/sys/kernel/hostname";
+constexpr std::string_view boot_id_path = "/proc/sys/kernel/random/boot_id";
 constexpr std::array<std::string_view, 3> core_list_paths = {
     "/sys/devices/system/cpu/online", "/sys/devices/system/cpu/possible", "/sys/devices/system/cpu/present"};
 constexpr std::array<std::string_view, 7> device_paths = {
@@ -44,7 +45,7 @@ void list_inherited_files(protocol::Settings& settings) {
 
 void list_redirected_paths(protocol::Settings& settings, bool real_clock) {
     std::vector<std::string_view> paths(device_paths.begin(), device_paths.end());
-    paths.insert(paths.end(), {hosts_path, host_name_path});
+    paths.insert(paths.end(), {hosts_path, host_name_path, boot_id_path});
     if (!real_clock) {
         paths.push_back(cpu_info_path);
         paths.insert(paths.end(), core_list_paths.begin(), core_list_paths.end());
@@ -114,6 +115,11 @@ void Node::prepare(std::string_view path, pid_t reader) {
         write_once(place, [this] { return cpu_info(); });
     } else if (path == hosts_path) {
         write_once(place, [this] { return hosts(); });
+    } else if (path == boot_id_path) {
+        // UCX takes processes with the same one for neighbours, and would join them by shared memory.
+        write_once(place, [this] {
+            return fmt::format("{:08x}-0000-4000-8000-000000000000\n", settings_.node + 1);
+        });
     } else if (path == host_name_path) {
         write_once(place, [this] { return host_name(parameters_, settings_.node) + "\n"; });
     } else if (std::find(core_list_paths.begin(), core_list_paths.end(), path) != core_list_paths.end()) {

@@ -80,6 +80,14 @@ TEST_F(Libraries, UcxPerftest) {
     expect_half_a_round_trip(last_row(output, 4));
 }
 
+TEST_F(Libraries, UcxDoesNotJoinTwoNodesBySharedMemory) {
+    const Outcome outcome =
+        run_hcasim(words_of("pair --expect-traffic -- ucx_perftest -t tag_bw -s 65536 -c 1 -n 100 -w 10"));
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    // The overall MiB/s, of which QDR carries 3815.
+    EXPECT_THAT(last_row(outcome.out, 6), testing::AllOf(testing::Gt(2000), testing::Lt(3815))) << outcome;
+}
+
 TEST_F(Libraries, OpenMpiRunsFourRanksOnFourNodes) {
     const Figures figures =
         figures_of({0, false, run_traced({"mpi"}, {"--nodes", "4", "--", MPI_GUEST}), "", 0});
