@@ -44,6 +44,7 @@ enum class Call : std::uint32_t {
     futex_wake,       // [address, count, bitset, shared] -> the number woken
     notify_io,        // a descriptor may have become ready for someone
     notify_signal,    // [pid, or 0 for any]
+    is_member,        // [pid] -> whether the process is in the run
     thread_spawned,   // [slot, tid, address cleared at exit]
     process_spawned,  // [pid, whether it has called exec]
     exec_begins,

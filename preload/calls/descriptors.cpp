@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <linux/close_range.h>
+#include <linux/magic.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include <algorithm>
 
@@ -177,6 +179,14 @@ bool leads_outside(long number) {
            std::any_of(inherited.begin(), inherited.end(), [&](const protocol::FileIdentity& file) {
                return file.device == status.st_dev && file.inode == status.st_ino;
            });
+}
+
+bool may_lead_outside(long number) {
+    struct stat status {};
+    struct statfs file_system {};
+    return leads_outside(number) ||
+           (!failed(raw(SYS_fstat, number, &status)) && S_ISFIFO(status.st_mode) &&
+            !failed(raw(SYS_fstatfs, number, &file_system)) && file_system.f_type != PIPEFS_MAGIC);
 }
 
 long call_close(const Syscall& call) {

@@ -14,7 +14,7 @@ struct Descriptor {
     bool is_device = false;
     bool has_direct_verbs = false;
     bool on_kernel_path = false;   // a device, or a file that was opened through it
-    bool watches_outside = false;  // an epoll set that holds a descriptor of the outside
+    bool watches_outside = false;  // a local socket to the outside, or an epoll set with such a descriptor
     bool ipv6_only = false;
     bool is_counter = false;  // of a port, in sysfs
     bool is_route_socket = false;
@@ -35,5 +35,7 @@ bool is_nonblocking(long number);
 
 // Whether something that is not simulated may make the descriptor ready.
 bool leads_outside(long number);
+// Also true of a named pipe, whose other end could be anywhere.
+bool may_lead_outside(long number);
 
 }  // namespace hcasim::preload

@@ -103,7 +103,21 @@ long with_node_address(const Syscall& call, std::size_t index) {
 
 bool has_foreign_peer(long socket) {
     sockaddr_in6 peer{};
-    return get_address(SYS_getpeername, socket, peer) && !NodeAddress().assign(&peer, sizeof peer);
+    NodeAddress inside;
+    // A peer in the run never shows as localhost, which assign() would change.
+    return get_address(SYS_getpeername, socket, peer) &&
+           (!inside.assign(&peer, sizeof peer) || std::memcmp(inside.address(), &peer, sizeof peer) != 0);
+}
+
+void note_local_peer(long socket) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    if (get_option(socket, SOL_SOCKET, SO_DOMAIN) == AF_UNIX && is_stream(socket) &&
+        !failed(raw(SYS_getsockopt, socket, SOL_SOCKET, SO_PEERCRED, &peer, &size)) &&
+        (peer.pid == 0 || raw(SYS_kill, peer.pid, 0) != -ESRCH) &&
+        ask(protocol::Call::is_member, {peer.pid}).value == 0) {
+        descriptor(socket).watches_outside = true;
+    }
 }
 
 bool is_stream(long socket) {
@@ -197,6 +211,7 @@ long call_connect(const Syscall& call) {
     catch_up_fully();
     const long result = with_node_address(call, 1);
     if (result == 0 || result == -EINPROGRESS) {
+        note_local_peer(call.get<int>(0));
         notify_io();
     }
     return result;

@@ -32,6 +32,8 @@ private:
 long with_node_address(const Syscall& call, std::size_t index);
 
 bool has_foreign_peer(long socket);
+// Call it, inside a Hook, for a socket that has just been connected.
+void note_local_peer(long socket);
 bool is_stream(long socket);
 
 }  // namespace hcasim::preload

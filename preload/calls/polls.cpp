@@ -49,7 +49,7 @@ long poll_entries(pollfd* entries, unsigned count, Time& limit, const std::uint6
         },
         [&] {
             return std::any_of(entries, entries + count,
-                               [](const pollfd& entry) { return leads_outside(entry.fd); });
+                               [](const pollfd& entry) { return may_lead_outside(entry.fd); });
         });
 }
 
@@ -78,7 +78,7 @@ public:
 
     bool watch_outside() const {
         for (int number = 0; number < call_.get<int>(0); ++number) {
-            if ((FD_ISSET(number, sets_.data()) || FD_ISSET(number, &sets_[1])) && leads_outside(number)) {
+            if ((FD_ISSET(number, sets_.data()) || FD_ISSET(number, &sets_[1])) && may_lead_outside(number)) {
                 return true;
             }
         }
@@ -151,7 +151,7 @@ long call_epoll_wait(const Syscall& call) {
 
 long call_epoll_ctl(const Syscall& call) {
     const long result = call_and_notify(call);
-    if (result == 0 && call.get<int>(1) == EPOLL_CTL_ADD && leads_outside(call.get<int>(2))) {
+    if (result == 0 && call.get<int>(1) == EPOLL_CTL_ADD && may_lead_outside(call.get<int>(2))) {
         descriptor(call.get<int>(0)).watches_outside = true;
     }
     return result;

@@ -75,7 +75,7 @@ long transfer(const Syscall& call, int timeout_option, Attempt attempt) {
     raw(SYS_getsockopt, number, SOL_SOCKET, timeout_option, &limit, &size);
     const Time deadline = span_of(limit) == Time{} ? never : from_now(span_of(limit));
     const long result = retry_until(deadline, attempt, [&] {
-        return protocol::wake_on_io | (leads_outside(number) ? protocol::wake_on_outside : 0U);
+        return protocol::wake_on_io | (may_lead_outside(number) ? protocol::wake_on_outside : 0U);
     });
     if (deadline == never) {
         return restartable(result);
@@ -93,6 +93,9 @@ long receive_once(const Syscall& call) {
         return returns_at_once ? call.run() : -EAGAIN;
     });
     if (!failed(result)) {
+        if (call.number == SYS_accept || call.number == SYS_accept4) {
+            note_local_peer(result);
+        }
         notify_io();
     }
     return result;

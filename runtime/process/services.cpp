@@ -96,6 +96,8 @@ std::int64_t Services::answer(Thread& thread) {
         case Call::unmapping:
             memories_[process.node]->detach(*process.memory, words[0], words[1]);
             return 0;
+        case Call::is_member:
+            return processes_.find(static_cast<pid_t>(words[0])) != nullptr ? 1 : 0;
         case Call::notify_signal:
         case Call::thread_spawned:
         case Call::process_spawned:

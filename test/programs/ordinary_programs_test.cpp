@@ -81,5 +81,38 @@ TEST(OrdinaryPrograms, TimersFollowTheWallClockWhileInputIsAwaited) {
     EXPECT_EQ(outcome.status, 0);
 }
 
+TEST(OrdinaryPrograms, ANamedPipeMayLeadOutside) {
+    const TemporaryDirectory directory;
+    RunOptions options;
+    options.directory = directory.path();
+    const Outcome outcome = run_program(
+        {"sh", "-c", "mkfifo f; (sleep 1; echo late) > f & hcasim run -- timeout 60 cat f"}, options);
+    EXPECT_EQ(outcome.out, "late\n") << outcome;
+}
+
+TEST(OrdinaryPrograms, ALocalSocketMayLeadOutside) {
+    const TemporaryDirectory directory;
+    const std::string server = R"python(
+import socket, subprocess, sys, time
+server = socket.socket(socket.AF_UNIX)
+server.bind(sys.argv[1])
+server.listen()
+client = """
+import socket, sys
+link = socket.socket(socket.AF_UNIX)
+link.connect(sys.argv[1])
+link.settimeout(60)
+print(link.recv(9))
+"""
+run = subprocess.Popen(["hcasim", "run", "--", sys.executable, "-c", client, sys.argv[1]])
+connection = server.accept()[0]
+time.sleep(0.5)
+connection.send(b"late")
+run.wait()
+)python";
+    const Outcome outcome = run_program({"/usr/bin/python3", "-c", server, directory.file("socket")});
+    EXPECT_EQ(outcome.out, "b'late'\n") << outcome;
+}
+
 }  // namespace
 }  // namespace hcasim::test
