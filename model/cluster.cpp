@@ -186,6 +186,10 @@ void Cluster::pause() {
     parts_->scheduler.pause();
 }
 
+void Cluster::drive(const std::function<void()>& driver) {
+    parts_->scheduler.drive(driver);
+}
+
 void Cluster::schedule(Time time, std::function<void()> action) {
     parts_->actions.emplace(std::max(time, now()), std::move(action));
     parts_->action_timer.fire_by(time);

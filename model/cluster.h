@@ -66,6 +66,9 @@ public:
     // now() at that event, if an event calls pause().
     void run_until(Time limit);
     void pause();
+    // Calls `driver` as a SystemC process, which makes its calls of run_until() cheap. The kernel's time
+    // follows the model's from one such slice to the next.
+    void drive(const std::function<void()>& driver);
 
     // Lets host software, such as an interrupt handler, act at a later moment. Equal times keep their order.
     void schedule(Time time, std::function<void()> action);

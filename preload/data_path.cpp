@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "preload/baton.h"
 #include "preload/evidence.h"
 #include "preload/jitter.h"
 #include "preload/journal.h"

@@ -1,12 +1,10 @@
 #include "preload/thread.h"
 
-#include <linux/futex.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <ctime>
 
+#include "preload/baton.h"
 #include "preload/machine.h"
 #include "preload/signals.h"
 #include "preload/spin.h"
@@ -23,32 +21,6 @@ constexpr std::uint64_t gap_sampling_period = 127;
 // Below this a gap is mostly our own traps; above the other, the watchdog accounts for it.
 constexpr std::int64_t least_counted_gap_ns = 4'000;
 constexpr std::int64_t most_counted_gap_ns = 50'000;
-
-void check_simulator_lives() {
-    if (raw(SYS_kill, settings().simulator, 0) == -ESRCH) {
-        die("the simulator is gone");
-    }
-}
-
-// Yielding is several times faster than a futex, unless the machine is loaded; the simulator knows which.
-void await_turn(protocol::Slot& slot) {
-    for (auto yields = slot.runs_often != 0 ? process.bell->yields.load(std::memory_order_relaxed) & 0xfffU
-                                            : 0;
-         yields > 0; --yields) {
-        if (slot.turn.load(std::memory_order_acquire) == Turn::thread) {
-            return;
-        }
-        raw(SYS_sched_yield);
-    }
-    slot.asleep.store(1);
-    while (slot.turn.load() != Turn::thread) {
-        const timespec patience{1, 0};
-        if (raw(SYS_futex, &slot.turn, FUTEX_WAIT, Turn::simulator, &patience) == -ETIMEDOUT) {
-            check_simulator_lives();
-        }
-    }
-    slot.asleep.store(0, std::memory_order_relaxed);
-}
 
 void submit(protocol::Request request) {
     request.progressed = thread.progressed ? 1 : 0;
@@ -185,13 +157,6 @@ void set_request_text(std::string_view text) {
     const std::size_t size = std::min(text.size(), field.size() - 1);
     std::copy_n(text.data(), size, field.data());
     field[size] = '\0';
-}
-
-void ring_bell() {
-    process.bell->rings.fetch_add(1);
-    if (process.bell->simulator_asleep.load() != 0) {
-        raw(SYS_futex, &process.bell->rings, FUTEX_WAKE, 1);
-    }
 }
 
 void notify_io() {

@@ -66,7 +66,6 @@ const protocol::Reply& ask(protocol::Call call, std::initializer_list<std::int64
 void take_leave(protocol::Call call, std::int64_t argument);
 
 void set_request_text(std::string_view text);
-void ring_bell();
 
 // Lets everything happen that could have changed this thread's memory by now.
 inline void catch_up() {

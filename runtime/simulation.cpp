@@ -16,6 +16,7 @@ namespace {
 
 // Short of `never`, beyond which no time can be told.
 constexpr Time longest_run = std::chrono::hours(50 * 24);
+constexpr int steps_in_slice = 32;
 
 // The parts of a run, in the order in which they depend on each other.
 class Simulation {
@@ -75,10 +76,17 @@ private:
         jobs_.start();
         HangWatch hangs(plan_, cluster_, scheduler_, processes_, overseer_.diagnoser());
         bool is_stuck = false;
-        while (!jobs_.are_over() && Bell::stop_signal() == 0 && cluster_.now() < longest_run && !is_stuck) {
-            keeper_.step();
+        const auto goes_on = [&] {
+            return !jobs_.are_over() && Bell::stop_signal() == 0 && cluster_.now() < longest_run && !is_stuck;
+        };
+        while (goes_on()) {
+            cluster_.drive([&] {
+                for (int step = 0; step < steps_in_slice && goes_on(); ++step) {
+                    keeper_.step();
+                    is_stuck = hangs.must_stop();
+                }
+            });
             show_progress();
-            is_stuck = hangs.must_stop();
         }
         if (is_stuck) {
             hangs.report();

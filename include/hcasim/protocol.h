@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "hcasim/driver_event.h"
+#include "hcasim/host_cpu.h"
 #include "hcasim/numa.h"
 #include "hcasim/time.h"
 
@@ -136,8 +137,12 @@ struct alignas(64) Slot {
     static constexpr std::uint32_t journal_cells = 1024;
 
     std::atomic<Turn> turn;
-    std::atomic<std::uint32_t> asleep;  // in a futex wait on `turn`
-    Time clock;
+    std::atomic<std::uint32_t> asleep;   // in a futex wait on `turn`
+    std::atomic<std::int32_t> host_cpu;  // where it last waited
+    std::uint32_t ticket;                // its name at the Bell
+
+    // Apart from `turn`, on which the thread spins while these are written.
+    alignas(64) Time clock;
     // Up to `horizon` nothing can change the thread's memory; up to `io_horizon` nothing happens at all.
     std::atomic<Time> horizon;
     std::atomic<Time> io_horizon;
@@ -145,7 +150,7 @@ struct alignas(64) Slot {
     Time busy;  // simulated CPU time before `resumed_at`
     std::uint32_t core;
     std::uint32_t others_wait_for_io;
-    std::uint32_t runs_often;          // so yielding for its next turn is worth while
+    std::uint32_t runs_often;          // so staying awake for its next turn is worth while
     std::atomic<std::uint32_t> loose;  // the thread runs without the baton, and must ask for it back
     Request request;
     Reply reply;
@@ -236,17 +241,30 @@ struct ProcessBlock {
     std::array<Slot, max_threads> slots;
 };
 
+// How to wait for the baton before going to sleep, from a loaded host to an idle one.
+enum class Waiting : std::uint32_t { sleep, yield, spin };
+
+struct alignas(8) Runner {
+    std::uint32_t ticket = 0;
+    std::int32_t cpu = unknown_cpu;
+};
+
 // Wakes the simulator. One page serves the whole run; a program that spoils it only slows the run down.
 struct Bell {
     std::atomic<std::uint32_t> rings;
     std::atomic<std::uint32_t> simulator_asleep;
-    std::atomic<std::uint32_t> yields;  // how often to yield for the baton before sleeping
+
+    // What a waiting thread must know to make way, in a cache line that seldom changes.
+    alignas(64) std::atomic<Waiting> waiting;
+    std::atomic<std::int32_t> simulator_cpu;
+    std::atomic<Runner> next_runner;  // it has the baton, or is likely to get it next
 };
 
 // A SIGTRAP that carries this value asks the thread to look at whether it is spinning.
 inline constexpr int probe_signal_value = 0x68636173;
 
 static_assert(std::atomic<Time>::is_always_lock_free && sizeof(std::atomic<Turn>) == 4);
+static_assert(std::atomic<Runner>::is_always_lock_free);
 static_assert(sizeof(Greeting) == 28 && sizeof(Request) == 56 && sizeof(Reply) == 48);
 
 }  // namespace hcasim::protocol

@@ -50,20 +50,27 @@ Time Scheduler::time_after(const sc_core::sc_time& delay) {
 
 void Scheduler::run_until(Time limit) {
     paused_ = false;
-    if (next_event() <= limit && next_event() != never) {
-        if (sc_core::sc_get_status() == sc_core::SC_ELABORATION) {
-            sc_core::sc_start(sc_core::SC_ZERO_TIME);
-        }
-        // The kernel catches up with the end of the previous slice while the model runs this one.
-        limit_ = limit;
-        wake_.notify();
-        sc_core::sc_start(delay_until(now_));
-        if (failure_) {
-            std::rethrow_exception(std::exchange(failure_, nullptr));
-        }
+    if (driver_ != nullptr) {
+        fire_through(limit);
+    } else if (next_event() <= limit && next_event() != never) {
+        drive([&] { fire_through(limit); });
     }
     if (!paused_) {
         now_ = std::max(now_, limit);
+    }
+}
+
+void Scheduler::drive(const std::function<void()>& driver) {
+    if (sc_core::sc_get_status() == sc_core::SC_ELABORATION) {
+        sc_core::sc_start(sc_core::SC_ZERO_TIME);
+    }
+    // The kernel catches up with the end of the previous slice while the model runs this one.
+    driver_ = &driver;
+    wake_.notify();
+    sc_core::sc_start(delay_until(now_));
+    driver_ = nullptr;
+    if (failure_) {
+        std::rethrow_exception(std::exchange(failure_, nullptr));
     }
 }
 
@@ -76,7 +83,7 @@ void Scheduler::dispatch() {
         return;
     }
     try {
-        fire_through(limit_);
+        (*driver_)();
     } catch (...) {
         failure_ = std::current_exception();
     }

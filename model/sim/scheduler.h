@@ -57,6 +57,8 @@ public:
     // Only in decoupled mode. What a timer's action throws, run_until() throws.
     void run_until(Time limit);
     void pause() { paused_ = true; }
+    // Calls `driver` from within the model's process, where run_until() costs no start of the kernel.
+    void drive(const std::function<void()>& driver);
 
 private:
     friend class Timer;
@@ -86,7 +88,7 @@ private:
     std::vector<Entry> pending_{{never, 0, nullptr}};
     std::uint64_t timers_made_ = 0;
     Time now_{};
-    Time limit_{};
+    const std::function<void()>* driver_ = nullptr;
     bool paused_ = false;
     std::exception_ptr failure_;
 };

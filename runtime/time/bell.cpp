@@ -6,15 +6,17 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 namespace hcasim::runtime {
 namespace {
 
 using namespace std::chrono_literals;
 
-// On an idle machine, yielding passes the baton several times faster than a futex does. On a loaded one a
-// yield gives away a whole time slice, so after a slow one everybody uses the futex for a while.
-constexpr std::uint32_t yields_of_a_thread = 60;
+// On an idle machine, spinning passes the baton between two processors at the speed of a cache line, and
+// yielding passes it on one several times faster than a futex does. On a loaded one a yield gives away a
+// whole time slice, so after a slow one everybody uses the futex for a while.
+constexpr int most_pauses = 1000;
 constexpr WallTime longest_yielding = 100us;
 constexpr WallTime slow_yield = 1ms;
 constexpr WallTime shortest_abstention = 5ms;
@@ -64,23 +66,48 @@ Bell::~Bell() {
 }
 
 void Bell::await_closely(std::uint32_t heard, WallTime limit) {
-    const auto began = WallClock::now();
-    if (began >= yield_again_at_) {
-        shared_->yields.store(yields_of_a_thread, std::memory_order_relaxed);
-        for (auto before = began; rings() == heard && before - began < longest_yielding;) {
-            sched_yield();
-            const auto after = WallClock::now();
-            if (after - before > slow_yield) {
-                const bool is_relapse = after - yield_again_at_ < 2 * abstention_ + 10 * slow_yield;
-                abstention_ =
-                    is_relapse ? std::min(4 * abstention_, longest_abstention) : shortest_abstention;
-                yield_again_at_ = after + abstention_;
-                shared_->yields.store(0, std::memory_order_relaxed);
-            }
-            before = after;
-        }
+    if (!spin_for(heard)) {
+        yield_for(heard);
+        await(heard, limit);
     }
-    await(heard, limit);
+}
+
+bool Bell::spin_for(std::uint32_t heard) const {
+    if (waiting_ != protocol::Waiting::spin || may_share_cpu(host_cpu(), announced_.cpu)) {
+        return false;
+    }
+    for (int pauses = 0; pauses < most_pauses; ++pauses) {
+        if (rings() != heard) {
+            return true;
+        }
+        relax_cpu();
+    }
+    return false;
+}
+
+void Bell::yield_for(std::uint32_t heard) {
+    const auto began = WallClock::now();
+    if (began < yield_again_at_) {
+        return;
+    }
+    set_waiting(protocol::Waiting::spin);
+    for (auto before = began; rings() == heard && before - began < longest_yielding;) {
+        sched_yield();
+        const auto after = WallClock::now();
+        if (after - before > slow_yield) {
+            const bool is_relapse = after - yield_again_at_ < 2 * abstention_ + 10 * slow_yield;
+            abstention_ = is_relapse ? std::min(4 * abstention_, longest_abstention) : shortest_abstention;
+            yield_again_at_ = after + abstention_;
+            set_waiting(protocol::Waiting::sleep);
+        }
+        before = after;
+    }
+}
+
+void Bell::set_waiting(protocol::Waiting waiting) {
+    if (std::exchange(waiting_, waiting) != waiting) {
+        shared_->waiting.store(waiting, std::memory_order_relaxed);
+    }
 }
 
 void Bell::await(std::uint32_t heard, WallTime limit) {
@@ -94,9 +121,38 @@ void Bell::await(std::uint32_t heard, WallTime limit) {
 }
 
 void Bell::grant(protocol::Slot& slot) {
+    if (slot.ticket == 0) {
+        slot.ticket = ++tickets_;
+    }
+    const bool sleeps = slot.asleep.load(std::memory_order_relaxed) != 0;
+    const protocol::Runner runner{slot.ticket,
+                                  sleeps ? unknown_cpu : slot.host_cpu.load(std::memory_order_relaxed)};
     slot.turn.store(protocol::Turn::thread);
+    announce(runner);
     if (slot.asleep.load() != 0) {
         syscall(SYS_futex, &slot.turn, FUTEX_WAKE, 1);
+    }
+    if (runner.ticket != innings_[0].runner.ticket) {
+        innings_ = {Innings{}, innings_[0], innings_[1]};
+    }
+    innings_[0] = {runner, innings_[0].turns + 1};
+}
+
+// Two threads that take turns, as in a ping-pong, mostly keep their rhythm.
+void Bell::expect_successor() {
+    const auto& [present, last, before] = innings_;
+    if (present.runner.ticket == before.runner.ticket && present.turns == before.turns) {
+        announce(last.runner);
+    }
+}
+
+void Bell::announce(protocol::Runner runner) {
+    if (runner.ticket != announced_.ticket || runner.cpu != announced_.cpu) {
+        announced_ = runner;
+        shared_->next_runner.store(runner, std::memory_order_relaxed);
+    }
+    if (const std::int32_t cpu = host_cpu(); shared_->simulator_cpu.load(std::memory_order_relaxed) != cpu) {
+        shared_->simulator_cpu.store(cpu, std::memory_order_relaxed);
     }
 }
 

@@ -1,6 +1,7 @@
 // How the simulator waits in wall time: for a thread's request, or for a signal.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 
@@ -22,12 +23,15 @@ public:
 
     // Take it before looking for work, and then pass it to one of the waits.
     std::uint32_t rings() const { return shared_->rings.load(); }
-    // Both return once the bell has rung since `heard`, or after `limit`. The first expects that to be soon.
+    // Both return once the bell has rung since `heard`, or after `limit`. The first expects that to be soon,
+    // and the latest runner to ring.
     void await_closely(std::uint32_t heard, WallTime limit);
     void await(std::uint32_t heard, WallTime limit);
 
     // Gives the baton to the thread in `slot`.
-    static void grant(protocol::Slot& slot);
+    void grant(protocol::Slot& slot);
+    // The baton is back. Lets whoever is likely to be next get onto a processor while the model runs.
+    void expect_successor();
 
     // Each tells whether the thing has happened since it was last asked.
     static bool take_knock();  // a connection or a greeting has arrived
@@ -37,7 +41,23 @@ public:
     static int stop_signal();
 
 private:
+    // A thread's unbroken series of turns.
+    struct Innings {
+        protocol::Runner runner;
+        std::uint32_t turns = 0;
+    };
+
+    void announce(protocol::Runner runner);
+    bool spin_for(std::uint32_t heard) const;
+    void yield_for(std::uint32_t heard);
+    void set_waiting(protocol::Waiting waiting);
+
     SharedMemory<protocol::Bell> shared_{"hcasim-bell"};
+    protocol::Waiting waiting_ = protocol::Waiting::sleep;
+    std::uint32_t tickets_ = 0;
+    // The present one first.
+    std::array<Innings, 3> innings_{};
+    protocol::Runner announced_;
     WallClock::time_point yield_again_at_{};
     WallTime abstention_{};
 };

@@ -94,27 +94,28 @@ void TimeKeeper::give_turn(Thread& thread) {
     }
     if (thread.process.real_clock) {
         if (thread.slot != nullptr) {
-            Bell::grant(*thread.slot);
+            bell_.grant(*thread.slot);
         }
         thread.state = Thread::State::free;
         loose_.let_go(thread, Thread::State::free);
         return;
     }
     if (thread.slot != nullptr) {
-        Bell::grant(*thread.slot);
+        bell_.grant(*thread.slot);
     }
     Watchdog::Finding finding = watchdog_.watch(thread);
     while (finding == Watchdog::Finding::request &&
            thread.slot->request.call == protocol::Call::flush_journal && Bell::stop_signal() == 0) {
         read_journal(thread, cluster_.now());
         thread.slot->reply = {};
-        Bell::grant(*thread.slot);
+        bell_.grant(*thread.slot);
         finding = watchdog_.watch(thread);
     }
     if (finding != Watchdog::Finding::request) {
         loose_.act_on(thread, finding);
         return;
     }
+    bell_.expect_successor();
     take_request(thread);
     last_runner_ = &thread;
     if (waited_for_outside && was_paced && thread.request.progressed != 0 && thread.process.uses_adapter) {
@@ -239,7 +240,7 @@ void TimeKeeper::dismiss_programs() {
             (*waiting)->slot->reply = {};
             (*waiting)->slot->reply.finish = 1;
             (*waiting)->slot->reply.value = process->newcomer_files ? -ENETDOWN : 0;
-            Bell::grant(*(*waiting)->slot);
+            bell_.grant(*(*waiting)->slot);
             processes_.end_process(*process);
         }
         return process->gone;

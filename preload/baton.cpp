@@ -1,0 +1,113 @@
+#include "preload/baton.h"
+
+#include <linux/futex.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <ctime>
+
+#include "preload/process.h"
+#include "preload/syscall.h"
+
+namespace hcasim::preload {
+namespace {
+
+// Together about 100 us. A thread cannot afford to read a clock, which would trap.
+constexpr int most_pauses = 1500;
+constexpr int most_yields = 60;
+
+constexpr std::uint32_t fewest_turns_before_moving = 16;
+constexpr std::uint32_t most_turns_before_moving = 1024;
+
+struct Company {
+    std::uint32_t turns = 0;  // in a row on the simulator's processor
+    std::uint32_t tolerated = fewest_turns_before_moving;
+};
+thread_local Company company;
+
+bool has_turn(const protocol::Slot& slot) {
+    return slot.turn.load(std::memory_order_acquire) == protocol::Turn::thread;
+}
+
+// The kernel sees only busy tasks, and cannot know that the simulator takes every other turn. The affinity
+// is put back at once, so that it binds neither this thread nor its children.
+void leave_cpu(std::int32_t cpu) {
+    std::array<std::uint64_t, 16> allowed{};
+    if (cpu < 0 || cpu >= 64 * static_cast<int>(allowed.size()) ||
+        failed(raw(SYS_sched_getaffinity, 0, sizeof allowed, allowed.data()))) {
+        return;
+    }
+    auto others = allowed;
+    others[cpu / 64] &= ~(std::uint64_t{1} << cpu % 64);
+    if (!failed(raw(SYS_sched_setaffinity, 0, sizeof others, others.data()))) {
+        raw(SYS_sched_setaffinity, 0, sizeof allowed, allowed.data());
+    }
+}
+
+void keep_clear_of_simulator(const protocol::Bell& bell) {
+    const std::int32_t cpu = host_cpu();
+    company.turns = cpu == bell.simulator_cpu.load(std::memory_order_relaxed) ? company.turns + 1 : 0;
+    if (company.turns >= company.tolerated) {
+        company = {0, std::min(company.tolerated * 2, most_turns_before_moving)};
+        leave_cpu(cpu);
+    }
+}
+
+bool is_in_the_way(const protocol::Bell& bell, protocol::Slot& slot) {
+    const std::int32_t cpu = host_cpu();
+    if (slot.host_cpu.load(std::memory_order_relaxed) != cpu) {
+        slot.host_cpu.store(cpu, std::memory_order_relaxed);
+    }
+    const protocol::Runner next = bell.next_runner.load(std::memory_order_relaxed);
+    return may_share_cpu(cpu, bell.simulator_cpu.load(std::memory_order_relaxed)) ||
+           (next.ticket != slot.ticket && may_share_cpu(cpu, next.cpu));
+}
+
+void await_closely(protocol::Slot& slot, protocol::Waiting manner) {
+    const protocol::Bell& bell = *process.bell;
+    int pauses = 0;
+    if (manner == protocol::Waiting::spin) {
+        keep_clear_of_simulator(bell);
+        pauses = most_pauses;
+    }
+    for (int yields = most_yields; yields > 0 && !has_turn(slot);) {
+        if (!is_in_the_way(bell, slot) && pauses > 0) {
+            --pauses;
+            relax_cpu();
+        } else {
+            --yields;
+            raw(SYS_sched_yield);
+        }
+    }
+}
+
+}  // namespace
+
+void await_turn(protocol::Slot& slot) {
+    const protocol::Waiting manner = process.bell->waiting.load(std::memory_order_relaxed);
+    if (slot.runs_often != 0 && manner != protocol::Waiting::sleep) {
+        await_closely(slot, manner);
+    }
+    if (has_turn(slot)) {
+        return;
+    }
+    slot.asleep.store(1);
+    while (slot.turn.load() != protocol::Turn::thread) {
+        const timespec patience{1, 0};
+        if (raw(SYS_futex, &slot.turn, FUTEX_WAIT, protocol::Turn::simulator, &patience) == -ETIMEDOUT &&
+            raw(SYS_kill, settings().simulator, 0) == -ESRCH) {
+            die("the simulator is gone");
+        }
+    }
+    slot.asleep.store(0, std::memory_order_relaxed);
+}
+
+void ring_bell() {
+    process.bell->rings.fetch_add(1);
+    if (process.bell->simulator_asleep.load() != 0) {
+        raw(SYS_futex, &process.bell->rings, FUTEX_WAKE, 1);
+    }
+}
+
+}  // namespace hcasim::preload

@@ -1,0 +1,11 @@
+// How a thread waits, in wall time, for the baton. runtime/time/bell.h is the other side.
+#pragma once
+
+#include "hcasim/protocol.h"
+
+namespace hcasim::preload {
+
+void await_turn(protocol::Slot& slot);
+void ring_bell();
+
+}  // namespace hcasim::preload
