@@ -36,7 +36,7 @@ public:
     Item pop_back() { return std::move((*this)[--size_]); }
 
 private:
-    void grow() {
+    [[gnu::noinline]] void grow() {
         std::vector<Item> larger(slots_.empty() ? 2 : 2 * slots_.size());
         for (std::size_t index = 0; index < size_; ++index) {
             larger[index] = std::move((*this)[index]);

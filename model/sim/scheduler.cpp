@@ -36,18 +36,6 @@ Scheduler::Scheduler(const sc_core::sc_module_name& name, Mode mode) : sc_module
     dont_initialize();
 }
 
-Time Scheduler::kernel_time() {
-    return Time(static_cast<Time::rep>(sc_core::sc_time_stamp().value()));
-}
-
-sc_core::sc_time Scheduler::delay_until(Time time) {
-    return sc_core::sc_time::from_value((time - kernel_time()).count());
-}
-
-Time Scheduler::time_after(const sc_core::sc_time& delay) {
-    return kernel_time() + Time(static_cast<Time::rep>(delay.value()));
-}
-
 void Scheduler::run_until(Time limit) {
     paused_ = false;
     if (driver_ != nullptr) {
@@ -92,24 +80,18 @@ void Scheduler::dispatch() {
 void Scheduler::fire_through(Time limit) {
     limit = std::min(limit, never - Time{1});
     while (!paused_ && next_event() <= limit) {
-        Timer& timer = *pending_.back().timer;
-        pending_.pop_back();
+        Timer& timer = pending_.take_first();
         now_ = std::exchange(timer.due_, never);
         timer.action_();
     }
 }
 
 void Scheduler::advance(Timer& timer, Time due) {
-    if (timer.due_ != never) {
-        remove(timer);
+    if (std::exchange(timer.due_, due) == never) {
+        pending_.add(timer, due, timer.rank_);
+    } else {
+        pending_.bring_forward(timer, due, timer.rank_);
     }
-    timer.due_ = due;
-    const Entry entry{due, timer.rank_, &timer};
-    Entry* place = &pending_.emplace_back();
-    for (; place[-1].before(entry); --place) {
-        *place = place[-1];
-    }
-    *place = entry;
     if (mode_ == Mode::lockstep) {
         wake_.notify(delay_until(due));
     }
@@ -117,9 +99,7 @@ void Scheduler::advance(Timer& timer, Time due) {
 
 void Scheduler::remove(Timer& timer) {
     timer.due_ = never;
-    const auto entry = std::find_if(pending_.rbegin(), pending_.rend(),
-                                    [&](const Entry& other) { return other.timer == &timer; });
-    pending_.erase(std::next(entry).base());
+    pending_.remove(timer);
 }
 
 }  // namespace hcasim::model

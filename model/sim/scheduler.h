@@ -8,9 +8,9 @@
 #include <exception>
 #include <functional>
 #include <systemc>
-#include <vector>
 
 #include "hcasim/time.h"
+#include "model/sim/timer_queue.h"
 
 namespace hcasim::model {
 
@@ -29,11 +29,13 @@ public:
 
 private:
     friend class Scheduler;
+    friend class TimerQueue<Timer>;
 
     Scheduler& scheduler_;
     std::function<void()> action_;
     std::uint64_t rank_;
     Time due_ = never;
+    std::uint32_t place_ = 0;
 };
 
 class Scheduler final : public sc_core::sc_module {
@@ -48,11 +50,13 @@ public:
     Scheduler(const sc_core::sc_module_name& name, Mode mode);
 
     Time now() const { return mode_ == Mode::decoupled ? now_ : kernel_time(); }
-    Time next_event() const { return pending_.back().due; }
+    Time next_event() const { return pending_.first_due(); }
 
     // Between the model's moments and the delays that annotate TLM calls.
-    static sc_core::sc_time delay_until(Time time);
-    static Time time_after(const sc_core::sc_time& delay);
+    static sc_core::sc_time delay_until(Time time) {
+        return sc_core::sc_time::from_value((time - kernel_time()).count());
+    }
+    static Time time_after(const sc_core::sc_time& delay) { return kernel_time() + span_of(delay); }
 
     // Only in decoupled mode. What a timer's action throws, run_until() throws.
     void run_until(Time limit);
@@ -63,19 +67,11 @@ public:
 private:
     friend class Timer;
 
-    struct Entry {
-        Time due;
-        std::uint64_t rank;
-        Timer* timer;
-
-        bool before(const Entry& other) const {
-            return due != other.due ? due < other.due : rank < other.rank;
-        }
-    };
-
     SC_HAS_PROCESS(Scheduler);
 
-    static Time kernel_time();
+    static Time span_of(const sc_core::sc_time& time) { return Time(static_cast<Time::rep>(time.value())); }
+    // Unlike sc_time_stamp(), this is inline.
+    static Time kernel_time() { return span_of(sc_core::sc_get_curr_simcontext()->time_stamp()); }
     void dispatch();
     void fire_through(Time limit);
     void advance(Timer& timer, Time due);
@@ -83,9 +79,7 @@ private:
 
     Mode mode_;
     sc_core::sc_event wake_;
-    // Latest first, behind one that is never due. Nearly every timer is set for the near future, and so
-    // passes few others on its way in, which is quicker than a heap.
-    std::vector<Entry> pending_{{never, 0, nullptr}};
+    TimerQueue<Timer> pending_;
     std::uint64_t timers_made_ = 0;
     Time now_{};
     const std::function<void()>* driver_ = nullptr;
