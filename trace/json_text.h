@@ -3,8 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
+#include <cstring>
 #include <string_view>
+#include <vector>
 
 namespace hcasim::trace {
 
@@ -15,7 +16,8 @@ class JsonText {
 public:
     // Punctuation and keys, taken as they are.
     JsonText& raw(std::string_view json) {
-        text_.append(json);
+        std::memcpy(room_for(json.size()), json.data(), json.size());
+        size_ += json.size();
         return *this;
     }
     // Takes any bytes. Those that are not UTF-8 become U+FFFD, and "<" is escaped so that a page may embed
@@ -27,13 +29,22 @@ public:
     // A string of two digits a byte.
     JsonText& hex(const std::uint8_t* data, std::size_t size);
 
-    std::string_view view() const { return text_; }
-    void clear() { text_.clear(); }
+    std::string_view view() const { return {room_.data(), size_}; }
+    void clear() { size_ = 0; }
 
 private:
-    void append_hex(std::uint8_t byte);
+    // Inline, unlike std::string's append, so that a literal becomes a few stores.
+    char* room_for(std::size_t size) {
+        if (room_.size() - size_ <= size) {
+            grow(size);
+        }
+        return room_.data() + size_;
+    }
+    void grow(std::size_t size);
+    void append_hex(const std::uint8_t* data, std::size_t size);
 
-    std::string text_;
+    std::vector<char> room_;
+    std::size_t size_ = 0;
 };
 
 }  // namespace hcasim::trace

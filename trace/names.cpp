@@ -90,10 +90,16 @@ std::string_view name_of(Evidence::Kind kind) {
     return "unknown";
 }
 
+void append_name(JsonText& text, RequestId request) {
+    text.integer(static_cast<std::int64_t>(static_cast<std::uint64_t>(request) >> 54));
+    text.raw(queue_names.at(static_cast<std::size_t>(queue_of(request))));
+    text.integer(queue_number_of(request)).raw(":").integer(sequence_of(request));
+}
+
 std::string name_of(RequestId request) {
-    return std::to_string(static_cast<std::uint64_t>(request) >> 54) +
-           std::string(queue_names.at(static_cast<std::size_t>(queue_of(request)))) +
-           std::to_string(queue_number_of(request)) + ':' + std::to_string(sequence_of(request));
+    JsonText text;
+    append_name(text, request);
+    return std::string(text.view());
 }
 
 std::optional<Block> parse_block(std::string_view name) {

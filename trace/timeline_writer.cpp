@@ -21,6 +21,10 @@ std::int64_t whole_ns(Time time) {
     return std::chrono::round<std::chrono::nanoseconds>(time).count();
 }
 
+int process_of(const Resource& resource) {
+    return resource.block == Block::fabric_switch ? switch_process : first_node_process + resource.node;
+}
+
 std::string track_title(const Resource& resource, int lane) {
     std::string title = resource.adapter == 0 ? "" : "mlx4_" + std::to_string(resource.adapter) + " ";
     title += name_of(resource.block);
@@ -64,10 +68,9 @@ void TimelineWriter::record(const Probe& probe) {
     if (!file_.is_open()) {
         return;
     }
-    const Slice slice = place(probe);
-    write_stay(slice, probe);
+    const Anchor anchor = write_stay(probe);
     if (probe.request != RequestId::none) {
-        follow_request(slice, probe);
+        follow_request(anchor, probe);
     }
     if (pending_.view().size() >= TraceFile::batch_size) {
         flush();
@@ -83,55 +86,67 @@ void TimelineWriter::finish(const RunEnd& end) {
     file_.close(pending_.raw(R"(,"end_ps":)").integer(end.time.count()).raw("}}\n").view());
 }
 
-TimelineWriter::Slice TimelineWriter::place(const Probe& probe) {
-    const Resource& resource = probe.resource;
-    Slice slice;
-    slice.start_ns = whole_ns(probe.started);
-    // An arrow can hold on only to a slice that has a width.
-    slice.end_ns = std::max(whole_ns(probe.ended), slice.start_ns + 1);
-    const Tracks::Placement placement = tracks_.place(resource, slice.start_ns, slice.end_ns);
-    slice.process =
-        resource.block == Block::fabric_switch ? switch_process : first_node_process + resource.node;
-    slice.thread = first_thread + placement.track;
+// Returns the thread that stands for the track.
+int TimelineWriter::place(const Resource& resource, std::int64_t start_ns, std::int64_t end_ns) {
+    const Tracks::Placement placement = tracks_.place(resource, start_ns, end_ns);
     if (placement.is_new) {
-        if (processes_.insert(slice.process).second) {
-            write_process(slice.process, resource);
+        if (processes_.insert(process_of(resource)).second) {
+            write_process(resource);
         }
-        write_track(slice, resource, placement.lane);
+        write_track(first_thread + placement.track, resource, placement.lane);
     }
-    return slice;
+    return first_thread + placement.track;
 }
 
-void TimelineWriter::write_process(int process, const Resource& resource) {
+void TimelineWriter::write_process(const Resource& resource) {
+    const int process = process_of(resource);
     const std::string title = process == switch_process ? "switch" : "node " + std::to_string(resource.node);
-    begin_event("M", {process}).raw(R"(,"name":"process_name","args":{"name":)").string(title).raw("}}");
-    begin_event("M", {process}).raw(R"(,"name":"process_sort_index","args":{"sort_index":)");
+    begin_declaration(resource, 0).raw(R"(,"name":"process_name","args":{"name":)").string(title).raw("}}");
+    begin_declaration(resource, 0).raw(R"(,"name":"process_sort_index","args":{"sort_index":)");
     pending_.integer(process).raw("}}");
 }
 
-void TimelineWriter::write_track(const Slice& slice, const Resource& resource, int lane) {
-    begin_event("M", slice)
+void TimelineWriter::write_track(int thread, const Resource& resource, int lane) {
+    begin_declaration(resource, thread)
         .raw(R"(,"name":"thread_name","args":{"name":)")
         .string(track_title(resource, lane));
     pending_.raw(R"(,"node":)").integer(resource.node).raw(R"(,"adapter":)").integer(resource.adapter);
     pending_.raw(R"(,"block":)").string(name_of(resource.block)).raw(R"(,"unit":)").integer(resource.unit);
     pending_.raw(R"(,"lane":)").integer(lane).raw("}}");
-    begin_event("M", slice).raw(R"(,"name":"thread_sort_index","args":{"sort_index":)");
+    begin_declaration(resource, thread).raw(R"(,"name":"thread_sort_index","args":{"sort_index":)");
     pending_.integer(track_rank(resource, lane)).raw("}}");
 }
 
-void TimelineWriter::write_stay(const Slice& slice, const Probe& probe) {
-    begin_event("X", slice).raw(R"(,"ts":)").thousandths(slice.start_ns);
-    pending_.raw(R"(,"dur":)").thousandths(slice.end_ns - slice.start_ns);
+// Viewers count in whole nanoseconds, and an arrow can hold on only to a slice that has a width.
+TimelineWriter::Anchor TimelineWriter::write_stay(const Probe& probe) {
+    Anchor anchor;
+    anchor.start_ns = whole_ns(probe.started);
+    const std::int64_t end_ns = std::max(whole_ns(probe.ended), anchor.start_ns + 1);
+    const int thread = place(probe.resource, anchor.start_ns, end_ns);
+
+    const std::size_t start = pending_.raw(",\n{\"ph\":\"X\"").view().size();
+    pending_.raw(R"(,"pid":)").integer(process_of(probe.resource)).raw(R"(,"tid":)").integer(thread);
+    pending_.raw(R"(,"ts":)").thousandths(anchor.start_ns);
+    anchor.size =
+        static_cast<std::uint8_t>(pending_.view().copy(anchor.text.data(), anchor.text.size(), start));
+
+    pending_.raw(R"(,"dur":)").thousandths(end_ns - anchor.start_ns);
+    write_details(probe);
+    return anchor;
+}
+
+void TimelineWriter::write_details(const Probe& probe) {
     pending_.raw(R"(,"cat":")").raw(name_of(probe.resource.block)).raw(R"(","name":)").string(probe.stage);
     pending_.raw(R"(,"args":{"queued_ps":)").integer(probe.queued.count());
     pending_.raw(R"(,"started_ps":)").integer(probe.started.count());
     pending_.raw(R"(,"ended_ps":)").integer(probe.ended.count());
     if (probe.request != RequestId::none) {
-        pending_.raw(R"(,"request":")").raw(name_of(probe.request)).raw("\"");
+        append_name(pending_.raw(R"(,"request":")"), probe.request);
+        pending_.raw("\"");
     }
     if (probe.cause != RequestId::none) {
-        pending_.raw(R"(,"cause":")").raw(name_of(probe.cause)).raw("\"");
+        append_name(pending_.raw(R"(,"cause":")"), probe.cause);
+        pending_.raw("\"");
     }
     if (probe.bytes != 0) {
         pending_.raw(R"(,"bytes":)").integer(probe.bytes);
@@ -143,16 +158,16 @@ void TimelineWriter::write_stay(const Slice& slice, const Probe& probe) {
     pending_.raw("}}");
 }
 
-void TimelineWriter::follow_request(const Slice& slice, const Probe& probe) {
-    Progress progress{slice};
+void TimelineWriter::follow_request(const Anchor& anchor, const Probe& probe) {
+    Progress progress{anchor};
     if (const Progress* const known = requests_.find(probe.request)) {
-        write_arrow("request", known->latest, slice);
-        progress = {known->latest.start_ns > slice.start_ns ? known->latest : slice, known->cause};
+        write_arrow("request", known->latest, anchor);
+        progress = {known->latest.start_ns > anchor.start_ns ? known->latest : anchor, known->cause};
     }
     if (probe.cause != RequestId::none && probe.cause != progress.cause) {
         progress.cause = probe.cause;
         if (const Progress* const cause = requests_.find(probe.cause)) {
-            write_arrow("cause", cause->latest, slice);
+            write_arrow("cause", cause->latest, anchor);
         }
     }
     requests_.store(probe.request, progress);
@@ -160,23 +175,28 @@ void TimelineWriter::follow_request(const Slice& slice, const Probe& probe) {
 
 // Each arrow is a flow of its own: a longer flow would have to be written in order of time, and probes are
 // not.
-void TimelineWriter::write_arrow(std::string_view name, const Slice& one, const Slice& other) {
-    const auto write_end = [&](std::string_view phase, const Slice& slice, std::string_view binding) {
-        begin_event(phase, slice)
-            .raw(R"(,"ts":)")
-            .thousandths(slice.start_ns)
-            .raw(R"(,"cat":"flow","name":")");
-        pending_.raw(name).raw(R"(","id":)").integer(arrow_count_).raw(binding).raw("}");
-    };
+void TimelineWriter::write_arrow(std::string_view name, const Anchor& one, const Anchor& other) {
     const bool forwards = one.start_ns <= other.start_ns;
+    const Anchor& from = forwards ? one : other;
+    const Anchor& to = forwards ? other : one;
     ++arrow_count_;
-    write_end("s", forwards ? one : other, "");
-    write_end("f", forwards ? other : one, R"(,"bp":"e")");
+    pending_.raw(",\n{\"ph\":\"s\"")
+        .raw({from.text.data(), from.size})
+        .raw(R"(,"cat":"flow","name":")")
+        .raw(name);
+    pending_.raw(R"(","id":)").integer(arrow_count_).raw("}");
+    pending_.raw(",\n{\"ph\":\"f\"")
+        .raw({to.text.data(), to.size})
+        .raw(R"(,"cat":"flow","name":")")
+        .raw(name);
+    pending_.raw(R"(","id":)").integer(arrow_count_).raw(R"(,"bp":"e"})");
 }
 
-JsonText& TimelineWriter::begin_event(std::string_view phase, const Slice& slice) {
-    pending_.raw(",\n{\"ph\":\"").raw(phase).raw(R"(","pid":)").integer(slice.process);
-    return pending_.raw(R"(,"tid":)").integer(slice.thread);
+JsonText& TimelineWriter::begin_declaration(const Resource& resource, int thread) {
+    return pending_.raw(",\n{\"ph\":\"M\",\"pid\":")
+        .integer(process_of(resource))
+        .raw(R"(,"tid":)")
+        .integer(thread);
 }
 
 void TimelineWriter::flush() {

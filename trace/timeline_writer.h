@@ -1,6 +1,7 @@
 // Streams probes to a file as Chrome trace JSON, in bounded memory. docs/trace.md describes the format.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -23,26 +24,27 @@ public:
     void finish(const RunEnd& end) override;
 
 private:
-    // Where a stay is drawn. Viewers count in whole nanoseconds.
-    struct Slice {
-        int process = 0;
-        int thread = 0;
+    // The members of an event that say where it is drawn: `pid`, `tid` and `ts`. A stay and the ends of its
+    // arrows share them, so they are formatted once.
+    struct Anchor {
+        std::array<char, 63> text{};
+        std::uint8_t size = 0;
         std::int64_t start_ns = 0;
-        std::int64_t end_ns = 0;
     };
 
     struct Progress {
-        Slice latest;
+        Anchor latest;
         RequestId cause = RequestId::none;
     };
 
-    Slice place(const Probe& probe);
-    void write_process(int process, const Resource& resource);
-    void write_track(const Slice& slice, const Resource& resource, int lane);
-    void write_stay(const Slice& slice, const Probe& probe);
-    void follow_request(const Slice& slice, const Probe& probe);
-    void write_arrow(std::string_view name, const Slice& one, const Slice& other);
-    JsonText& begin_event(std::string_view phase, const Slice& slice);
+    int place(const Resource& resource, std::int64_t start_ns, std::int64_t end_ns);
+    void write_process(const Resource& resource);
+    void write_track(int thread, const Resource& resource, int lane);
+    Anchor write_stay(const Probe& probe);
+    void write_details(const Probe& probe);
+    void follow_request(const Anchor& anchor, const Probe& probe);
+    void write_arrow(std::string_view name, const Anchor& one, const Anchor& other);
+    JsonText& begin_declaration(const Resource& resource, int thread);
     void flush();
 
     TraceFile file_;

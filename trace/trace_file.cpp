@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -29,9 +32,7 @@ TraceFile::~TraceFile() {
 }
 
 void TraceFile::append(std::string_view body) {
-    // One write for both, so that a kill rarely falls between them.
-    const std::string bytes = std::string(body).append(rewritable_ ? interim_closing_ : "");
-    if (!write_all(bytes)) {
+    if (!write_all(body, rewritable_ ? std::string_view(interim_closing_) : "")) {
         fail();
     }
     body_size_ += static_cast<off_t>(body.size());
@@ -46,11 +47,16 @@ void TraceFile::close(std::string_view closing) {
     }
 }
 
-bool TraceFile::write_all(std::string_view bytes) const {
-    while (!bytes.empty()) {
-        const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+// One write for both, so that a kill rarely falls between them.
+bool TraceFile::write_all(std::string_view first, std::string_view second) const {
+    while (!first.empty() || !second.empty()) {
+        const std::array<iovec, 2> pieces{{{const_cast<char*>(first.data()), first.size()},
+                                           {const_cast<char*>(second.data()), second.size()}}};
+        const ssize_t written = ::writev(descriptor_, pieces.data(), pieces.size());
         if (written >= 0) {
-            bytes.remove_prefix(static_cast<std::size_t>(written));
+            const std::size_t of_first = std::min(static_cast<std::size_t>(written), first.size());
+            first.remove_prefix(of_first);
+            second.remove_prefix(static_cast<std::size_t>(written) - of_first);
         } else if (errno != EINTR) {
             return false;
         }

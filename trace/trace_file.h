@@ -28,7 +28,7 @@ public:
     bool is_open() const { return descriptor_ >= 0; }
 
 private:
-    bool write_all(std::string_view bytes) const;
+    bool write_all(std::string_view first, std::string_view second = {}) const;
     bool write_interim_closing() const;
     [[noreturn]] void fail();
 
