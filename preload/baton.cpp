@@ -2,7 +2,6 @@
 
 #include <linux/futex.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <ctime>
@@ -13,18 +12,14 @@
 namespace hcasim::preload {
 namespace {
 
-// Together about 100 us. A thread cannot afford to read a clock, which would trap.
+// A thread cannot afford to read a clock, which would trap. These come to some 30 us, 50 us and 1 ms.
 constexpr int most_pauses = 1500;
-constexpr int most_yields = 60;
+constexpr int most_yields_in_the_way = 60;
+constexpr int most_yields = 1500;
 
-constexpr std::uint32_t fewest_turns_before_moving = 16;
-constexpr std::uint32_t most_turns_before_moving = 1024;
+constexpr int most_turns_beside_simulator = 12;
 
-struct Company {
-    std::uint32_t turns = 0;  // in a row on the simulator's processor
-    std::uint32_t tolerated = fewest_turns_before_moving;
-};
-thread_local Company company;
+thread_local int turns_beside_simulator = 0;
 
 bool has_turn(const protocol::Slot& slot) {
     return slot.turn.load(std::memory_order_acquire) == protocol::Turn::thread;
@@ -47,9 +42,10 @@ void leave_cpu(std::int32_t cpu) {
 
 void keep_clear_of_simulator(const protocol::Bell& bell) {
     const std::int32_t cpu = host_cpu();
-    company.turns = cpu == bell.simulator_cpu.load(std::memory_order_relaxed) ? company.turns + 1 : 0;
-    if (company.turns >= company.tolerated) {
-        company = {0, std::min(company.tolerated * 2, most_turns_before_moving)};
+    turns_beside_simulator =
+        cpu == bell.simulator_cpu.load(std::memory_order_relaxed) ? turns_beside_simulator + 1 : 0;
+    if (turns_beside_simulator > most_turns_beside_simulator) {
+        turns_beside_simulator = 0;
         leave_cpu(cpu);
     }
 }
@@ -71,12 +67,13 @@ void await_closely(protocol::Slot& slot, protocol::Waiting manner) {
         keep_clear_of_simulator(bell);
         pauses = most_pauses;
     }
-    for (int yields = most_yields; yields > 0 && !has_turn(slot);) {
-        if (!is_in_the_way(bell, slot) && pauses > 0) {
+    for (int yields = 0; yields < most_yields && !has_turn(slot);) {
+        const bool must_make_way = is_in_the_way(bell, slot);
+        if (!must_make_way && pauses > 0) {
             --pauses;
             relax_cpu();
         } else {
-            --yields;
+            yields += must_make_way ? most_yields / most_yields_in_the_way : 1;
             raw(SYS_sched_yield);
         }
     }
@@ -85,11 +82,13 @@ void await_closely(protocol::Slot& slot, protocol::Waiting manner) {
 }  // namespace
 
 void await_turn(protocol::Slot& slot) {
+    const std::uint32_t written = slot.journal_written.load(std::memory_order_relaxed);
     const protocol::Waiting manner = process.bell->waiting.load(std::memory_order_relaxed);
     if (slot.runs_often != 0 && manner != protocol::Waiting::sleep) {
         await_closely(slot, manner);
     }
     if (has_turn(slot)) {
+        slot.prefetch(written);
         return;
     }
     slot.asleep.store(1);
@@ -101,6 +100,13 @@ void await_turn(protocol::Slot& slot) {
         }
     }
     slot.asleep.store(0, std::memory_order_relaxed);
+}
+
+void hand_over(protocol::Slot& slot) {
+    slot.turn.store(protocol::Turn::simulator);
+    if (slot.watched.load() == 0) {
+        ring_bell();
+    }
 }
 
 void ring_bell() {

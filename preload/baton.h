@@ -6,6 +6,7 @@
 namespace hcasim::preload {
 
 void await_turn(protocol::Slot& slot);
+void hand_over(protocol::Slot& slot);
 void ring_bell();
 
 }  // namespace hcasim::preload

@@ -42,7 +42,7 @@ Time charged_read(Time cost) {
 }
 
 Time cpu_time(bool of_thread, Time at) {
-    return (of_thread ? thread.slot->busy : process.block->busy) + at - thread.slot->resumed_at;
+    return (of_thread ? thread.slot->busy : thread.slot->process_busy) + at - thread.slot->resumed_at;
 }
 
 }  // namespace

@@ -27,8 +27,7 @@ void submit(protocol::Request request) {
     request.spinning = is_spinning() ? 1 : 0;
     thread.progressed = false;
     thread.slot->request = request;
-    thread.slot->turn.store(Turn::simulator, std::memory_order_release);
-    ring_bell();
+    hand_over(*thread.slot);
 }
 
 const protocol::Reply& await_reply() {

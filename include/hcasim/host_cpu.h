@@ -26,6 +26,15 @@ constexpr bool may_share_cpu(std::int32_t one, std::int32_t other) {
     return one == other || one < 0 || other < 0;
 }
 
+inline void prefetch_to_write(const void* address) {
+#if defined(__x86_64__)
+    // The compiler would not choose this instruction, though every x86-64 processor that we run on takes it.
+    asm volatile("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
+#else
+    __builtin_prefetch(address, 1);
+#endif
+}
+
 inline void relax_cpu() {
 #if defined(__x86_64__)
     __builtin_ia32_pause();

@@ -139,6 +139,7 @@ struct alignas(64) Slot {
     std::atomic<Turn> turn;
     std::atomic<std::uint32_t> asleep;   // in a futex wait on `turn`
     std::atomic<std::int32_t> host_cpu;  // where it last waited
+    std::atomic<std::uint32_t> watched;  // the simulator spins on `turn`, so there is no need to ring
     std::uint32_t ticket;                // its name at the Bell
 
     // Apart from `turn`, on which the thread spins while these are written.
@@ -147,7 +148,8 @@ struct alignas(64) Slot {
     std::atomic<Time> horizon;
     std::atomic<Time> io_horizon;
     Time resumed_at;
-    Time busy;  // simulated CPU time before `resumed_at`
+    Time busy;          // simulated CPU time before `resumed_at`
+    Time process_busy;  // that of all its process's threads
     std::uint32_t core;
     std::uint32_t others_wait_for_io;
     std::uint32_t runs_often;          // so staying awake for its next turn is worth while
@@ -165,12 +167,26 @@ struct alignas(64) Slot {
     std::atomic<std::int64_t> computing_ns;  // estimate of the real CPU time spent between calls
 
     Idling idling;
-    std::array<char, 256> text;
 
     // A ring of events. The bytes of an MMIO write fill the cells after it.
     std::atomic<std::uint32_t> journal_written;
     std::atomic<std::uint32_t> journal_read;
-    std::array<DriverEvent, journal_cells> journal;
+    alignas(64) std::array<DriverEvent, journal_cells> journal;
+
+    std::array<char, 256> text;
+
+    // Whoever gets the baton would miss these lines in its cache one after the other.
+    void prefetch(std::uint32_t journal_position) const {
+        constexpr std::size_t line = 64;
+        constexpr std::size_t journal_lines = 4;
+        for (std::size_t offset = offsetof(Slot, clock); offset < offsetof(Slot, journal); offset += line) {
+            prefetch_to_write(reinterpret_cast<const char*>(this) + offset);
+        }
+        for (std::size_t cell = 0; cell < journal_lines * line / sizeof(DriverEvent);
+             cell += line / sizeof(DriverEvent)) {
+            prefetch_to_write(&journal[(journal_position + cell) % journal_cells]);
+        }
+    }
 };
 
 inline constexpr std::size_t max_mmio_bytes = 256;
@@ -237,7 +253,6 @@ struct ProcessBlock {
     Settings settings;
     std::atomic<std::uint32_t> real_clock;  // the process keeps the wall clock, and never waits for the baton
     std::atomic<std::uint32_t> spawns_in_flight;
-    Time busy;  // simulated CPU time of all its threads, up to their last requests
     std::array<Slot, max_threads> slots;
 };
 

@@ -86,6 +86,7 @@ bool AddressSpace::is_mapped(UserAddress address, std::size_t size, bool writabl
         return false;
     }
     const std::optional<bool> listed = is_in_maps(address, size, writable);
+    is_private = is_private && listed.has_value();
     return listed ? *listed : has_readable_ends(address, size);
 }
 
@@ -95,7 +96,7 @@ bool AddressSpace::has_readable_ends(UserAddress address, std::size_t size) {
 }
 
 // Has no answer if the program has made itself undumpable, or its first thread has ended.
-std::optional<bool> AddressSpace::is_in_maps(UserAddress address, std::size_t size, bool writable) const {
+std::optional<bool> AddressSpace::is_in_maps(UserAddress address, std::size_t size, bool writable) {
     std::ifstream maps("/proc/" + std::to_string(pid_) + "/maps");
     if (maps.peek() == std::ifstream::traits_type::eof()) {
         return std::nullopt;
@@ -111,6 +112,7 @@ std::optional<bool> AddressSpace::is_in_maps(UserAddress address, std::size_t si
         if (start > covered || (writable ? rest[2] != 'w' : rest[1] != 'r')) {
             return false;
         }
+        is_private = is_private && rest[4] == 'p';
         covered = end;
     }
     return covered >= address + size;

@@ -38,6 +38,8 @@ public:
 
     // Set while a thread of the program runs beside the model, and so can see half of a write.
     bool runs_concurrently = false;
+    // Cleared once is_mapped has met memory that other processes, even those of other nodes, may see.
+    bool is_private = true;
     PagePlacement placement{*this};
 
 private:
@@ -45,7 +47,7 @@ private:
 
     bool copy(Direction direction, UserAddress address, void* local, std::size_t size);
     bool copy_by_file(Direction direction, UserAddress address, void* local, std::size_t size) const;
-    std::optional<bool> is_in_maps(UserAddress address, std::size_t size, bool writable) const;
+    std::optional<bool> is_in_maps(UserAddress address, std::size_t size, bool writable);
 
     pid_t pid_;
     UniqueFd memory_file_;

@@ -20,22 +20,36 @@ UserAddress start_of(const iovec& place) {
 }  // namespace
 
 void OpenBatches::settle() {
-    for (DmaBatch* batch : batches_) {
-        batch->flush();
-        for (DmaBatch::Copy& copy : batch->copies_) {
-            copy.space = nullptr;
-        }
-        batch->next_victim_ = 0;
-        batch->is_open_ = false;
+    for (DmaBatch* batch : listed_) {
+        batch->settle();
+        batch->is_listed_ = false;
     }
-    batches_.clear();
+    listed_.clear();
+    has_shared_memory_ = false;
 }
 
-void DmaBatch::open() {
-    if (!is_open_) {
-        is_open_ = true;
-        open_.batches_.push_back(this);
+void OpenBatches::settle(int node) {
+    if (has_shared_memory_) {
+        settle();
+    } else {
+        by_node_[node]->settle();
     }
+}
+
+void DmaBatch::open(const AddressSpace& space) {
+    open_.has_shared_memory_ = open_.has_shared_memory_ || !space.is_private;
+    if (!is_listed_) {
+        is_listed_ = true;
+        open_.listed_.push_back(this);
+    }
+}
+
+void DmaBatch::settle() {
+    flush();
+    for (Copy& copy : copies_) {
+        copy.space = nullptr;
+    }
+    next_victim_ = 0;
 }
 
 bool DmaBatch::has_write_within(const AddressSpace& space, UserAddress start, UserAddress end) const {
@@ -66,7 +80,7 @@ bool DmaBatch::read(const std::shared_ptr<AddressSpace>& space, UserAddress addr
     if ((is_payload && has_written_payload_) || has_write_within(*space, address, address + length)) {
         flush();
     }
-    open();
+    open(*space);
     Copy& copy = preceding != nullptr ? *preceding : copies_[next_victim_++ % copies_.size()];
     copy.space = nullptr;
     copy.bytes.resize(std::max(copy.bytes.size(), length));
@@ -93,7 +107,7 @@ void DmaBatch::write(const std::shared_ptr<AddressSpace>& space, UserAddress add
         flush();
         written_space_ = space;
     }
-    open();
+    open(*space);
     has_written_payload_ = has_written_payload_ || is_payload;
     const auto* bytes = static_cast<const std::uint8_t*>(source);
     written_bytes_.insert(written_bytes_.end(), bytes, bytes + size);

@@ -1,4 +1,4 @@
-// Between two turns no program runs, so a node's memory changes only by DMA. Reads can then be served from
+// Between two turns of its threads, a node's memory changes only by DMA. Reads can then be served from
 // a copy and writes saved up, which spares most of the system calls that reach into another process.
 #pragma once
 
@@ -20,16 +20,23 @@ class OpenBatches {
 public:
     // Call it before any program may look at its memory, or change it.
     void settle();
+    // Enough if only the programs of that node will.
+    void settle(int node);
 
 private:
     friend class DmaBatch;
-    std::vector<DmaBatch*> batches_;
+    std::vector<DmaBatch*> by_node_;
+    std::vector<DmaBatch*> listed_;  // it may have been settled by its node since
+    bool has_shared_memory_ = false;
 };
 
 // One node's. Payload pages may be mapped twice, so they are kept in order whatever their addresses.
 class DmaBatch {
 public:
-    explicit DmaBatch(OpenBatches& open) : open_(open) {}
+    // Nodes are numbered in the order in which their batches are made.
+    explicit DmaBatch(OpenBatches& open) : open_(open) { open.by_node_.push_back(this); }
+    DmaBatch(const DmaBatch&) = delete;
+    DmaBatch& operator=(const DmaBatch&) = delete;
 
     // It may read ahead up to `end`.
     bool read(const std::shared_ptr<AddressSpace>& space, UserAddress address, void* destination,
@@ -49,11 +56,12 @@ private:
         std::vector<std::uint8_t> bytes;
     };
 
-    void open();
+    void open(const AddressSpace& space);
+    void settle();
     bool has_write_within(const AddressSpace& space, UserAddress start, UserAddress end) const;
 
     OpenBatches& open_;
-    bool is_open_ = false;
+    bool is_listed_ = false;
 
     std::array<Copy, 6> copies_;
     std::size_t next_victim_ = 0;

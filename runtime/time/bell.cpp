@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
-#include <algorithm>
 #include <csignal>
 #include <utility>
 
@@ -13,14 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// On an idle machine, spinning passes the baton between two processors at the speed of a cache line, and
-// yielding passes it on one several times faster than a futex does. On a loaded one a yield gives away a
-// whole time slice, so after a slow one everybody uses the futex for a while.
 constexpr int most_pauses = 1000;
 constexpr WallTime longest_yielding = 100us;
-constexpr WallTime slow_yield = 1ms;
-constexpr WallTime shortest_abstention = 5ms;
-constexpr WallTime longest_abstention = 500ms;
 
 std::atomic<protocol::Bell*> signalled_bell{nullptr};
 std::atomic<bool> knocked{false};
@@ -66,47 +59,21 @@ Bell::~Bell() {
 }
 
 void Bell::await_closely(std::uint32_t heard, WallTime limit) {
-    if (!spin_for(heard)) {
-        yield_for(heard);
-        await(heard, limit);
-    }
-}
-
-bool Bell::spin_for(std::uint32_t heard) const {
-    if (waiting_ != protocol::Waiting::spin || may_share_cpu(host_cpu(), announced_.cpu)) {
-        return false;
-    }
-    for (int pauses = 0; pauses < most_pauses; ++pauses) {
-        if (rings() != heard) {
-            return true;
-        }
-        relax_cpu();
-    }
-    return false;
-}
-
-void Bell::yield_for(std::uint32_t heard) {
     const auto began = WallClock::now();
-    if (began < yield_again_at_) {
-        return;
-    }
-    set_waiting(protocol::Waiting::spin);
-    for (auto before = began; rings() == heard && before - began < longest_yielding;) {
+    policy_.note_time(began);
+    for (auto before = began; policy_.manner() != protocol::Waiting::sleep && rings() == heard &&
+                              before - began < longest_yielding;) {
         sched_yield();
         const auto after = WallClock::now();
-        if (after - before > slow_yield) {
-            const bool is_relapse = after - yield_again_at_ < 2 * abstention_ + 10 * slow_yield;
-            abstention_ = is_relapse ? std::min(4 * abstention_, longest_abstention) : shortest_abstention;
-            yield_again_at_ = after + abstention_;
-            set_waiting(protocol::Waiting::sleep);
-        }
-        before = after;
+        policy_.note_yield(std::exchange(before, after), after);
     }
+    publish_manner();
+    await(heard, limit);
 }
 
-void Bell::set_waiting(protocol::Waiting waiting) {
-    if (std::exchange(waiting_, waiting) != waiting) {
-        shared_->waiting.store(waiting, std::memory_order_relaxed);
+void Bell::publish_manner() {
+    if (shared_->waiting.load(std::memory_order_relaxed) != policy_.manner()) {
+        shared_->waiting.store(policy_.manner(), std::memory_order_relaxed);
     }
 }
 
@@ -138,7 +105,36 @@ void Bell::grant(protocol::Slot& slot) {
     innings_[0] = {runner, innings_[0].turns + 1};
 }
 
-// Two threads that take turns, as in a ping-pong, mostly keep their rhythm.
+bool Bell::lend(protocol::Slot& slot) {
+    slot.watched.store(1, std::memory_order_relaxed);
+    grant(slot);
+    const bool is_back = spin_for(slot);
+    if (is_back) {
+        slot.watched.store(0, std::memory_order_relaxed);
+        expect_successor();
+    } else {
+        slot.watched.store(0);
+    }
+    policy_.note_turn(is_back);
+    publish_manner();
+    return is_back;
+}
+
+bool Bell::spin_for(const protocol::Slot& slot) const {
+    if (policy_.manner() != protocol::Waiting::spin || may_share_cpu(host_cpu(), announced_.cpu)) {
+        return false;
+    }
+    for (int pauses = 0; pauses < most_pauses; ++pauses) {
+        if (slot.turn.load() == protocol::Turn::simulator) {
+            return true;
+        }
+        relax_cpu();
+    }
+    return false;
+}
+
+// Two threads that take turns, as in a ping-pong, mostly keep their rhythm. So the next can get onto the
+// processor while the model runs.
 void Bell::expect_successor() {
     const auto& [present, last, before] = innings_;
     if (present.runner.ticket == before.runner.ticket && present.turns == before.turns) {

@@ -2,16 +2,13 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstdint>
 
 #include "hcasim/protocol.h"
 #include "runtime/shared_memory.h"
+#include "runtime/time/waiting_policy.h"
 
 namespace hcasim::runtime {
-
-using WallClock = std::chrono::steady_clock;
-using WallTime = WallClock::duration;
 
 // It takes over the process's signal handlers, so there can be only one.
 class Bell {
@@ -23,15 +20,14 @@ public:
 
     // Take it before looking for work, and then pass it to one of the waits.
     std::uint32_t rings() const { return shared_->rings.load(); }
-    // Both return once the bell has rung since `heard`, or after `limit`. The first expects that to be soon,
-    // and the latest runner to ring.
+    // Both return once the bell has rung since `heard`, or after `limit`. The first expects that to be soon.
     void await_closely(std::uint32_t heard, WallTime limit);
     void await(std::uint32_t heard, WallTime limit);
 
     // Gives the baton to the thread in `slot`.
     void grant(protocol::Slot& slot);
-    // The baton is back. Lets whoever is likely to be next get onto a processor while the model runs.
-    void expect_successor();
+    // Likewise, and returns whether it came back with a request while we spun for a moment.
+    bool lend(protocol::Slot& slot);
 
     // Each tells whether the thing has happened since it was last asked.
     static bool take_knock();  // a connection or a greeting has arrived
@@ -48,18 +44,16 @@ private:
     };
 
     void announce(protocol::Runner runner);
-    bool spin_for(std::uint32_t heard) const;
-    void yield_for(std::uint32_t heard);
-    void set_waiting(protocol::Waiting waiting);
+    void expect_successor();
+    bool spin_for(const protocol::Slot& slot) const;
+    void publish_manner();
 
     SharedMemory<protocol::Bell> shared_{"hcasim-bell"};
-    protocol::Waiting waiting_ = protocol::Waiting::sleep;
+    WaitingPolicy policy_;
     std::uint32_t tickets_ = 0;
     // The present one first.
     std::array<Innings, 3> innings_{};
     protocol::Runner announced_;
-    WallClock::time_point yield_again_at_{};
-    WallTime abstention_{};
 };
 
 }  // namespace hcasim::runtime

@@ -173,7 +173,7 @@ bool Scheduler::begin_turn(Thread& thread, Time limit) {
                           std::memory_order_relaxed);
     slot.clock = slot.resumed_at = now();
     slot.busy = thread.busy;
-    (*thread.process.block)->busy = thread.process.busy;
+    slot.process_busy = thread.process.busy;
     slot.core = thread.core;
     slot.others_wait_for_io = io_waiters_ > 0 ? 1 : 0;
     // A crowd of threads that all yield would keep the one whose turn it is from running.
@@ -214,7 +214,7 @@ void Scheduler::memory_written(Process& process, const DmaWrite& write) {
 void Scheduler::thread_ran(const Thread& thread) {
     const protocol::Request& request = thread.request;
     const bool progressed = request.progressed != 0;
-    // A stepped spinner is known to have stored nothing. Of a poller we know only that it found nothing.
+    // A spinner on memory is known to have stored nothing. Of a poller we know only that it found nothing.
     if (!progressed && (request.spinning == 0 || request.wakers == wake_on_memory)) {
         return;
     }

@@ -70,13 +70,13 @@ void TimeKeeper::step() {
 void TimeKeeper::keep_appointment() {
     Appointment& appointment = scheduler_.agenda().first();
     appointment.cancel();
-    batches_.settle();
     switch (appointment.kind()) {
         case Appointment::Kind::alarm:
+            batches_.settle();
             static_cast<Alarm&>(appointment).ring();
             break;
         case Appointment::Kind::request:
-            services_.serve(static_cast<Thread&>(appointment));
+            serve(static_cast<Thread&>(appointment));
             break;
         case Appointment::Kind::turn:
             give_turn(static_cast<Thread&>(appointment));
@@ -84,7 +84,17 @@ void TimeKeeper::keep_appointment() {
     }
 }
 
+void TimeKeeper::serve(Thread& thread) {
+    const protocol::Call call = thread.request.call;
+    const bool touches_no_memory = call == protocol::Call::sync || call == protocol::Call::wait;
+    if (!touches_no_memory) {
+        batches_.settle();
+    }
+    services_.serve(thread);
+}
+
 void TimeKeeper::give_turn(Thread& thread) {
+    batches_.settle(thread.process.node);
     const bool waited_for_outside = (thread.wakers & protocol::wake_on_outside) != 0;
     const bool was_paced = paced_until_ > thread.clock && thread.request.until > cluster_.now();
     const bool is_paced = scheduler_.anyone_waits_for_outside() || loose_.anyone_is_outside();
@@ -100,27 +110,29 @@ void TimeKeeper::give_turn(Thread& thread) {
         loose_.let_go(thread, Thread::State::free);
         return;
     }
-    if (thread.slot != nullptr) {
-        bell_.grant(*thread.slot);
-    }
-    Watchdog::Finding finding = watchdog_.watch(thread);
+    Watchdog::Finding finding = run(thread);
     while (finding == Watchdog::Finding::request &&
            thread.slot->request.call == protocol::Call::flush_journal && Bell::stop_signal() == 0) {
         read_journal(thread, cluster_.now());
         thread.slot->reply = {};
-        bell_.grant(*thread.slot);
-        finding = watchdog_.watch(thread);
+        finding = run(thread);
     }
     if (finding != Watchdog::Finding::request) {
         loose_.act_on(thread, finding);
         return;
     }
-    bell_.expect_successor();
     take_request(thread);
     last_runner_ = &thread;
     if (waited_for_outside && was_paced && thread.request.progressed != 0 && thread.process.uses_adapter) {
         caveats_.followed_wall_clock(thread.process);
     }
+}
+
+Watchdog::Finding TimeKeeper::run(Thread& thread) {
+    if (thread.slot != nullptr && bell_.lend(*thread.slot)) {
+        thread.slot->prefetch(thread.journal_read);
+    }
+    return watchdog_.watch(thread);
 }
 
 void TimeKeeper::take_request(Thread& thread) {

@@ -21,7 +21,9 @@ public:
 
 private:
     void keep_appointment();
+    void serve(Thread& thread);
     void give_turn(Thread& thread);
+    Watchdog::Finding run(Thread& thread);
     void take_request(Thread& thread);
     void gather_loose_threads();
     void look_around();
