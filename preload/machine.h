@@ -1,4 +1,4 @@
-// What depends on the processor: trapping system calls and rdtsc, and stepping through a spin.
+// What depends on the processor: trapping system calls and rdtsc, and following a spin.
 // x86_64/ has all of it. portable/ has none, and leaves only the calls in libc_calls.cpp.
 #pragma once
 
@@ -25,6 +25,8 @@ void after_failed_exec();
 
 // Called when the thread has the baton again.
 void resumed();
+// Called on the way out of a hook after which the thread has been wont to spin.
+void expect_spin();
 
 // The calls clone, fork and vfork.
 long spawn(const Syscall& call);
@@ -36,7 +38,7 @@ stack_t& saved_stack(const Syscall& call);
 // Where signal handlers must return to, for sigreturn not to be trapped itself.
 void (*signal_restorer())();
 
-// Handles SIGSYS, SIGSEGV or SIGTRAP, and returns true, if it was one of our traps.
+// Handles SIGSYS, SIGSEGV, SIGBUS or SIGTRAP, and returns true, if it was one of our traps.
 bool handle_trap(int signal, siginfo_t* info, void* context);
 
 }  // namespace hcasim::preload::machine

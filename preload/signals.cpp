@@ -68,7 +68,7 @@ void defer(int signal, siginfo_t* info, void* context) {
 
 void on_signal(int signal, siginfo_t* info, void* context) {
     const bool is_trap_signal = (bit_of(signal) & trap_signals) != 0;
-    if (is_trap_signal && machine::handle_trap(signal, info, context)) {
+    if ((is_trap_signal || signal == SIGBUS) && machine::handle_trap(signal, info, context)) {
         return;
     }
     const bool is_fault = (bit_of(signal) & fault_signals) != 0 && info->si_code > 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <ctime>
+#include <utility>
 
 #include "preload/baton.h"
 #include "preload/machine.h"
@@ -21,6 +22,10 @@ constexpr std::uint64_t gap_sampling_period = 127;
 // Below this a gap is mostly our own traps; above the other, the watchdog accounts for it.
 constexpr std::int64_t least_counted_gap_ns = 4'000;
 constexpr std::int64_t most_counted_gap_ns = 50'000;
+// On a slow host our traps take longer, and so does reading its clock.
+constexpr std::int64_t least_counted_gap_in_clock_reads = 10;
+// A lone long gap is most likely one of the host's interrupts.
+constexpr std::uint64_t most_calls_between_counted_gaps = 64 * gap_sampling_period;
 
 void submit(protocol::Request request) {
     request.progressed = thread.progressed ? 1 : 0;
@@ -64,10 +69,17 @@ void adopt_unseen_thread() {
 
 void account_for_gap() {
     thread.measuring_gap = false;
-    const std::int64_t gap = std::max<std::int64_t>(real_cpu_ns() - thread.left_at_cpu_ns, 0);
+    const std::int64_t ended_ns = real_cpu_ns();
+    const std::int64_t gap = std::max<std::int64_t>(ended_ns - thread.left_at_cpu_ns, 0);
     if (settings().cpu_time_scale > 0) {
         now() += from_ns(static_cast<double>(gap) * settings().cpu_time_scale);
-    } else if (gap > least_counted_gap_ns) {
+        return;
+    }
+    if (gap <= least_counted_gap_ns || gap <= least_counted_gap_in_clock_reads * (real_cpu_ns() - ended_ns)) {
+        return;
+    }
+    const std::uint64_t calls = thread.slot->hooks.load(std::memory_order_relaxed);
+    if (calls - std::exchange(thread.calls_at_long_gap, calls) <= most_calls_between_counted_gaps) {
         thread.slot->computing_ns += std::min(gap, most_counted_gap_ns) * std::int64_t{gap_sampling_period};
     }
 }
@@ -128,6 +140,11 @@ Hook::~Hook() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (thread.depth == 0 && thread.deferred_signals != 0) {
         deliver_deferred_signals();
+    }
+    if (thread.depth == 0 && thread.spin_expected_at &&
+        thread.slot->idling.advances >= *thread.spin_expected_at) {
+        thread.spin_expected_at.reset();
+        machine::expect_spin();
     }
 }
 

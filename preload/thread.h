@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string_view>
 
 #include "hcasim/protocol.h"
@@ -15,9 +16,11 @@ struct Thread {
     int depth = 0;  // of hooks; while above 0, signals wait
     std::uint64_t deferred_signals = 0;
     bool progressed = true;
+    std::optional<std::uint64_t> spin_expected_at;  // counted in advances
     long sleeps = 0;
     bool measuring_gap = false;
     std::int64_t left_at_cpu_ns = 0;
+    std::uint64_t calls_at_long_gap = 0;
     long exit_word = 0;  // the address that the kernel clears when the thread ends
     // Set while the child of posix_spawn runs in this thread's memory.
     bool lent_to_child = false;

@@ -28,6 +28,7 @@ void end_traps() {}
 void before_exec() {}
 void after_failed_exec() {}
 void resumed() {}
+void expect_spin() {}
 
 long spawn(const Syscall& /*call*/) {
     return -ENOSYS;

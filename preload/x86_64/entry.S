@@ -51,4 +51,12 @@ function hcasim_sigaction_restorer
 
 function hcasim_untrapped_end
 
+/* Gives the caller's registers to the spin probe, in a signal frame. */
+function hcasim_breakpoint
+    .cfi_startproc
+    int3
+function hcasim_after_breakpoint
+    ret
+    .cfi_endproc
+
     .section .note.GNU-stack, "", @progbits

@@ -1,107 +1,87 @@
 #include "preload/x86_64/instructions.h"
 
-#include <array>
+#include "preload/x86_64/arithmetic.h"
+#include "preload/x86_64/guarded.h"
 
 namespace hcasim::preload::machine {
 namespace {
 
-using OperandKind = MemoryOperand::Kind;
+constexpr unsigned most_prefixes = 3;
+constexpr unsigned undefined_opcode = two_byte | 0x0b;
 
-constexpr unsigned two_byte = 0x0f00;
-
-// Up to the end of the opcode.
-struct Instruction {
-    explicit Instruction(const ucontext_t& context)
-        : registers(context.uc_mcontext.gregs),
-          rest(reinterpret_cast<const std::uint8_t*>(registers[REG_RIP])) {
-        for (; *rest == 0xf0 || *rest == 0x66 || *rest == 0xf3; ++rest) {
-            is_locked = is_locked || *rest == 0xf0;
-        }
-        extension = (*rest & 0xf0) == 0x40 ? *rest++ : 0;
-        opcode = *rest++;
-        opcode = opcode == 0x0f ? two_byte | *rest++ : opcode;
-    }
-
-    // `extension_bit` is the bit of the REX prefix that extends the three bits of `field`.
-    std::uint64_t value_of(unsigned field, unsigned extension_bit) const {
-        constexpr std::array by_encoding = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
-                                            REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                            REG_R12, REG_R13, REG_R14, REG_R15};
-        return registers[by_encoding[(field & 7) + ((extension & extension_bit) != 0 ? 8 : 0)]];
-    }
-
-    const greg_t* registers;
-    const std::uint8_t* rest;
-    bool is_locked = false;
-    unsigned extension = 0;
-    unsigned opcode = 0;
-};
-
-constexpr bool is_within(unsigned opcode, unsigned first, unsigned last) {
-    return opcode >= first && opcode <= last;
-}
-
-// Jumps, nop and pause, lea, and arithmetic on the accumulator and a constant.
-bool reads_no_memory(unsigned opcode) {
-    return is_within(opcode, 0x70, 0x7f) || is_within(opcode, two_byte | 0x80, two_byte | 0x8f) ||
-           opcode == 0xe9 || opcode == 0xeb || opcode == 0x90 || opcode == (two_byte | 0x1f) ||
-           opcode == 0x8d || opcode == 0x98 || is_within(opcode, 0xa8, 0xa9) ||
-           is_within(opcode, 0xb0, 0xbf) || (opcode < 0x40 && (opcode & 6) == 4);
-}
-
-// Arithmetic, test, mov, movzx, movsx and setcc.
-bool has_operand_byte(unsigned opcode) {
-    return (opcode < 0x40 && (opcode & 4) == 0) || opcode == 0x63 || is_within(opcode, 0x80, 0x8b) ||
-           is_within(opcode, 0xf6, 0xf7) || (opcode & ~9U) == (two_byte | 0xb6) ||
-           is_within(opcode, two_byte | 0x90, two_byte | 0x9f);
-}
-
-MemoryOperand decode_operand(const Instruction& instruction) {
-    const std::uint8_t* code = instruction.rest;
-    const unsigned mode = *code >> 6;
-    unsigned base = *code++ & 7;
-    if (mode == 3) {
-        return {};
-    }
-    MemoryOperand operand{mode == 0 && base == 5 ? OperandKind::after_next_instruction
-                                                 : OperandKind::absolute};
-    if (base == 4) {
-        const unsigned index = *code >> 3 & 7;
-        if (index != 4 || (instruction.extension & 2) != 0) {
-            operand.address = instruction.value_of(index, 2) << (*code >> 6);
-        }
-        base = *code++ & 7;
-    }
-    const bool has_base = mode != 0 || base != 5;
-    operand.address += has_base ? instruction.value_of(base, 1) : 0;
-    if (mode == 1) {
-        operand.address += static_cast<std::int8_t>(*code);
-    } else if (mode == 2 || !has_base) {
-        std::int32_t displacement = 0;
-        __builtin_memcpy(&displacement, code, sizeof displacement);
-        operand.address += displacement;
-    }
-    return operand;
+bool is_prefix(unsigned byte) {
+    // The last two name segments, which mean nothing here, and serve as padding.
+    return byte == 0xf0 || byte == 0xf3 || byte == 0x66 || byte == 0x64 || byte == 0x2e || byte == 0x3e;
 }
 
 }  // namespace
 
+Instruction::Instruction(const greg_t* registers) : opcode(undefined_opcode), registers_(registers) {
+    for (std::size_t offset = 0; offset < bytes_.size(); offset += sizeof(std::uint64_t)) {
+        std::uint64_t word = 0;
+        if (!hcasim_guarded_load(registers[REG_RIP] + offset, sizeof word, &word)) {
+            return;
+        }
+        __builtin_memcpy(&bytes_[offset], &word, sizeof word);
+    }
+    opcode = next_byte();
+    for (; is_prefix(opcode) && length_ <= most_prefixes; opcode = next_byte()) {
+        is_locked = is_locked || opcode == 0xf0;
+        is_repeated = is_repeated || opcode == 0xf3;
+        is_short = is_short || opcode == 0x66;
+        is_thread_local = is_thread_local || opcode == 0x64;
+    }
+    if ((opcode & 0xf0) == 0x40) {
+        extension = opcode;
+        opcode = next_byte();
+    }
+    opcode = opcode == 0x0f ? two_byte | next_byte() : opcode;
+}
+
+Operand Instruction::read_operand() {
+    const unsigned form = next_byte();
+    const unsigned mode = form >> 6;
+    unsigned base = form & 7;
+    variant_ = form >> 3 & 7;
+    if (mode == 3) {
+        return {Operand::Kind::in_register, base | (extension & 1) << 3};
+    }
+    Operand operand{mode == 0 && base == 5 ? Operand::Kind::after_instruction : Operand::Kind::in_memory};
+    if (base == 4) {
+        const unsigned scaling = next_byte();
+        if (const unsigned index = (scaling >> 3 & 7) | (extension & 2) << 2; index != 4) {
+            operand.where = static_cast<std::uint64_t>(registers_[register_index(index)]) << (scaling >> 6);
+        }
+        base = scaling & 7;
+    }
+    if (mode == 0 && base == 5) {
+        operand.where += read_constant(4);
+        return operand;
+    }
+    operand.where += registers_[register_index(base | (extension & 1) << 3)];
+    operand.where += mode == 0 ? 0 : read_constant(mode == 1 ? 1 : 4);
+    return operand;
+}
+
+std::int64_t Instruction::read_constant(unsigned size) {
+    std::uint64_t value = 0;
+    for (unsigned byte = 0; byte < size; ++byte) {
+        value |= std::uint64_t{next_byte()} << 8 * byte;
+    }
+    return sign_extend(value, size);
+}
+
 int likeness_to_locking(const ucontext_t& context) {
-    const Instruction instruction(context);
+    const greg_t* registers = context.uc_mcontext.gregs;
+    Instruction instruction(registers);
     if (instruction.is_locked) {
         return (instruction.opcode & ~1U) == (two_byte | 0xb0) ? 3 : 2;
     }
-    const bool is_exchange = (instruction.opcode & ~1U) == 0x86;
-    return is_exchange && (instruction.value_of(*instruction.rest >> 3, 4) & 0xff) != 0 ? 1 : 0;
-}
-
-MemoryOperand memory_operand_of(const ucontext_t& context) {
-    const Instruction instruction(context);
-    if (reads_no_memory(instruction.opcode)) {
-        return {};
+    if ((instruction.opcode & ~1U) != 0x86) {
+        return 0;
     }
-    return has_operand_byte(instruction.opcode) ? decode_operand(instruction)
-                                                : MemoryOperand{OperandKind::unknown};
+    instruction.read_operand();
+    return (registers[register_index(instruction.other_register().where)] & 0xff) != 0 ? 1 : 0;
 }
 
 }  // namespace hcasim::preload::machine

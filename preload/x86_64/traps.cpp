@@ -12,7 +12,9 @@
 #include "preload/signals.h"
 #include "preload/text.h"
 #include "preload/thread.h"
+#include "preload/x86_64/guarded.h"
 #include "preload/x86_64/image.h"
+#include "preload/x86_64/spin_alert.h"
 
 namespace hcasim::preload::machine {
 namespace {
@@ -94,7 +96,7 @@ void trap_counter_reads(bool trap) {
 }
 
 void begin_thread() {
-    forget_probe_timer();
+    forget_probe();
     trap_system_calls();
     trap_counter_reads(on_simulated_time());
 }
@@ -105,7 +107,7 @@ void end_thread() {
 
 void end_traps() {
     delete_probe_timer();
-    forget_probe_timer();
+    forget_probe();
     trap_counter_reads(false);
     set_dispatch(PR_SYS_DISPATCH_OFF);
 }
@@ -137,6 +139,9 @@ bool handle_trap(int signal, siginfo_t* info, void* context) {
     auto& interrupted = *static_cast<ucontext_t*>(context);
     if (signal == SIGTRAP) {
         return handle_probe(*info, interrupted);
+    }
+    if (info->si_code > 0 && fail_guarded_access(interrupted)) {
+        return true;
     }
     stop_stepping(interrupted);
     note_overhead();

@@ -78,10 +78,18 @@ TEST(SimulatedTime, SpinsThatScanOrCountEndWhenAPlainOneDoes) {
     EXPECT_NEAR(pair_case("counting_spin").at("round_ns"), plain, 20);
 }
 
+TEST(SimulatedTime, AFaultInASpinIsTheProgramsOwn) {
+    EXPECT_EQ(pair_case("spin_that_faults").at("round_ns"), pair_case("plain_spin").at("round_ns"));
+}
+
 TEST(SimulatedTime, ComputingCausesNoTimeoutButIsPointedOut) {
     const Outcome outcome = run_hcasim({"pair", "--", GUEST, "long_computation"});
     EXPECT_LT(figures_of(outcome).at("waited_ns"), 20'000);
     EXPECT_THAT(outcome.err, HasSubstr("--set host.cpu_time_scale=1"));
+}
+
+TEST(SimulatedTime, ComputingInShortBurstsIsPointedOutToo) {
+    EXPECT_THAT(run_hcasim({"run", "--", GUEST, "short_computations"}).err, HasSubstr("computed for about"));
 }
 
 TEST(SimulatedTime, ComputingIsChargedOnRequest) {

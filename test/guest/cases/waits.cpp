@@ -1,7 +1,10 @@
 // The ways in which programs wait for the adapter.
+#include <dlfcn.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <ctime>
 #include <fstream>
@@ -34,6 +37,19 @@ void echo_writes(const std::string& server, Wait await_slot) {
     }
     report("round_ns", (now_ns() - began) / std::int64_t{rounds});
     end.barrier();
+}
+
+bool is_in_program([[maybe_unused]] const void* context) {
+#if defined(__x86_64__)
+    Dl_info faulting{};
+    Dl_info own{};
+    dladdr(reinterpret_cast<void*>(static_cast<const ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP]),
+           &faulting);
+    dladdr(reinterpret_cast<void*>(&is_in_program), &own);
+    return faulting.dli_fbase == own.dli_fbase;
+#else
+    return true;
+#endif
 }
 
 // The simulated clocks stand still while a program computes, so this asks the host's kernel.
@@ -116,6 +132,29 @@ GUEST_CASE(plain_spin) {
     });
 }
 
+// By the last round the spin is expected, so hcasim runs into the fault before the program does.
+GUEST_CASE(spin_that_faults) {
+    static volatile std::uint8_t* page = nullptr;
+    static volatile std::sig_atomic_t faults_of_the_program = 0;
+    page = static_cast<std::uint8_t*>(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    struct sigaction action {};
+    action.sa_flags = SA_SIGINFO;
+    action.sa_sigaction = [](int, siginfo_t* info, void* context) {
+        faults_of_the_program =
+            faults_of_the_program + (info->si_addr == page && is_in_program(context) ? 1 : 0);
+        mprotect(const_cast<std::uint8_t*>(page), 4096, PROT_READ);
+    };
+    sigaction(SIGSEGV, &action, nullptr);
+    std::size_t next = 0;
+    echo_writes(argument, [&](const volatile std::uint8_t* slots) {
+        const volatile std::uint8_t* zero = next == 19 ? page : slots + 100;
+        while (slots[next] + *zero != 1) {
+        }
+        return next++;
+    });
+    REQUIRE(faults_of_the_program == (argument.empty() ? 1 : 0));
+}
+
 GUEST_CASE(scanning_spin) {
     echo_writes(argument, [](const volatile std::uint8_t* slots) {
         std::size_t slot = 0;
@@ -135,6 +174,19 @@ GUEST_CASE(counting_spin) {
         }
         return next++;
     });
+}
+
+// Each burst is far too short for the watchdog to see.
+GUEST_CASE(short_computations) {
+    const Loopback link;
+    for (const double began = host_cpu_seconds(); host_cpu_seconds() < began + 1.5;) {
+        for (int burst = 0; burst < 500; ++burst) {
+            for (volatile int step = 0; step < 40'000; step = step + 1) {
+            }
+            link.near.post(IBV_WR_RDMA_WRITE);
+            link.near.await_success();
+        }
+    }
 }
 
 GUEST_CASE(long_computation) {

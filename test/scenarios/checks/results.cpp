@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <regex>
 
 namespace hcasim::test {
 
 Results results_of(const Outcome& outcome) {
+    // Whether computing is worth a mention depends on the host's speed.
+    const std::string err = std::regex_replace(outcome.err, std::regex("hcasim: \\S+ computed for .*\n"), "");
     // One variant of read-registration makes this mistake on purpose.
-    const auto lines = std::count(outcome.err.begin(), outcome.err.end(), '\n');
-    const bool is_quiet =
-        outcome.err.empty() || (outcome.err.rfind("hcasim: [bad-length]", 0) == 0 && lines == 2);
+    const auto lines = std::count(err.begin(), err.end(), '\n');
+    const bool is_quiet = err.empty() || (err.rfind("hcasim: [bad-length]", 0) == 0 && lines == 2);
     if (outcome.status != 0 || !is_quiet) {
         std::ostringstream text;
         text << outcome;
