@@ -116,9 +116,15 @@ TEST(Caveats, SayWhenTheAdapterWasIdle) {
 }
 
 TEST(Caveats, SayWhenTimeWentOnWithoutAThread) {
-    const std::string busy = "i=0; while [ ! -e done ]; do i=$((i+1)); done";
+    // The loop is ended from outside. Had a neighbour ended it, it would count as an exact wait.
     const TemporaryDirectory directory;
-    const Outcome outcome = run_shell("cd " + directory.path() + "; (sleep 0.1; touch done) & " + busy);
+    Process run(hcasim_command(
+        {"run", "--", "sh", "-c",
+         "(sleep 0.1; echo slept; sleep 1000) & until [ -e " + directory.path() + "/done ]; do :; done"}));
+    ASSERT_TRUE(run.wait_for_output("slept"));
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+    std::ofstream(directory.path() + "/done").close();
+    const Outcome outcome = run.wait();
     EXPECT_EQ(outcome.status, 0) << outcome;
     EXPECT_THAT(outcome.err, HasSubstr("this run was not exact"));
 }
