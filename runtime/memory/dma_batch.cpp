@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace hcasim::runtime {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 // A read that follows on from a copy fetches more each time, so little is fetched in vain.
 constexpr std::size_t least_read_ahead = 256;
 constexpr std::size_t read_ahead_growth = 4;
-constexpr std::size_t most_read_ahead = 64 << 10;
+constexpr std::size_t most_read_ahead = 16 << 10;
 constexpr std::size_t most_bytes_saved_up = 128 << 10;
 constexpr std::size_t most_places_saved_up = 64;
 
@@ -61,6 +62,10 @@ bool DmaBatch::has_write_within(const AddressSpace& space, UserAddress start, Us
 
 bool DmaBatch::read(const std::shared_ptr<AddressSpace>& space, UserAddress address, void* destination,
                     std::size_t size, UserAddress end, bool is_payload) {
+    const bool continues_payload = is_payload && std::exchange(payload_end_, address + size) == address;
+    if (is_payload) {
+        payload_run_ = (continues_payload ? payload_run_ : 0) + size;
+    }
     Copy* preceding = nullptr;
     for (Copy& copy : copies_) {
         if (copy.space == space.get() && copy.is_payload == is_payload && address >= copy.start &&
@@ -72,10 +77,10 @@ bool DmaBatch::read(const std::shared_ptr<AddressSpace>& space, UserAddress addr
             preceding = &copy;
         }
     }
-    const std::size_t ahead =
-        preceding == nullptr
-            ? least_read_ahead
-            : std::min((preceding->end - preceding->start) * read_ahead_growth, most_read_ahead);
+    const std::size_t run = preceding != nullptr ? preceding->end - preceding->start
+                            : continues_payload  ? payload_run_
+                                                 : 0;
+    const std::size_t ahead = std::clamp(run * read_ahead_growth, least_read_ahead, most_read_ahead);
     const std::size_t length = std::max(size, std::min<std::size_t>(ahead, end - address));
     if ((is_payload && has_written_payload_) || has_write_within(*space, address, address + length)) {
         flush();
@@ -102,6 +107,10 @@ void DmaBatch::write(const std::shared_ptr<AddressSpace>& space, UserAddress add
             copy.space = nullptr;
         }
     }
+    if (written_space_ == space && space->is_private && overwrite(address, source, size)) {
+        has_written_payload_ = has_written_payload_ || is_payload;
+        return;
+    }
     if (written_space_ != space || written_bytes_.size() >= most_bytes_saved_up ||
         written_places_.size() == most_places_saved_up) {
         flush();
@@ -117,6 +126,23 @@ void DmaBatch::write(const std::shared_ptr<AddressSpace>& space, UserAddress add
     } else {
         written_places_.push_back({reinterpret_cast<void*>(address), size});
     }
+}
+
+// Buffers are used again and again, and the program can see only what was written last.
+bool DmaBatch::overwrite(UserAddress address, const void* source, std::size_t size) {
+    std::size_t offset = written_bytes_.size();
+    for (auto place = written_places_.rbegin(); place != written_places_.rend(); ++place) {
+        offset -= place->iov_len;
+        const UserAddress start = start_of(*place);
+        if (start <= address && address + size <= start + place->iov_len) {
+            std::memcpy(written_bytes_.data() + offset + (address - start), source, size);
+            return true;
+        }
+        if (start < address + size && address < start + place->iov_len) {
+            return false;
+        }
+    }
+    return false;
 }
 
 void DmaBatch::flush() {

@@ -58,6 +58,7 @@ private:
 
     void open(const AddressSpace& space);
     void settle();
+    bool overwrite(UserAddress address, const void* source, std::size_t size);
     bool has_write_within(const AddressSpace& space, UserAddress start, UserAddress end) const;
 
     OpenBatches& open_;
@@ -65,6 +66,9 @@ private:
 
     std::array<Copy, 6> copies_;
     std::size_t next_victim_ = 0;
+    // The latest unbroken run of payload reads, which often goes on after a turn.
+    UserAddress payload_end_ = 0;
+    std::size_t payload_run_ = 0;
 
     std::shared_ptr<AddressSpace> written_space_;
     std::vector<iovec> written_places_;
