@@ -100,7 +100,6 @@ void begin_stepping(ucontext_t& context) {
     }
     probe.phase = Phase::first_lap;
     probe.lap[0] = hash_of_registers(context);
-    probe.stack = hash_of_stack(context);
     probe.step = probe.parking_step = 0;
     probe.parking_merit = likeness_to_locking(context);
     probe.stepped_to = probe.low = probe.high = context.uc_mcontext.gregs[REG_RIP];
@@ -186,6 +185,8 @@ bool follow_step(const ucontext_t& context) {
         }
         probe.phase = Phase::proving;
         probe.lap_length = probe.step;
+        // Not sooner: in a loop with calls, the signal frames of the first lap have changed the dead stack.
+        probe.stack = hash_of_stack(context);
         probe.laps = probe.low == probe.proven_low && probe.high == probe.proven_high ? laps_as_proof : 0;
     }
     probe.step %= probe.lap_length;
