@@ -17,36 +17,39 @@ constexpr int most_pauses = 1500;
 constexpr int most_yields_in_the_way = 60;
 constexpr int most_yields = 1500;
 
-constexpr int most_turns_beside_simulator = 12;
+constexpr int most_turns_misplaced = 12;
 
-thread_local int turns_beside_simulator = 0;
+thread_local int turns_misplaced = 0;
 
 bool has_turn(const protocol::Slot& slot) {
     return slot.turn.load(std::memory_order_acquire) == protocol::Turn::thread;
 }
 
-// The kernel sees only busy tasks, and cannot know that the simulator takes every other turn. The affinity
-// is put back at once, so that it binds neither this thread nor its children.
-void leave_cpu(std::int32_t cpu) {
+// The affinity is put back at once, so that it binds neither this thread nor its children.
+void move(bool onto, std::int32_t cpu) {
     std::array<std::uint64_t, 16> allowed{};
     if (cpu < 0 || cpu >= 64 * static_cast<int>(allowed.size()) ||
         failed(raw(SYS_sched_getaffinity, 0, sizeof allowed, allowed.data()))) {
         return;
     }
-    auto others = allowed;
-    others[cpu / 64] &= ~(std::uint64_t{1} << cpu % 64);
-    if (!failed(raw(SYS_sched_setaffinity, 0, sizeof others, others.data()))) {
+    const std::uint64_t bit = std::uint64_t{1} << cpu % 64;
+    auto wanted = onto ? decltype(allowed){} : allowed;
+    wanted[cpu / 64] = allowed[cpu / 64] & (onto ? bit : ~bit);
+    if (!failed(raw(SYS_sched_setaffinity, 0, sizeof wanted, wanted.data()))) {
         raw(SYS_sched_setaffinity, 0, sizeof allowed, allowed.data());
     }
 }
 
-void keep_clear_of_simulator(const protocol::Bell& bell) {
-    const std::int32_t cpu = host_cpu();
-    turns_beside_simulator =
-        cpu == bell.simulator_cpu.load(std::memory_order_relaxed) ? turns_beside_simulator + 1 : 0;
-    if (turns_beside_simulator > most_turns_beside_simulator) {
-        turns_beside_simulator = 0;
-        leave_cpu(cpu);
+// The kernel cannot know that the simulator takes every other turn. Spinning needs the two apart. On a loaded
+// host they are better together, where one hands its time slice to the other.
+void choose_cpu(protocol::Waiting manner) {
+    const std::int32_t simulator = process.bell->simulator_cpu.load(std::memory_order_relaxed);
+    const bool is_apart = host_cpu() != simulator;
+    const bool is_misplaced = manner == (is_apart ? protocol::Waiting::sleep : protocol::Waiting::spin);
+    turns_misplaced = is_misplaced ? turns_misplaced + 1 : 0;
+    if (turns_misplaced > most_turns_misplaced) {
+        turns_misplaced = 0;
+        move(is_apart, simulator);
     }
 }
 
@@ -62,11 +65,7 @@ bool is_in_the_way(const protocol::Bell& bell, protocol::Slot& slot) {
 
 void await_closely(protocol::Slot& slot, protocol::Waiting manner) {
     const protocol::Bell& bell = *process.bell;
-    int pauses = 0;
-    if (manner == protocol::Waiting::spin) {
-        keep_clear_of_simulator(bell);
-        pauses = most_pauses;
-    }
+    int pauses = manner == protocol::Waiting::spin ? most_pauses : 0;
     for (int yields = 0; yields < most_yields && !has_turn(slot);) {
         const bool must_make_way = is_in_the_way(bell, slot);
         if (!must_make_way && pauses > 0) {
@@ -84,8 +83,11 @@ void await_closely(protocol::Slot& slot, protocol::Waiting manner) {
 void await_turn(protocol::Slot& slot) {
     const std::uint32_t written = slot.journal_written.load(std::memory_order_relaxed);
     const protocol::Waiting manner = process.bell->waiting.load(std::memory_order_relaxed);
-    if (slot.runs_often != 0 && manner != protocol::Waiting::sleep) {
-        await_closely(slot, manner);
+    if (slot.runs_often != 0) {
+        choose_cpu(manner);
+        if (manner != protocol::Waiting::sleep) {
+            await_closely(slot, manner);
+        }
     }
     if (has_turn(slot)) {
         slot.prefetch(written);
