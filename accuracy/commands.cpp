@@ -59,11 +59,15 @@ CommandResult run_one_command(const Command& command) {
 // A run keeps about one core busy, but also waits for its processes to start and end.
 std::size_t commands_at_once() {
     constexpr int most = 16;
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::min(CPU_COUNT(&cores) + 1, most) : 1;
+    return std::min(usable_cores() + 1, most);
 }
 
 }  // namespace
+
+int usable_cores() {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
 
 std::vector<CommandResult> run_commands(const std::vector<Command>& commands) {
     std::vector<CommandResult> results(commands.size());

@@ -13,6 +13,8 @@ struct CommandResult {
     std::string output;  // stdout and stderr
 };
 
+int usable_cores();
+
 // The results are in the order of the commands. After a failure, no further command is started, so the first
 // result that has not succeeded is one that ran.
 std::vector<CommandResult> run_commands(const std::vector<Command>& commands);

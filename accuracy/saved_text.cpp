@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -13,10 +14,6 @@ namespace hcasim::accuracy {
 namespace {
 
 constexpr std::size_t largest_saved_file = 64 << 20;
-
-bool starts_with(std::string_view text, std::string_view start) {
-    return text.substr(0, start.size()) == start;
-}
 
 // PowerShell's > writes UTF-16. Of what lies beyond ASCII, only blanks and the micro sign matter here.
 std::string from_utf16(std::string_view text, bool little_endian) {
@@ -47,11 +44,11 @@ std::pair<std::string_view, std::size_t> next_piece(std::string_view text) {
         {"\u03bc", "u"},
     }};
     for (const auto& [from, to] : replacements) {
-        if (starts_with(text, from)) {
+        if (boost::starts_with(text, from)) {
             return {to, from.size()};
         }
     }
-    if (starts_with(text, "\x1b[")) {
+    if (boost::starts_with(text, "\x1b[")) {
         return {"", std::min(text.find_first_not_of("0123456789;?", 2), text.size() - 1) + 1};
     }
     return {text.substr(0, 1), 1};
@@ -78,7 +75,7 @@ std::string read_saved_file(const std::string& path) {
 
 std::vector<std::string> clean_lines(std::string_view text) {
     std::string narrow;
-    if (starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")) {
+    if (boost::starts_with(text, "\xff\xfe") || boost::starts_with(text, "\xfe\xff")) {
         narrow = from_utf16(text, text.front() == '\xff');
         text = narrow;
     }

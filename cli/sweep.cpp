@@ -7,6 +7,7 @@
 #include <set>
 #include <system_error>
 
+#include "accuracy/commands.h"
 #include "accuracy/saved_text.h"
 #include "accuracy/simulator.h"
 #include "cli/subcommand.h"
@@ -123,8 +124,8 @@ int gather_sweep(const Arguments& arguments, const std::vector<sweep::Run>& runs
         return 0;
     }
     const auto wanted = arguments.value("jobs");
-    const int jobs =
-        wanted ? reading("--jobs", [&] { return parse_bounded(*wanted, 1, 4096); }) : sweep::usable_cores();
+    const int jobs = wanted ? reading("--jobs", [&] { return parse_bounded(*wanted, 1, 4096); })
+                            : accuracy::usable_cores();
     std::size_t done = 0;
     const bool shows_progress = isatty(STDERR_FILENO) != 0;
     return sweep::run_all(accuracy::own_program(), runs, jobs,

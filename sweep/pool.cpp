@@ -1,7 +1,6 @@
 #include "sweep/pool.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -96,11 +95,6 @@ void start_job(Job& job, const std::string& program, const Run& run, const Await
 }
 
 }  // namespace
-
-int usable_cores() {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 int run_all(const std::string& program, const std::vector<Run>& runs, int jobs,
             const std::function<void(std::size_t, const Result&)>& take) {

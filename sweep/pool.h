@@ -13,8 +13,6 @@ struct Result {
     std::string messages;  // stderr
 };
 
-int usable_cores();
-
 // Starts `program` with the arguments of each run, and hands over each result as it comes. A signal such as
 // SIGINT ends the runs under way, and is returned; otherwise 0 is.
 int run_all(const std::string& program, const std::vector<Run>& runs, int jobs,

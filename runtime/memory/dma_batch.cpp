@@ -18,6 +18,10 @@ UserAddress start_of(const iovec& place) {
     return reinterpret_cast<UserAddress>(place.iov_base);
 }
 
+bool overlaps(const iovec& place, UserAddress start, UserAddress end) {
+    return start_of(place) < end && start < start_of(place) + place.iov_len;
+}
+
 }  // namespace
 
 void OpenBatches::settle() {
@@ -55,9 +59,8 @@ void DmaBatch::settle() {
 
 bool DmaBatch::has_write_within(const AddressSpace& space, UserAddress start, UserAddress end) const {
     return written_space_.get() == &space &&
-           std::any_of(written_places_.begin(), written_places_.end(), [&](const iovec& place) {
-               return start_of(place) < end && start < start_of(place) + place.iov_len;
-           });
+           std::any_of(written_places_.begin(), written_places_.end(),
+                       [&](const iovec& place) { return overlaps(place, start, end); });
 }
 
 bool DmaBatch::read(const std::shared_ptr<AddressSpace>& space, UserAddress address, void* destination,
@@ -138,7 +141,7 @@ bool DmaBatch::overwrite(UserAddress address, const void* source, std::size_t si
             std::memcpy(written_bytes_.data() + offset + (address - start), source, size);
             return true;
         }
-        if (start < address + size && address < start + place->iov_len) {
+        if (overlaps(*place, address, address + size)) {
             return false;
         }
     }

@@ -1,15 +1,12 @@
 #include "trace/analysis/critical_path.h"
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <tuple>
 
 #include "hcasim/mlx4/cqe.h"
 
 namespace hcasim::trace {
 namespace {
-
-bool starts_with(std::string_view text, std::string_view start) {
-    return text.substr(0, start.size()) == start;
-}
 
 // The stays at which a request's path can begin or end.
 struct Landmarks {
@@ -88,7 +85,7 @@ public:
                 by_end_.push_back(&stay);
             }
             if (stay.stage == "rnr_timer" || stay.stage == "ack_timeout" ||
-                starts_with(stay.stage, "drop_")) {
+                boost::starts_with(stay.stage, "drop_")) {
                 setbacks_.push_back(&stay);
             }
         }
@@ -159,7 +156,7 @@ private:
         const Stay* setback =
             stay.resource.block == Block::processing_unit ? last_setback(ready, started) : nullptr;
         if (setback != nullptr) {
-            const bool is_timer = !starts_with(setback->stage, "drop_");
+            const bool is_timer = !boost::starts_with(setback->stage, "drop_");
             const Time resumed = is_timer ? setback->ended : started;
             path_.back().waiting = started - resumed;
             path_.push_back(
