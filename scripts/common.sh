@@ -62,8 +62,8 @@ configure() {
     CMAKE_GENERATOR=Ninja cmake -S . -B "$directory" --log-level=WARNING -DCMAKE_UNITY_BUILD=ON "$@" >/dev/null
 }
 
-# Takes ON or OFF, for the tests.
+# Takes ON or OFF, for the tests, and a target if not all are wanted.
 build_project() {
     configure build -DCMAKE_BUILD_TYPE=Release -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 -DHCASIM_TESTS="$1"
-    cmake --build build --parallel "$(nproc)" >&2
+    cmake --build build --parallel "$(nproc)" --target "${2:-all}" >&2
 }

@@ -31,8 +31,11 @@ expected=$(main_job "$build/bin/hcasim")
 found=$(main_job env LD_LIBRARY_PATH="$prefix/lib" "$build/bin/hcasim")
 [[ $found == "$expected" ]] || fail "ib_send_lat printed '$found', but with the system's library '$expected'"
 
-# These reach every operation of the provider. Each needs a process of its own.
 export LD_LIBRARY_PATH=$prefix/lib
+"$build/test/digests/checks/digest_tests" --gtest_filter='*Pinned*' >output 2>&1 || fail "$(cat output)"
+expect_text output "[       OK ]"
+
+# These reach every operation of the provider. Each needs a process of its own.
 provider_test=$build/test/provider/provider_test
 ldd "$provider_test" >libraries
 expect_text libraries "$prefix/lib/libibverbs.so.1"

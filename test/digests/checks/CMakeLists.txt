@@ -1,0 +1,1 @@
+hcasim_test_program(digest_tests hcasim_digests hcasim_config)
