@@ -27,23 +27,36 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${HCASIM_WERROR}>:-Werror>)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+find_package(Boost REQUIRED CONFIG COMPONENTS program_options)
+pkg_check_modules(RapidJson REQUIRED IMPORTED_TARGET RapidJSON)
 pkg_check_modules(SystemC REQUIRED IMPORTED_TARGET systemc)
 pkg_check_modules(Verbs REQUIRED IMPORTED_TARGET libibverbs)
 
-# Sets `variable` to the C++ sources at and below the current directory.
+# Sets `variable` to the C++ sources in the current directory, and in the directories that follow.
 function(hcasim_sources variable)
-  file(GLOB_RECURSE found CONFIGURE_DEPENDS *.cpp)
+  set(patterns ${ARGN})
+  list(TRANSFORM patterns APPEND /*.cpp)
+  file(GLOB found CONFIGURE_DEPENDS *.cpp ${patterns})
   set(${variable} ${found} PARENT_SCOPE)
 endfunction()
 
-foreach(layer config provider preload model trace runtime accuracy sweep cli scenarios)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
-endforeach()
+# Writes a text file as a string literal, so that hcasim needs no data files. `target` can include `output`.
+function(hcasim_embed target input output)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${input})
+  file(READ ${input} text)
+  file(CONFIGURE OUTPUT ${output} CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
 
-include(cmake/install.cmake)
+add_subdirectory(model)
+add_subdirectory(provider)
+add_subdirectory(host)
+add_subdirectory(tools)
+add_subdirectory(scenarios)
+
+include(scripts/cmake/install.cmake)
 
 if(HCASIM_TESTS)
   enable_testing()

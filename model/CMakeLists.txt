@@ -1,4 +1,6 @@
-hcasim_sources(sources)
+add_subdirectory(config)
+
+hcasim_sources(sources fabric hca pcie sim transport)
 add_library(hcasim_model STATIC ${sources})
 target_link_libraries(hcasim_model PUBLIC hcasim_config PkgConfig::SystemC)
 

@@ -1,4 +1,4 @@
-#include "model/cluster.h"
+#include "hcasim/cluster.h"
 
 #include <algorithm>
 #include <map>

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "hcasim/direct_commands.h"
 #include "hcasim/mlx4/limits.h"
+#include "host/protocol/direct_commands.h"
 #include "provider/context.h"
 #include "provider/errors.h"
 #include "provider/kernel_command.h"

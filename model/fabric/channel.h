@@ -4,11 +4,11 @@
 
 #include <cstdint>
 
-#include "config/parameters.h"
-#include "model/fabric/packet.h"
+#include "hcasim/parameters.h"
+#include "hcasim/platform/packet.h"
+#include "hcasim/platform/scheduler.h"
 #include "model/sim/fifo.h"
 #include "model/sim/rate.h"
-#include "model/sim/scheduler.h"
 
 namespace hcasim::model {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "config/parameters.h"
+#include "hcasim/parameters.h"
 
 namespace hcasim::model {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "hcasim/incident.h"
-#include "model/fabric/packet.h"
+#include "hcasim/platform/packet.h"
 
 namespace hcasim::model {
 

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "config/parameters.h"
 #include "hcasim/mlx4/limits.h"
+#include "hcasim/parameters.h"
 
 namespace hcasim::model {
 

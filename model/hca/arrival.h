@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "hcasim/ib/headers.h"
-#include "model/fabric/packet.h"
+#include "hcasim/platform/packet.h"
 #include "model/sim/latch.h"
 
 namespace hcasim::model {

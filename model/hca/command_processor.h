@@ -5,7 +5,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "model/hca/firmware.h"
+#include "hcasim/firmware.h"
 #include "model/hca/receiver.h"
 
 namespace hcasim::model {

@@ -6,11 +6,11 @@
 #include <optional>
 #include <unordered_map>
 
+#include "hcasim/firmware.h"
 #include "hcasim/mlx4/cqe.h"
 #include "hcasim/mlx4/doorbell.h"
 #include "model/hca/dma_engine.h"
 #include "model/hca/event_queues.h"
-#include "model/hca/firmware.h"
 
 namespace hcasim::model {
 

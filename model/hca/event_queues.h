@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <map>
 
+#include "hcasim/firmware.h"
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/eqe.h"
 #include "model/hca/dma_engine.h"
-#include "model/hca/firmware.h"
 
 namespace hcasim::model {
 

@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "hcasim/firmware.h"
 #include "hcasim/incident.h"
 #include "hcasim/mlx4/wqe.h"
-#include "model/hca/firmware.h"
 #include "model/transport/segments.h"
 
 namespace hcasim::model {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "model/fabric/packet.h"
+#include "hcasim/platform/packet.h"
 #include "model/hca/queue_pair.h"
 
 namespace hcasim::model {

@@ -8,8 +8,8 @@
 #include <optional>
 #include <unordered_map>
 
+#include "hcasim/firmware.h"
 #include "hcasim/ib/headers.h"
-#include "model/hca/firmware.h"
 #include "model/hca/memory_table.h"
 #include "model/hca/receive_queue.h"
 #include "model/transport/requester.h"

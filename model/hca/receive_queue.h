@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "hcasim/firmware.h"
 #include "hcasim/probe.h"
-#include "model/hca/firmware.h"
 #include "model/sim/fifo.h"
 #include "model/sim/latch.h"
 #include "model/transport/segments.h"

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 
+#include "hcasim/firmware.h"
 #include "model/fabric/channel.h"
-#include "model/hca/firmware.h"
 #include "model/hca/outgoing.h"
 #include "model/hca/transmit_buffer.h"
 #include "model/sim/module.h"

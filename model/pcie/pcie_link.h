@@ -8,12 +8,12 @@
 #include <tlm>
 #include <vector>
 
-#include "model/host/host_memory.h"
+#include "hcasim/host_memory.h"
+#include "hcasim/platform/pcie.h"
+#include "hcasim/platform/pool.h"
 #include "model/pcie/tlp_timing.h"
-#include "model/pcie/transaction.h"
 #include "model/sim/fifo.h"
 #include "model/sim/module.h"
-#include "model/sim/pool.h"
 
 namespace hcasim::model {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "config/parameters.h"
+#include "hcasim/parameters.h"
 #include "model/sim/rate.h"
 
 namespace hcasim::model {

@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <systemc>
 
-#include "config/parameters.h"
+#include "hcasim/activity.h"
 #include "hcasim/incident.h"
+#include "hcasim/parameters.h"
+#include "hcasim/platform/scheduler.h"
 #include "hcasim/probe.h"
-#include "model/hca/activity.h"
-#include "model/sim/scheduler.h"
 
 namespace hcasim::model {
 

@@ -1,4 +1,4 @@
-#include "model/sim/scheduler.h"
+#include "hcasim/platform/scheduler.h"
 
 #include <algorithm>
 #include <stdexcept>

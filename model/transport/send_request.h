@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <vector>
 
+#include "hcasim/firmware.h"
 #include "hcasim/mlx4/cqe.h"
 #include "hcasim/mlx4/wqe.h"
+#include "hcasim/platform/pool.h"
 #include "hcasim/time.h"
-#include "model/hca/firmware.h"
-#include "model/sim/pool.h"
 #include "model/transport/segments.h"
 
 namespace hcasim::model {

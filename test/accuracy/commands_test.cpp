@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "config/profile.h"
+#include "hcasim/profile.h"
 #include "test/accuracy/perftest_runs.h"
 
 namespace hcasim::test {

@@ -1,11 +1,11 @@
 // The fitter alone, on a formula that stands in for the model, so that the right answer is known.
-#include "accuracy/fit.h"
+#include "tools/calibrate/fit.h"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 
-#include "config/error.h"
+#include "hcasim/error.h"
 
 namespace hcasim::accuracy {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "config/profile.h"
+#include "hcasim/profile.h"
 #include "test/accuracy/perftest_runs.h"
 #include "test/support/trace.h"
 

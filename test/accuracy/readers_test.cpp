@@ -1,14 +1,14 @@
 // The samples imitate perftest's layouts. Their figures are made up.
-#include "accuracy/readers.h"
+#include "tools/calibrate/readers.h"
 
 #include <gmock/gmock.h>
 
 #include <random>
 
-#include "accuracy/saved_text.h"
-#include "config/error.h"
-#include "config/text.h"
+#include "hcasim/error.h"
+#include "model/config/text.h"
 #include "test/support/temporary_directory.h"
+#include "tools/calibrate/saved_text.h"
 
 namespace hcasim::accuracy {
 namespace {

@@ -1,4 +1,4 @@
-#include "runtime/time/waiting_policy.h"
+#include "host/time/waiting_policy.h"
 
 #include <gtest/gtest.h>
 

@@ -1,11 +1,11 @@
 // Checks what the command line asks of the runtime. The end-to-end tests check what the runtime then does.
-#include "cli/dispatch.h"
+#include "tools/cli/dispatch.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "config/profile.h"
-#include "runtime/run.h"
+#include "hcasim/profile.h"
+#include "host/launch/run.h"
 #include "test/support/process.h"
 #include "test/support/trace.h"
 

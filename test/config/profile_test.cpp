@@ -1,4 +1,4 @@
-#include "config/profile.h"
+#include "hcasim/profile.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

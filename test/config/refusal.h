@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "config/error.h"
+#include "hcasim/error.h"
 
 namespace hcasim::config {
 

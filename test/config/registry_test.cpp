@@ -1,4 +1,4 @@
-#include "config/registry.h"
+#include "hcasim/registry.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

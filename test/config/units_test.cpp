@@ -1,4 +1,4 @@
-#include "config/units.h"
+#include "model/config/units.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "hcasim/firmware.h"
 #include "hcasim/incident.h"
 #include "hcasim/mlx4/doorbell.h"
-#include "model/hca/firmware.h"
 #include "test/fuzz/fuzz.h"
 #include "test/kernel/rig.h"
 

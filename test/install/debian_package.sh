@@ -3,7 +3,7 @@
 source "$(dirname "$0")/common.sh"
 
 command -v dpkg-deb >/dev/null || skip "this is no Debian system"
-package=$("$sources/packaging/make-deb" "$build" .)
+package=$("$sources/scripts/packaging/make-deb" "$build" .)
 
 dpkg-deb --field "$package" Depends >depends
 for library in libc6 libibverbs1 libsystemc; do

@@ -1,3 +1,3 @@
-if(TARGET hcasim_kernel)
-  hcasim_test_program(kernel_test hcasim_kernel)
+if(TARGET hcasim_host)
+  hcasim_test_program(kernel_test hcasim_host)
 endif()

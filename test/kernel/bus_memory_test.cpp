@@ -1,4 +1,4 @@
-#include "runtime/memory/bus_memory.h"
+#include "host/memory/bus_memory.h"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>
@@ -7,7 +7,7 @@
 #include <random>
 
 #include "hcasim/mlx4/doorbell.h"
-#include "runtime/memory/future_stores.h"
+#include "host/memory/future_stores.h"
 #include "test/kernel/own_memory.h"
 
 namespace hcasim::runtime {

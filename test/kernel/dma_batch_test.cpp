@@ -1,4 +1,4 @@
-#include "runtime/memory/dma_batch.h"
+#include "host/memory/dma_batch.h"
 
 #include <gtest/gtest.h>
 

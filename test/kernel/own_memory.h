@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "runtime/memory/address_space.h"
+#include "host/memory/address_space.h"
 
 namespace hcasim::test {
 

@@ -1,4 +1,4 @@
-#include "runtime/kernel/qp_transitions.h"
+#include "host/kernel/uverbs/qp_transitions.h"
 
 #include <gtest/gtest.h>
 #include <infiniband/verbs.h>

@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "config/parameters.h"
-#include "model/cluster.h"
-#include "runtime/kernel/kernel.h"
-#include "runtime/memory/bus_memory.h"
+#include "hcasim/cluster.h"
+#include "hcasim/parameters.h"
+#include "host/kernel/kernel.h"
+#include "host/memory/bus_memory.h"
 #include "test/kernel/own_memory.h"
 
 namespace hcasim::test {

@@ -13,12 +13,12 @@
 #include <string>
 #include <vector>
 
+#include "hcasim/cluster.h"
+#include "hcasim/firmware.h"
 #include "hcasim/mlx4/cqe.h"
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/eqe.h"
 #include "hcasim/mlx4/wqe.h"
-#include "model/cluster.h"
-#include "model/hca/firmware.h"
 
 namespace hcasim::model::test {
 

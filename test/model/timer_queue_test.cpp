@@ -1,4 +1,4 @@
-#include "model/sim/timer_queue.h"
+#include "hcasim/platform/timer_queue.h"
 
 #include <gtest/gtest.h>
 

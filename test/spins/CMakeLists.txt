@@ -2,6 +2,6 @@
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   hcasim_test_program(spins_test)
   foreach(source guarded.S instructions.cpp interpreter.cpp plain_spin.cpp)
-    target_sources(spins_test PRIVATE ${PROJECT_SOURCE_DIR}/preload/x86_64/${source})
+    target_sources(spins_test PRIVATE ${PROJECT_SOURCE_DIR}/host/preload/x86_64/${source})
   endforeach()
 endif()

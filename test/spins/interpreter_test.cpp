@@ -9,11 +9,11 @@
 #include <set>
 #include <vector>
 
-#include "preload/x86_64/arithmetic.h"
-#include "preload/x86_64/guarded.h"
-#include "preload/x86_64/instructions.h"
-#include "preload/x86_64/interpreter.h"
-#include "preload/x86_64/plain_spin.h"
+#include "host/preload/x86_64/arithmetic.h"
+#include "host/preload/x86_64/guarded.h"
+#include "host/preload/x86_64/instructions.h"
+#include "host/preload/x86_64/interpreter.h"
+#include "host/preload/x86_64/plain_spin.h"
 
 namespace hcasim::preload::machine {
 namespace {

@@ -2,11 +2,11 @@
 #include <csignal>
 #include <cstdio>
 
-#include "config/error.h"
-#include "config/text.h"
-#include "sweep/chart.h"
-#include "sweep/scale.h"
+#include "hcasim/error.h"
+#include "model/config/text.h"
 #include "test/programs/common.h"
+#include "tools/sweep/chart.h"
+#include "tools/sweep/scale.h"
 
 namespace hcasim::test {
 namespace {

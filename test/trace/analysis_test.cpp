@@ -1,12 +1,12 @@
-#include "trace/analysis/analysis.h"
+#include "tools/trace/analysis/analysis.h"
 
 #include <gtest/gtest.h>
 
 #include <array>
 #include <random>
 
-#include "trace/decode/fields.h"
-#include "trace/names.h"
+#include "tools/trace/decode/fields.h"
+#include "tools/trace/names.h"
 
 namespace hcasim::trace {
 namespace {

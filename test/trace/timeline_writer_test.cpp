@@ -1,4 +1,4 @@
-#include "trace/timeline_writer.h"
+#include "tools/trace/timeline_writer.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -1,4 +1,4 @@
-hcasim_test_program(client_tests hcasim_test_support hcasim_cm)
+hcasim_test_program(client_tests hcasim_test_support hcasim_host)
 add_dependencies(client_tests hcasim cm_guest mpi_guest)
 target_compile_definitions(client_tests PRIVATE
   CM_GUEST="$<TARGET_FILE:cm_guest>"

@@ -1,4 +1,4 @@
-#include "runtime/cm/message.h"
+#include "host/kernel/cm/message.h"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 #include <map>
 
-#include "config/parameters.h"
+#include "hcasim/parameters.h"
 #include "test/digests/workloads.h"
 #include "test/support/guest.h"
 

@@ -1,4 +1,4 @@
-hcasim_test_program(explain_tests hcasim_test_support hcasim_runtime)
+hcasim_test_program(explain_tests hcasim_test_support hcasim_launch hcasim_trace)
 add_dependencies(explain_tests hcasim explain_guest)
 target_compile_definitions(explain_tests PRIVATE
   GUEST="$<TARGET_FILE:explain_guest>"

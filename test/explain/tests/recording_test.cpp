@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "runtime/progress.h"
+#include "host/launch/progress.h"
 #include "test/explain/tests/common.h"
 #include "test/support/trace.h"
 

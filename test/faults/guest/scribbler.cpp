@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "hcasim/dice.h"
-#include "hcasim/protocol.h"
+#include "host/protocol/protocol.h"
 #include "test/guest/kit/endpoint.h"
 
 namespace {

@@ -1,0 +1,7 @@
+add_subdirectory(preload)
+
+hcasim_sources(sources cpu diagnoses kernel kernel/cm kernel/driver kernel/process kernel/sysfs kernel/uverbs memory time)
+add_library(hcasim_host STATIC ${sources})
+target_link_libraries(hcasim_host PUBLIC hcasim_model fmt::fmt Threads::Threads)
+
+add_subdirectory(launch)

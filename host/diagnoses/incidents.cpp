@@ -1,0 +1,158 @@
+#include "host/diagnoses/incidents.h"
+
+#include <infiniband/verbs.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "hcasim/incident.h"
+#include "hcasim/mlx4/limits.h"
+#include "host/kernel/uverbs/qp_transitions.h"
+
+namespace hcasim::runtime {
+namespace {
+
+using PostRefusal = incident::PostRefused::Reason;
+
+template <typename Details>
+Details details_of(const DriverEvent& event, const std::uint8_t* bytes) {
+    Details details;
+    std::memcpy(&details, bytes, std::min<std::size_t>(event.size, sizeof details));
+    return details;
+}
+
+// What a queue of this shape grants is what the smallest request that leads to the shape is granted.
+mlx4::SendQueueGrant send_grant_of(const QueuePair::Shape& shape) {
+    const bool datagram = shape.service == model::Service::ud;
+    const std::uint32_t depth =
+        shape.send_slots - std::min(shape.send_slots, mlx4::spare_wqes(shape.send_stride));
+    mlx4::SendQueueGrant grant;
+    for (std::uint32_t sges = 1; grant.stride < shape.send_stride; ++sges) {
+        grant = mlx4::grant_send_queue(datagram, depth, sges, 0);
+    }
+    return grant;
+}
+
+bool holds_signalled_request(const QueuePair& qp, std::uint32_t depth) {
+    for (std::uint32_t age = 1; age <= depth; ++age) {
+        const std::uint64_t slot = (qp.sends.posted() - age) & (qp.shape.send_slots - 1);
+        mlx4::ControlSegment control{};
+        if (!qp.adapter.memory.read(qp.send_ring.address() + slot * qp.shape.send_stride, &control,
+                                    sizeof control) ||
+            control.signalled()) {
+            return true;
+        }
+    }
+    return false;
+}
+
+incident::PostRefused refusal_of(WorkQueue kind, incident::Queue queue, const RefusedPost& post,
+                                 std::uint32_t max_sge, std::uint32_t depth) {
+    if (post.sges > max_sge) {
+        return {PostRefusal::too_many_sges, kind, queue, post.wr_id, post.sges, max_sge};
+    }
+    return {PostRefusal::full, kind, queue, post.wr_id, 0, depth};
+}
+
+incident::PostRefused refusal_of_send(const QueuePair& qp, const RefusedPost& post) {
+    const mlx4::SendQueueGrant grant = send_grant_of(qp.shape);
+    auto refusal =
+        refusal_of(WorkQueue::send, {qp.adapter.lid, qp.qpn.get()}, post, grant.max_sge, grant.max_wr);
+    if (refusal.reason == PostRefusal::full && post.inline_bytes > grant.max_inline) {
+        refusal.reason = PostRefusal::inline_too_long;
+        refusal.asked = post.inline_bytes;
+        refusal.granted = grant.max_inline;
+    } else if (refusal.reason == PostRefusal::full && !holds_signalled_request(qp, grant.max_wr)) {
+        refusal.reason = PostRefusal::full_of_unsignalled;
+    }
+    return refusal;
+}
+
+void report_loan(const QueuePair& qp, const LentBuffer& buffer, IncidentSink& sink) {
+    const MemoryRegion* region = qp.adapter.mpts.find(buffer.lkey >> 8);
+    if (region == nullptr) {
+        return;
+    }
+    const MemoryRegion::Translation& range = region->translation;
+    const std::uint64_t offset = buffer.address - range.iova;
+    if (offset <= range.length && buffer.length <= range.length - offset) {
+        const std::uint16_t lid = qp.adapter.lid;
+        sink.note_loan({request_id(lid, WorkQueue::send, qp.qpn.get(), qp.sends.posted() - 1), lid,
+                        buffer.address, buffer.index == 0, range.pages.address() + offset, buffer.length});
+    }
+}
+
+}  // namespace
+
+void report_transition(const QueuePair& qp, model::QpState from, model::QpState to, std::uint32_t mask) {
+    IncidentSink* sink = qp.adapter.cluster.incidents();
+    if (sink == nullptr || is_valid_transition(qp.shape.service, from, to, mask)) {
+        return;
+    }
+    const std::optional<TransitionRule> found = transition_rule(qp.shape.service, from, to);
+    const TransitionRule rule = found.value_or(TransitionRule{});
+    sink->report(incident::TransitionRefused{{qp.adapter.lid, qp.qpn.get()},
+                                             static_cast<std::uint8_t>(from),
+                                             static_cast<std::uint8_t>(to),
+                                             found.has_value(),
+                                             rule.required & ~mask,
+                                             mask & ~(rule.required | rule.optional | IBV_QP_STATE)});
+}
+
+void require_source_gid(const QueuePair& qp, const ib_uverbs_qp_dest& path) {
+    const Adapter& adapter = qp.adapter;
+    const bool global = path.is_global != 0;
+    if (global ? path.sgid_index < adapter.gids.size() : !adapter.is_ethernet()) {
+        return;
+    }
+    if (IncidentSink* sink = adapter.cluster.incidents()) {
+        sink->report(incident::GidRefused{{adapter.lid, qp.qpn.get()},
+                                          adapter.is_ethernet(),
+                                          global,
+                                          path.sgid_index,
+                                          static_cast<std::uint32_t>(adapter.gids.size())});
+    }
+    refuse(global ? ENODATA : EINVAL);
+}
+
+void require_lockable(const Adapter& adapter, const AddressSpace& space, UserAddress address,
+                      std::size_t size) {
+    const auto limit = static_cast<std::uint64_t>(adapter.parameters.os.memlock);
+    if (limit == 0) {
+        return;
+    }
+    const std::uint64_t wanted = (address % page_bytes + size + page_bytes - 1) / page_bytes * page_bytes;
+    const std::uint64_t locked = adapter.memory.pinned_bytes(space);
+    if (wanted > limit - std::min(locked, limit)) {
+        if (IncidentSink* sink = adapter.cluster.incidents()) {
+            sink->report(incident::LockedMemoryExceeded{adapter.lid, wanted, locked, limit});
+        }
+        refuse(ENOMEM);
+    }
+}
+
+void replay_for_diagnosis(const Context& context, const DriverEvent& event, const std::uint8_t* bytes) {
+    IncidentSink* sink = context.adapter.cluster.incidents();
+    const auto* qp = context.objects.find<QueuePair>(event.handle);
+    const auto* srq = context.objects.find<SharedReceiveQueue>(event.handle);
+    if (sink == nullptr || (qp == nullptr && srq == nullptr)) {
+        return;
+    }
+    const incident::Queue queue{context.adapter.lid, qp != nullptr ? qp->qpn.get() : srq->srqn.get()};
+    const auto post = details_of<RefusedPost>(event, bytes);
+    if (event.kind == DriverEvent::Kind::room_made) {
+        sink->report(incident::RoomMade{queue});
+    } else if (qp == nullptr) {
+        sink->report(
+            refusal_of(WorkQueue::shared_receive, queue, post, srq->shape.max_sge, srq->shape.slots - 1));
+    } else if (event.kind == DriverEvent::Kind::buffer_lent) {
+        report_loan(*qp, details_of<LentBuffer>(event, bytes), *sink);
+    } else if (event.kind == DriverEvent::Kind::send_refused) {
+        sink->report(refusal_of_send(*qp, post));
+    } else if (!qp->srq) {
+        sink->report(
+            refusal_of(WorkQueue::receive, queue, post, qp->shape.receive.max_sge, qp->shape.receive.slots));
+    }
+}
+
+}  // namespace hcasim::runtime

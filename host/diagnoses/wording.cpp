@@ -1,0 +1,39 @@
+#include "host/diagnoses/wording.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace hcasim::trace {
+
+incident::Queue queue_holding(RequestId request) {
+    const auto bits = static_cast<std::uint64_t>(request);
+    return {static_cast<std::uint16_t>(bits >> 54), static_cast<std::uint32_t>(bits >> 28 & 0xffffff)};
+}
+
+std::string name_of_qp_state(std::uint32_t state) {
+    constexpr std::array<const char*, 7> names = {"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"};
+    return state < names.size() ? names[state] : fmt::format("state {}", state);
+}
+
+std::string count_of(std::uint64_t count, const char* noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string Wording::place(std::uint16_t lid) const {
+    const auto found = node_of_lid_.find(lid);
+    return found != node_of_lid_.end() ? fmt::format("node {}", found->second) : fmt::format("LID {}", lid);
+}
+
+std::string Wording::queue(const char* kind, const incident::Queue& queue) const {
+    return fmt::format("{} {:#x} on {}", kind, queue.number, place(queue.lid));
+}
+
+std::string Wording::request(RequestId request) const {
+    const auto bits = static_cast<std::uint64_t>(request);
+    const auto kind = static_cast<WorkQueue>(bits >> 52 & 3);
+    return fmt::format("{} #{} of {}", kind == WorkQueue::send ? "request" : "receive", bits & 0xfffffff,
+                       queue(kind == WorkQueue::shared_receive ? "SRQ" : "QP", queue_holding(request)));
+}
+
+}  // namespace hcasim::trace

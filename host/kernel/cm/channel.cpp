@@ -1,0 +1,118 @@
+#include "host/kernel/cm/channel.h"
+
+#include <algorithm>
+
+#include "host/kernel/cm/commands.h"
+#include "host/kernel/cm/manager.h"
+
+namespace hcasim::runtime::cm {
+
+Channel::~Channel() {
+    manager_.destroy_all_of(*this);
+}
+
+bool Channel::is_listening() const {
+    return manager_.has_listener_on(*this);
+}
+
+CallResult Channel::write(const Caller& caller, UserAddress buffer, std::size_t size) {
+    try {
+        execute_command(manager_, *this, caller, buffer, size);
+        return {static_cast<std::int64_t>(size), manager_.adapter.parameters.device.uverbs_command};
+    } catch (const std::system_error& refusal) {
+        return {-refusal.code().value()};
+    }
+}
+
+void Channel::push(Identifier& owner, std::uint64_t user_handle, std::uint32_t number, Event event,
+                   int status, const EventParameters& parameters) {
+    events_.push_back({&owner,
+                       {user_handle,
+                        number,
+                        static_cast<std::uint32_t>(event),
+                        static_cast<std::uint32_t>(status),
+                        parameters,
+                        0,
+                        {}}});
+    announce_readable();
+}
+
+void Channel::report(Identifier& identifier, Event event, int status, const EventParameters& parameters) {
+    if (identifier.user_handle != 0) {
+        push(identifier, identifier.user_handle, identifier.number, event, status, parameters);
+    }
+}
+
+void Channel::report_request(Identifier& listener, const Identifier& made,
+                             const EventParameters& parameters) {
+    --listener.backlog;
+    push(listener, listener.user_handle, made.number, Event::connect_request, 0, parameters);
+}
+
+void Channel::report_join(Identifier& identifier, std::uint32_t membership,
+                          const rdma_ucm_ud_param& parameters) {
+    EventParameters both{};
+    both.ud = parameters;
+    push(identifier, identifier.memberships.at(membership).user_handle, membership, Event::multicast_join, 0,
+         both);
+}
+
+const rdma_ucm_event_resp* Channel::next_event() const {
+    return events_.empty() ? nullptr : &events_.front().event;
+}
+
+void Channel::take_event() {
+    const Entry& entry = events_.front();
+    ++entry.owner->events_read;
+    if (entry.is(Event::connect_request)) {
+        ++entry.owner->backlog;
+    } else if (entry.is(Event::multicast_join)) {
+        ++entry.owner->memberships.at(entry.event.id).events_read;
+    }
+    events_.pop_front();
+    if (events_.empty()) {
+        announce_drained();
+    }
+}
+
+template <typename Predicate>
+std::vector<Channel::Entry> Channel::extract(Predicate matches) {
+    const auto first = std::stable_partition(events_.begin(), events_.end(),
+                                             [&](const Entry& entry) { return !matches(entry); });
+    std::vector<Entry> extracted(first, events_.end());
+    events_.erase(first, events_.end());
+    if (events_.empty() && !extracted.empty()) {
+        announce_drained();
+    }
+    return extracted;
+}
+
+std::vector<std::uint32_t> Channel::withdraw(const Identifier& identifier) {
+    std::vector<std::uint32_t> unseen;
+    for (const Entry& entry : extract([&](const Entry& entry) { return entry.owner == &identifier; })) {
+        if (entry.is(Event::connect_request)) {
+            unseen.push_back(entry.event.id);
+        }
+    }
+    return unseen;
+}
+
+void Channel::withdraw_join(std::uint32_t membership) {
+    extract(
+        [&](const Entry& entry) { return entry.is(Event::multicast_join) && entry.event.id == membership; });
+}
+
+void Channel::hand_over(Identifier& identifier, Channel& heir) {
+    identifier.channel = &heir;
+    for (const Entry& entry : extract([&](const Entry& entry) { return entry.owner == &identifier; })) {
+        // A new connection that nobody has heard of yet goes with its listener.
+        Identifier* made = entry.is(Event::connect_request) ? manager_.find(entry.event.id) : nullptr;
+        if (made != nullptr && made->channel == this) {
+            hand_over(*made, heir);
+        }
+        heir.events_.push_back(entry);
+        heir.announce_readable();
+    }
+}
+
+}  // namespace hcasim::runtime::cm

@@ -1,0 +1,98 @@
+// What the kernel keeps for one adapter, whichever programs have it open.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "hcasim/cluster.h"
+#include "hcasim/firmware.h"
+#include "hcasim/mlx4/ring.h"
+#include "hcasim/parameters.h"
+#include "hcasim/probe.h"
+#include "host/kernel/driver/interrupts.h"
+#include "host/kernel/driver/number_pool.h"
+#include "host/kernel/identity.h"
+#include "host/memory/bus_memory.h"
+#include "model/fabric/numbering.h"
+
+namespace hcasim::runtime {
+
+struct CompletionQueue;
+struct Context;
+struct MemoryRegion;
+struct MemoryWindow;
+struct ProtectionDomain;
+struct QueuePair;
+struct SharedReceiveQueue;
+struct XrcDomain;
+
+// Drivers index a table of this size by the low bits of a QPN.
+inline constexpr std::uint32_t qp_table_size = 1U << 19;
+inline constexpr std::uint8_t only_port = 1;
+inline constexpr std::uint32_t port_capabilities = 0x0251486a;
+
+// Between bytes and ibv_mtu.
+constexpr std::uint8_t mtu_code(std::uint32_t bytes) {
+    return static_cast<std::uint8_t>(mlx4::ceil_log2(bytes) - 7);
+}
+constexpr std::uint32_t mtu_bytes(std::uint8_t code) {
+    return 128U << code;
+}
+
+struct FirmwareVersion {
+    unsigned major = 0;
+    unsigned minor = 0;
+    unsigned patch = 0;
+};
+
+struct Adapter {
+    // Throws std::invalid_argument if device.firmware is not a version, or device.name not a name.
+    Adapter(const config::Parameters& parameters, model::Cluster& cluster, int node_index, int index,
+            BusMemory& memory, ProbeSink* probes);
+
+    std::string name() const { return device_name(parameters, index); }
+    bool is_ethernet() const { return parameters.link.layer == "ethernet"; }
+    // As programs see it.
+    model::PortInfo port() const;
+    std::string device_file_name() const { return "uverbs" + std::to_string(index); }
+    // A ConnectX-2 reports stepping B0.
+    std::uint32_t hardware_revision() const { return parameters.device.part_id == 26428 ? 0xb0 : 1; }
+    std::uint32_t cqe_size() const { return parameters.device.cqe_size == "32" ? 32 : 64; }
+    Resource cpu(int core) const;
+    // Of any type, or null.
+    QueuePair* find_qp(std::uint32_t qpn) const;
+
+    const config::Parameters& parameters;
+    model::Cluster& cluster;
+    const int node_index;
+    const int index;
+    model::Node& node;
+    model::Firmware& firmware;
+    BusMemory& memory;
+    ProbeSink* const probes;
+    const FirmwareVersion firmware_version;
+    const std::uint16_t lid;
+    std::vector<model::Gid> gids;  // the entries of the table that are in use
+    std::uint32_t address = 0;     // of its network interface, if it has one
+
+    NumberPool<Context> uars;
+    NumberPool<ProtectionDomain> pds;
+    NumberPool<MemoryRegion> mpts;
+    NumberPool<CompletionQueue> cqs;
+    NumberPool<SharedReceiveQueue> srqs;
+    NumberPool<QueuePair> qps;
+    NumberPool<QueuePair> xrc_targets;
+    NumberPool<MemoryWindow> windows;
+
+    // By the device and inode of the file that names them.
+    std::map<std::pair<std::uint64_t, std::uint64_t>, std::weak_ptr<XrcDomain>> xrc_domains;
+    // How often QPs are attached to each group.
+    std::map<model::Gid, std::uint32_t> multicast_members;
+
+    Interrupts interrupts;
+    std::uint64_t sends_posted = 0;
+};
+
+}  // namespace hcasim::runtime

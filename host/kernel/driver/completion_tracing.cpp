@@ -1,0 +1,85 @@
+#include "host/kernel/driver/completion_tracing.h"
+
+namespace hcasim::runtime {
+namespace {
+
+RequestId shared_request_of(const SharedReceiveQueue& srq, const mlx4::Cqe& cqe) {
+    const std::uint16_t slot = cqe.wqe_index.get();
+    return slot < srq.sequence_in_slot.size() ? request_id(srq.adapter.lid, WorkQueue::shared_receive,
+                                                           srq.srqn.get(), srq.sequence_in_slot[slot])
+                                              : RequestId::none;
+}
+
+RequestId request_of(const QueuePair& qp, const mlx4::Cqe& cqe) {
+    const std::uint16_t lid = qp.adapter.lid;
+    const std::uint16_t index = cqe.wqe_index.get();
+    if (cqe.is_send()) {
+        // The CQE has only the low bits of the sequence number.
+        const std::uint32_t latest = qp.sends.posted() - 1;
+        return request_id(lid, WorkQueue::send, cqe.qpn(),
+                          latest - static_cast<std::uint16_t>(latest - index));
+    }
+    if (!qp.srq) {
+        return request_id(lid, WorkQueue::receive, cqe.qpn(), qp.receives_polled);
+    }
+    return shared_request_of(*qp.srq, cqe);
+}
+
+RequestId request_of(const Adapter& adapter, const mlx4::Cqe& cqe) {
+    if (cqe.is_xrc_receive()) {
+        const SharedReceiveQueue* srq = adapter.srqs.find(cqe.source_qpn());
+        return srq != nullptr ? shared_request_of(*srq, cqe) : RequestId::none;
+    }
+    const QueuePair* qp = adapter.qps.find(cqe.qpn());
+    return qp != nullptr ? request_of(*qp, cqe) : RequestId::none;
+}
+
+void skip_entries_of(CompletionQueue& cq, std::uint32_t qpn) {
+    const std::uint32_t first = cq.recorded_consumer_index();
+    cq.polled = first;
+    for (std::uint32_t ahead = 0; ahead < cq.slots; ++ahead) {
+        const std::optional<mlx4::Cqe> cqe = cq.valid_entry(first + ahead);
+        if (!cqe) {
+            return;
+        }
+        cq.polled += cqe->qpn() == qpn ? 1 : 0;
+    }
+}
+
+}  // namespace
+
+RequestId next_completed_request(const CompletionQueue& cq) {
+    const std::optional<mlx4::Cqe> cqe = cq.valid_entry(cq.polled);
+    return cqe ? request_of(cq.adapter, *cqe) : RequestId::none;
+}
+
+RequestId take_completed_request(CompletionQueue& cq) {
+    const std::optional<mlx4::Cqe> cqe = cq.valid_entry(cq.polled++);
+    if (!cqe) {
+        return RequestId::none;
+    }
+    const RequestId request = request_of(cq.adapter, *cqe);
+    if (QueuePair* qp = cq.adapter.qps.find(cqe->qpn())) {
+        qp->receives_polled += cqe->is_send() ? 0 : 1;
+    }
+    return request;
+}
+
+void note_cqes_discarded(const QueuePair& qp) {
+    if (qp.adapter.probes != nullptr && qp.send_cq) {
+        skip_entries_of(*qp.send_cq, qp.qpn.get());
+        skip_entries_of(*qp.receive_cq, qp.qpn.get());
+    }
+}
+
+void note_shared_receive(SharedReceiveQueue& srq, std::uint32_t sequence) {
+    srq.sequence_in_slot.resize(srq.shape.slots);
+    srq.sequence_in_slot[srq.head_slot] = sequence;
+    mlx4::SrqLinkSegment link{};
+    if (srq.adapter.memory.read(srq.ring.address() + std::uint64_t{srq.head_slot} * srq.shape.stride, &link,
+                                sizeof link)) {
+        srq.head_slot = link.next_slot.get() & (srq.shape.slots - 1);
+    }
+}
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,186 @@
+#include "host/kernel/driver/interrupts.h"
+
+#include <infiniband/verbs.h>
+
+#include <algorithm>
+
+#include "hcasim/mlx4/doorbell.h"
+#include "host/kernel/driver/adapter.h"
+#include "host/kernel/driver/completion_tracing.h"
+#include "host/kernel/uverbs/context.h"
+
+namespace hcasim::runtime {
+namespace {
+
+constexpr std::uint32_t async_eqn = 0;
+constexpr std::uint32_t async_eq_slots = 4096;
+constexpr std::uint32_t completion_eq_slots = 65536;  // an event from every CQ at once
+
+// The object may have been destroyed while its event was on the way.
+template <typename Queue>
+void raise_on(Queue* queue, ibv_event_type type) {
+    if (queue != nullptr) {
+        queue->async_events.raise(type);
+    }
+}
+
+void raise_on(QueuePair* qp, ibv_event_type type) {
+    if (qp != nullptr) {
+        qp->raise(type);
+    }
+}
+
+void raise_on_every_context(const Adapter& adapter, std::uint32_t port, ibv_event_type type) {
+    for (std::uint32_t uar = mlx4::first_user_uar; uar < mlx4::uar_count; ++uar) {
+        const Context* context = adapter.uars.find(uar);
+        if (const auto file = context != nullptr ? context->async_file.lock() : nullptr) {
+            file->push(port, type, nullptr);
+        }
+    }
+}
+
+void deliver_event(const Adapter& adapter, const mlx4::Eqe& eqe, int core) {
+    using Type = mlx4::EventType;
+    const std::uint32_t number = eqe.number();
+    switch (eqe.type) {
+        case Type::completion:
+            if (CompletionQueue* cq = adapter.cqs.find(number)) {
+                cq->completion_events.raise(0, core);
+            } else if (number == management_cqn && adapter.interrupts.on_management_completion) {
+                adapter.interrupts.on_management_completion();
+            }
+            return;
+        case Type::cq_error:
+            return raise_on(adapter.cqs.find(number), IBV_EVENT_CQ_ERR);
+        case Type::path_migrated:
+            return raise_on(adapter.find_qp(number), IBV_EVENT_PATH_MIG);
+        case Type::path_migration_failed:
+            return raise_on(adapter.find_qp(number), IBV_EVENT_PATH_MIG_ERR);
+        case Type::communication_established:
+            return raise_on(adapter.find_qp(number), IBV_EVENT_COMM_EST);
+        case Type::send_queue_drained:
+            return raise_on(adapter.find_qp(number), IBV_EVENT_SQ_DRAINED);
+        case Type::qp_fatal:
+            return raise_on(adapter.find_qp(number), IBV_EVENT_QP_FATAL);
+        case Type::qp_invalid_request:
+            return raise_on(adapter.find_qp(number), IBV_EVENT_QP_REQ_ERR);
+        case Type::qp_access_error:
+            return raise_on(adapter.find_qp(number), IBV_EVENT_QP_ACCESS_ERR);
+        case Type::last_wqe_reached:
+            return raise_on(adapter.find_qp(number), IBV_EVENT_QP_LAST_WQE_REACHED);
+        case Type::srq_error:
+            return raise_on(adapter.srqs.find(number), IBV_EVENT_SRQ_ERR);
+        case Type::srq_limit_reached:
+            return raise_on(adapter.srqs.find(number), IBV_EVENT_SRQ_LIMIT_REACHED);
+        case Type::port_change:
+            return raise_on_every_context(
+                adapter, eqe.port(),
+                eqe.subtype == mlx4::Eqe::port_active ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
+        case Type::device_fatal:
+            return raise_on_every_context(adapter, 0, IBV_EVENT_DEVICE_FATAL);
+        case Type::command_done:
+        case Type::eq_overflow:
+            return;
+    }
+}
+
+// An EQE names only a CQ. The completion that the woken thread will find first stands for the cause.
+RequestId cause_of_interrupt(const Adapter& adapter, const std::vector<mlx4::Eqe>& events) {
+    const bool is_completion = !events.empty() && events.front().type == mlx4::EventType::completion;
+    const CompletionQueue* cq = is_completion ? adapter.cqs.find(events.front().number()) : nullptr;
+    return cq != nullptr ? next_completed_request(*cq) : RequestId::none;
+}
+
+}  // namespace
+
+Interrupts::Interrupts(Adapter& adapter)
+    : adapter_(adapter),
+      queues_(1 + std::min(adapter.parameters.device.completion_vectors, adapter.parameters.host.cores)) {
+    create_eq(async_eqn, async_eq_slots);
+    adapter_.firmware.map_eq(async_eqn);
+    adapter_.node.on_interrupt(adapter_.index,
+                               [this](int vector) { enter_handler(static_cast<std::uint32_t>(vector)); });
+}
+
+std::uint32_t Interrupts::completion_eq(std::uint32_t completion_vector) {
+    const std::uint32_t eqn = 1 + completion_vector;
+    if (!queues_.at(eqn).ring) {
+        create_eq(eqn, completion_eq_slots);
+    }
+    return eqn;
+}
+
+void Interrupts::create_eq(std::uint32_t eqn, std::uint32_t slots) {
+    mlx4::Eqe unused{};
+    unused.ownership = mlx4::Eqe::owner_flag;
+    const std::vector<mlx4::Eqe> entries(slots, unused);
+    const std::size_t bytes = entries.size() * sizeof unused;
+
+    Pin ring = adapter_.memory.allocate(bytes);
+    require(ring && adapter_.memory.write(ring.address(), entries.data(), bytes), ENOMEM);
+    adapter_.firmware.sw2hw_eq(
+        eqn, {ring.address(), static_cast<std::uint8_t>(mlx4::ceil_log2(slots)), static_cast<int>(eqn)});
+    queues_[eqn] = {std::move(ring), slots, 0, 0};
+}
+
+// The adapters of a node take the cores in turn.
+int Interrupts::core_of(std::uint32_t eqn) const {
+    const config::Parameters& parameters = adapter_.parameters;
+    const std::uint32_t turn = parameters.device.spread_interrupts && eqn != async_eqn ? eqn - 1 : 0;
+    const std::int64_t offset = turn * parameters.host.adapters + adapter_.index;
+    return static_cast<int>((parameters.device.interrupt_core + offset) % parameters.host.cores);
+}
+
+void Interrupts::enter_handler(std::uint32_t eqn) {
+    ++queues_.at(eqn).interrupts;
+    const Time raised = adapter_.cluster.now();
+    const Time cost = adapter_.parameters.device.interrupt_entry;
+    const Time running = adapter_.node.cores()[core_of(eqn)].run_handler(raised, cost);
+    adapter_.cluster.schedule(running,
+                              [this, eqn, raised, entered = running - cost] { serve(eqn, raised, entered); });
+}
+
+// Takes what the EQ holds by now, tells the readers, and arms the EQ again.
+void Interrupts::serve(std::uint32_t eqn, Time raised, Time entered) {
+    const config::DeviceParameters& costs = adapter_.parameters.device;
+    EventQueue& queue = queues_.at(eqn);
+    std::vector<mlx4::Eqe> events = drain(queue);
+    const Time cost = costs.interrupt_event * static_cast<std::int64_t>(events.size()) + costs.interrupt_exit;
+    const Time left = adapter_.node.cores()[core_of(eqn)].run_handler(adapter_.cluster.now(), cost);
+    const Time handled = left - costs.interrupt_exit;
+
+    if (adapter_.probes != nullptr) {
+        const RequestId request = cause_of_interrupt(adapter_, events);
+        adapter_.probes->record({"interrupt",
+                                 adapter_.cpu(core_of(eqn)),
+                                 request,
+                                 RequestId::none,
+                                 raised,
+                                 entered,
+                                 left,
+                                 0,
+                                 {}});
+    }
+    const auto doorbell = mlx4::EqDoorbell::of(queue.consumer_index, true);
+    adapter_.node.mmio_write(adapter_.index, handled, mlx4::EqDoorbell::offset_of(eqn), &doorbell,
+                             sizeof doorbell);
+    adapter_.cluster.schedule(handled, [this, eqn, events = std::move(events)] {
+        for (const mlx4::Eqe& eqe : events) {
+            deliver_event(adapter_, eqe, core_of(eqn));
+        }
+    });
+}
+
+std::vector<mlx4::Eqe> Interrupts::drain(EventQueue& queue) const {
+    std::vector<mlx4::Eqe> events;
+    for (mlx4::Eqe eqe{};; ++queue.consumer_index) {
+        const std::uint32_t slot = queue.consumer_index & (queue.slots - 1);
+        if (!adapter_.memory.read(queue.ring.address() + slot * sizeof eqe, &eqe, sizeof eqe) ||
+            eqe.owner() != mlx4::owner_bit(queue.consumer_index, queue.slots)) {
+            return events;
+        }
+        events.push_back(eqe);
+    }
+}
+
+}  // namespace hcasim::runtime

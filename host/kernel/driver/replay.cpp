@@ -1,0 +1,136 @@
+#include "host/kernel/driver/replay.h"
+
+#include <algorithm>
+
+#include "hcasim/mlx4/doorbell.h"
+#include "host/diagnoses/incidents.h"
+#include "host/kernel/driver/completion_tracing.h"
+#include "host/kernel/sysfs/core_sets.h"
+
+namespace hcasim::runtime {
+namespace {
+
+class Replay {
+public:
+    Replay(Context& context, const DriverEvent& event, int core)
+        : context_(context),
+          adapter_(context.adapter),
+          event_(event),
+          core_(core),
+          now_(adapter_.cluster.now()),
+          ended_(std::clamp(event.ended, Time{}, never)) {}
+
+    void write_mmio(const std::uint8_t* bytes) const {
+        const std::uint32_t in_page = event_.value % mlx4::uar_page_bytes;
+        const std::uint32_t page = event_.value - in_page;
+        const bool is_blueflame = page == blueflame_page_offset && adapter_.parameters.hca.blueflame;
+        if (event_.size == 0 || in_page + event_.size > mlx4::uar_page_bytes ||
+            !(is_blueflame || page == uar_page_offset)) {
+            return;
+        }
+        const std::uint32_t uar = context_.uar.get();
+        const std::uint64_t base = is_blueflame ? mlx4::blueflame_offset(uar) : mlx4::uar_offset(uar);
+        const config::HostParameters& host = adapter_.parameters.host;
+        const Time detour = numa_layout(host).is_far_from_adapter(core_) ? host.numa_distance / 2 : Time{};
+        adapter_.node.mmio_write(adapter_.index, std::max(ended_, now_) + detour, base + in_page, bytes,
+                                 event_.size);
+    }
+
+    void post_send() const {
+        if (auto* qp = context_.objects.find<QueuePair>(event_.handle)) {
+            ++adapter_.sends_posted;
+            trace_post("post_send", *qp, WorkQueue::send, qp->qpn.get(), qp->sends.post(ended_, now_));
+        }
+    }
+
+    void post_receive() const {
+        if (auto* qp = context_.objects.find<QueuePair>(event_.handle)) {
+            trace_post("post_recv", *qp, WorkQueue::receive, qp->qpn.get(), qp->receives.post(ended_, now_));
+            // No true post lies this far ahead, and a false one must not keep the adapter watching for ever.
+            constexpr Time furthest = std::chrono::milliseconds(100);
+            adapter_.firmware.flush_late_receives(qp->qpn.get(), std::min(ended_, now_ + furthest));
+        }
+    }
+
+    void post_shared_receive() const {
+        if (auto* srq = context_.objects.find<SharedReceiveQueue>(event_.handle)) {
+            const std::uint32_t sequence = srq->receives.post(ended_, now_);
+            if (tracing()) {
+                note_shared_receive(*srq, sequence);
+            }
+            trace_post("post_recv", *srq, WorkQueue::shared_receive, srq->srqn.get(), sequence);
+        }
+    }
+
+    // Each entry gets an equal share of the poll, so that each request has a stay of its own.
+    void poll() const {
+        auto* cq = context_.objects.find<CompletionQueue>(event_.handle);
+        if (!tracing() || cq == nullptr || event_.value > cq->slots) {
+            return;
+        }
+        Time from = started();
+        for (std::uint32_t left = event_.value; left > 0; --left) {
+            const Time to = from + (ended_ - from) / left;
+            trace("poll", take_completed_request(*cq), from, to);
+            from = to;
+        }
+    }
+
+    void step() const {
+        const VerbsObject* queue = context_.objects.find_any(event_.handle);
+        if (tracing() && queue != nullptr) {
+            trace(name_of(static_cast<DriverStep>(event_.value)), queue->latest_post, started(), ended_);
+        }
+    }
+
+private:
+    bool tracing() const { return adapter_.probes != nullptr; }
+    Time started() const { return std::clamp(event_.started, Time{}, ended_); }
+
+    void trace_post(const char* stage, VerbsObject& queue, WorkQueue kind, std::uint32_t number,
+                    std::uint32_t sequence) const {
+        if (tracing()) {
+            queue.latest_post = request_id(adapter_.lid, kind, number, sequence);
+            trace(stage, queue.latest_post, started(), ended_);
+        }
+    }
+
+    void trace(const char* stage, RequestId request, Time from, Time to) const {
+        adapter_.probes->record(
+            {stage, adapter_.cpu(core_), request, RequestId::none, from, from, to, 0, {}});
+    }
+
+    Context& context_;
+    Adapter& adapter_;
+    const DriverEvent& event_;
+    int core_;
+    Time now_;
+    Time ended_;
+};
+
+}  // namespace
+
+void replay_driver_event(Context& context, const DriverEvent& event, const std::uint8_t* bytes, int core) {
+    const Replay replay(context, event, core);
+    switch (event.kind) {
+        case DriverEvent::Kind::mmio_write:
+            return replay.write_mmio(bytes);
+        case DriverEvent::Kind::send_posted:
+            return replay.post_send();
+        case DriverEvent::Kind::receive_posted:
+            return replay.post_receive();
+        case DriverEvent::Kind::shared_receive_posted:
+            return replay.post_shared_receive();
+        case DriverEvent::Kind::polled:
+            return replay.poll();
+        case DriverEvent::Kind::step:
+            return replay.step();
+        case DriverEvent::Kind::send_refused:
+        case DriverEvent::Kind::receive_refused:
+        case DriverEvent::Kind::room_made:
+        case DriverEvent::Kind::buffer_lent:
+            return replay_for_diagnosis(context, event, bytes);
+    }
+}
+
+}  // namespace hcasim::runtime

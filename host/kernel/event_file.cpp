@@ -1,0 +1,74 @@
+#include "host/kernel/event_file.h"
+
+#include <rdma/ib_user_verbs.h>
+
+#include <algorithm>
+
+namespace hcasim::runtime {
+
+CallResult EventFile::read(const Caller& caller, UserAddress buffer, std::size_t size) {
+    if (events_.empty()) {
+        return {-EAGAIN};
+    }
+    // A completion's record is the first field of an asynchronous event's.
+    const std::size_t record_size =
+        kind_ == Kind::completions ? sizeof(ib_uverbs_comp_event_desc) : sizeof(ib_uverbs_async_event_desc);
+    if (size < record_size) {
+        return {-EINVAL};
+    }
+    const Event event = events_.front();
+    const ib_uverbs_async_event_desc record{event.element, event.type, 0};
+    if (!caller.memory->write(buffer, &record, record_size)) {
+        return {-EFAULT};
+    }
+    events_.pop_front();
+    if (event.source != nullptr) {
+        ++event.source->read_;
+    }
+    if (events_.empty()) {
+        announce_drained();
+    }
+    return {static_cast<std::int64_t>(record_size)};
+}
+
+std::optional<int> EventFile::handler_core() const {
+    return on_kernel_path_ && !events_.empty() ? std::optional(events_.front().core) : std::nullopt;
+}
+
+void EventFile::push(std::uint64_t element, std::uint32_t type, EventSource* source, int core) {
+    events_.push_back({element, type, source, core});
+    announce_readable();
+}
+
+void EventFile::withdraw(const EventSource& source) {
+    const auto is_from_source = [&](const Event& event) { return event.source == &source; };
+    events_.erase(std::remove_if(events_.begin(), events_.end(), is_from_source), events_.end());
+    if (events_.empty()) {
+        announce_drained();
+    }
+}
+
+void EventFile::note_departure(const Departure& departure) {
+    constexpr std::size_t most = 64;
+    departures_.push_front(departure);
+    departures_.resize(std::min(departures_.size(), most));
+}
+
+EventSource::~EventSource() {
+    const auto file = file_.lock();
+    if (file && read_ > 0) {
+        file->note_departure({user_handle_, read_});
+    }
+    if (file && raised_ != read_) {
+        file->withdraw(*this);
+    }
+}
+
+void EventSource::raise(std::uint32_t type, int core) {
+    if (const auto file = file_.lock()) {
+        ++raised_;
+        file->push(user_handle_, type, this, core);
+    }
+}
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,69 @@
+// An open file that the kernel stand-in serves. The program holds an eventfd in its place, which is
+// readable whenever this file is, so poll and epoll work. The file ends with the last close.
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "host/memory/address_space.h"
+#include "host/protocol/driver_event.h"
+#include "host/unique_fd.h"
+
+namespace hcasim::runtime {
+
+class File;
+
+// The thread that makes a call. The model's time is the thread's.
+struct Caller {
+    std::shared_ptr<AddressSpace> memory;
+    int core = 0;
+    std::function<std::shared_ptr<File>(int descriptor)> file_of;  // null if it is not one of ours
+};
+
+struct CallResult {
+    // As the system call returns it. -EAGAIN blocks the caller until the file is readable, and then repeats
+    // the call, unless the descriptor is non-blocking.
+    std::int64_t value = 0;
+    Time cost{};  // beyond that of a plain system call
+    // A file that the call opened. The caller gets a descriptor for it, stored as 32 bits at this address.
+    std::shared_ptr<File> opened{};
+    UserAddress descriptor_address = 0;
+};
+
+class File {
+public:
+    // Throws std::system_error if the simulator has run out of descriptors.
+    File();
+    virtual ~File() = default;
+
+    virtual CallResult read(const Caller& /*caller*/, UserAddress /*buffer*/, std::size_t /*size*/) {
+        return {-EINVAL};
+    }
+    virtual CallResult write(const Caller& /*caller*/, UserAddress /*buffer*/, std::size_t /*size*/) {
+        return {-EINVAL};
+    }
+    // Returns 0 if the range may be mapped. The program then maps plain memory in its place.
+    virtual CallResult map(std::uint64_t /*offset*/, std::size_t /*size*/) { return {-ENODEV}; }
+    // Nothing in `event` or `bytes` can be trusted. Its times may lie ahead of the model.
+    virtual void replay(const DriverEvent& /*event*/, const std::uint8_t* /*bytes*/, int /*core*/) {}
+    // If whoever reads next is the kernel's handler of an interrupt, the core that took it.
+    virtual std::optional<int> handler_core() const { return std::nullopt; }
+    // Whether clients may connect through it, so that waiting for it for ever is no hang.
+    virtual bool is_listening() const { return false; }
+
+    int stand_in() const { return stand_in_.get(); }
+    // Called each time there is something new to read.
+    std::function<void()> on_readable;
+
+protected:
+    void announce_readable();
+    void announce_drained();
+
+private:
+    UniqueFd stand_in_;
+};
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,112 @@
+#include "host/kernel/identity.h"
+
+#include <net/if_arp.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstring>
+#include <stdexcept>
+
+#include "hcasim/ib/gid.h"
+#include "host/kernel/driver/adapter.h"
+#include "model/config/text.h"
+
+namespace hcasim::runtime {
+namespace {
+
+// Names become file names and words of /etc/hosts.
+void require_plain_name(const std::string& key, const std::string& name) {
+    constexpr std::size_t longest = 60;
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
+    };
+    if (name.empty() || name.size() > longest || std::isalpha(static_cast<unsigned char>(name[0])) == 0 ||
+        !std::all_of(name.begin(), name.end(), is_plain)) {
+        throw std::invalid_argument(key + ": '" + name +
+                                    "' must be a letter and then up to 59 letters, digits, '-', '_' or '.'");
+    }
+}
+
+// The model's switch forwards by LID, which on Ethernet stands for the MAC address.
+std::uint16_t find_neighbour(const config::Parameters& parameters, const Subnet& subnet, const ib::Gid& gid) {
+    constexpr std::uint16_t any_multicast_lid = 0xc000;
+    if (ib::is_multicast(gid)) {
+        return any_multicast_lid;
+    }
+    if (!ib::is_ipv4_mapped(gid)) {
+        return model::lid_in_guid(ib::interface_id(gid));
+    }
+    const int node = subnet.node_at(static_cast<std::uint32_t>(ib::interface_id(gid)));
+    return node < 0 ? 0 : model::lid_of(parameters, node, 0);
+}
+
+}  // namespace
+
+std::string host_name(const config::Parameters& parameters, int node) {
+    const config::Names names = config::split(parameters.host.names, ',');
+    const auto name_at = [&](std::size_t index) {
+        return index < names.size() ? std::string(config::trim(names[index]))
+                                    : "node" + std::to_string(index);
+    };
+    std::string name = name_at(node);
+    require_plain_name("host.names", name);
+    for (std::size_t other = 0; other < std::min<std::size_t>(node, names.size()); ++other) {
+        if (config::lowercase(name_at(other)) == config::lowercase(name)) {
+            throw std::invalid_argument("host.names: two nodes would be called '" + name + "'");
+        }
+    }
+    return name;
+}
+
+std::string device_name(const config::Parameters& parameters, int adapter) {
+    constexpr std::size_t most_digits = 3;
+    const std::string& first = parameters.device.name;
+    require_plain_name("device.name", first);
+    if (adapter == 0) {
+        return first;
+    }
+    const std::size_t digits = std::min(first.size() - 1 - first.find_last_not_of("0123456789"), most_digits);
+    const std::size_t stem = first.size() - digits;
+    return first.substr(0, stem) +
+           std::to_string((digits == 0 ? 0 : std::stoi(first.substr(stem))) + adapter);
+}
+
+void join_subnet(Adapter& adapter, const Subnet& subnet) {
+    adapter.address = adapter.index == 0 ? subnet.address_of(adapter.node_index) : 0;
+    if (!adapter.is_ethernet()) {
+        return;
+    }
+    if (adapter.address != 0) {
+        // Once as RoCE v2 at index 1, where Soft-RoCE has it, and once as the card's own RoCE v1.
+        adapter.gids.insert(adapter.gids.end(), 2, ib::ipv4_mapped_gid(adapter.address));
+    }
+    adapter.firmware.set_port({adapter.gids, [&parameters = adapter.parameters, subnet](const ib::Gid& gid) {
+                                   return find_neighbour(parameters, subnet, gid);
+                               }});
+}
+
+protocol::Interface interface_of(const Adapter& adapter) {
+    const ib::Gid& gid = adapter.gids.front();
+    protocol::Interface interface;
+    if (adapter.is_ethernet()) {
+        constexpr std::uint32_t standard_frame = 1500;
+        constexpr std::uint32_t jumbo_frame = 9000;
+        interface.name = {"eth0"};
+        interface.type = ARPHRD_ETHER;
+        interface.mtu = adapter.parameters.link.mtu < standard_frame ? standard_frame : jumbo_frame;
+        interface.hardware_address = {gid[8], gid[9], gid[10], gid[13], gid[14], gid[15]};
+        interface.hardware_address_size = 6;
+    } else {
+        // A byte of flags, IPoIB's QPN, and the GID.
+        constexpr std::uint32_t ipoib_header_bytes = 4;
+        interface.name = {"ib0"};
+        interface.type = ARPHRD_INFINIBAND;
+        interface.mtu = std::min<std::uint32_t>(adapter.parameters.link.mtu, 2048) - ipoib_header_bytes;
+        interface.hardware_address = {0x80, 0, 0, 0x40};
+        std::copy(gid.begin(), gid.end(), interface.hardware_address.begin() + 4);
+        interface.hardware_address_size = interface.hardware_address.size();
+    }
+    return interface;
+}
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,69 @@
+#include "host/kernel/kernel.h"
+
+#include <deque>
+#include <map>
+
+#include "host/kernel/driver/adapter.h"
+#include "host/kernel/sysfs/sysfs.h"
+#include "host/kernel/uverbs/device_file.h"
+
+namespace hcasim::runtime {
+
+struct Kernel::Parts {
+    config::Parameters parameters;
+    std::deque<Adapter> adapters;
+    std::map<std::string, std::function<std::shared_ptr<File>()>, std::less<>> other_devices;
+};
+
+Kernel::Kernel(const config::Parameters& parameters, model::Cluster& cluster, int node, BusMemory& memory,
+               ProbeSink* probes)
+    : parts_(std::make_unique<Parts>()) {
+    parts_->parameters = parameters;
+    for (int index = 0; index < parameters.host.adapters; ++index) {
+        parts_->adapters.emplace_back(parts_->parameters, cluster, node, index, memory, probes);
+    }
+}
+
+Kernel::~Kernel() = default;
+
+Adapter& Kernel::adapter(int index) {
+    return parts_->adapters.at(index);
+}
+
+const Adapter& Kernel::adapter(int index) const {
+    return parts_->adapters.at(index);
+}
+
+int Kernel::adapter_count() const {
+    return static_cast<int>(parts_->adapters.size());
+}
+
+void Kernel::add_device(const std::string& name, std::function<std::shared_ptr<File>()> open) {
+    parts_->other_devices[name] = std::move(open);
+}
+
+std::shared_ptr<File> Kernel::open(std::string_view name) {
+    for (Adapter& adapter : parts_->adapters) {
+        if (name == adapter.device_file_name()) {
+            return std::make_shared<DeviceFile>(adapter);
+        }
+    }
+    const auto other = parts_->other_devices.find(name);
+    return other != parts_->other_devices.end() ? other->second() : nullptr;
+}
+
+void Kernel::write_tree(const std::filesystem::path& root) const {
+    for (const Adapter& adapter : parts_->adapters) {
+        write_sysfs(adapter, root);
+    }
+}
+
+std::uint64_t Kernel::sends_posted() const {
+    std::uint64_t total = 0;
+    for (const Adapter& adapter : parts_->adapters) {
+        total += adapter.sends_posted;
+    }
+    return total;
+}
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,165 @@
+#include "host/kernel/node.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "hcasim/cluster.h"
+#include "host/cpu/driver_costs.h"
+#include "host/kernel/sysfs/core_sets.h"
+
+namespace hcasim::runtime {
+namespace {
+
+constexpr std::string_view cpu_info_path = "/proc/cpuinfo";
+constexpr std::string_view hosts_path = "/etc/hosts";
+constexpr std::string_view host_name_path = "/proc/sys/kernel/hostname";
+constexpr std::string_view boot_id_path = "/proc/sys/kernel/random/boot_id";
+constexpr std::array<std::string_view, 3> core_list_paths = {
+    "/sys/devices/system/cpu/online", "/sys/devices/system/cpu/possible", "/sys/devices/system/cpu/present"};
+constexpr std::array<std::string_view, 7> device_paths = {
+    "/sys/class/net*",        "/sys/devices/virtual/net*", "/sys/bus/pci/drivers/mlx4_core*",
+    "/sys/class/infiniband*", "/sys/class/misc/rdma_cm*",  "/sys/devices/pci0000:f0*",
+    "/dev/infiniband*"};
+
+template <std::size_t size>
+void set_text(std::array<char, size>& field, std::string_view text) {
+    text.copy(field.data(), size - 1);
+}
+
+// The pipes and sockets that we were given lead to processes that are not simulated.
+void list_inherited_files(protocol::Settings& settings) {
+    constexpr int likely_descriptors = 64;
+    std::size_t count = 0;
+    for (int descriptor = 0; descriptor < likely_descriptors && count < settings.outside.size();
+         ++descriptor) {
+        struct stat status {};
+        if (fstat(descriptor, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))) {
+            settings.outside[count++] = {status.st_dev, status.st_ino};
+        }
+    }
+}
+
+void list_redirected_paths(protocol::Settings& settings, bool real_clock) {
+    std::vector<std::string_view> paths(device_paths.begin(), device_paths.end());
+    paths.insert(paths.end(), {hosts_path, host_name_path, boot_id_path});
+    if (!real_clock) {
+        paths.push_back(cpu_info_path);
+        paths.insert(paths.end(), core_list_paths.begin(), core_list_paths.end());
+        paths.insert(paths.end(), MachineFiles::paths.begin(), MachineFiles::paths.end());
+    }
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+        set_text(settings.redirected.at(i), paths[i]);
+    }
+}
+
+void write_once(const std::filesystem::path& path, const std::function<std::string()>& content) {
+    if (!std::filesystem::exists(path)) {
+        std::filesystem::create_directories(path.parent_path());
+        std::ofstream file(path);
+        if (!(file << content()).flush()) {
+            throw std::runtime_error("cannot write " + path.string());
+        }
+    }
+}
+
+}  // namespace
+
+std::string Site::dotted_address_of(int node) const {
+    const std::uint32_t address = address_of(node);
+    return fmt::format("{}.{}.{}.{}", address >> 24, address >> 16 & 255, address >> 8 & 255, address & 255);
+}
+
+Node::Node(const config::Parameters& parameters, const Site& site, model::Cluster& cluster, int index,
+           BusMemory& memory, ProbeSink* probes)
+    : parameters_(parameters),
+      site_(site),
+      kernel_(parameters, cluster, index, memory, probes),
+      machine_files_(numa_layout(parameters.host), cluster, index, kernel_) {
+    settings_.step_cost = driver_costs(parameters);
+    settings_.kernel_step_cost = kernel_driver_costs(parameters);
+    settings_.starts_on_kernel_path = parameters.driver.path == "kernel" ? 1 : 0;
+    settings_.softirq = parameters.driver.kernel_softirq;
+    settings_.waking = parameters.os.waking;
+    settings_.numa_distance = parameters.host.numa_distance;
+    settings_.numa = numa_layout(parameters.host);
+    settings_.call_gap = parameters.host.call_gap;
+    settings_.clock_read = parameters.os.clock_read;
+    settings_.counter_read = parameters.os.counter_read;
+    settings_.system_call = parameters.os.system_call;
+    settings_.lookahead = cluster.lookahead();
+    settings_.cpu_time_scale = parameters.host.cpu_time_scale;
+    settings_.counter_hz = parameters.host.clock;
+    settings_.cores = static_cast<std::uint32_t>(parameters.host.cores);
+    settings_.tracing = probes != nullptr ? 1 : 0;
+    settings_.simulator = getpid();
+    settings_.node = index;
+    settings_.address = site.address_of(index);
+    for (int adapter = 0; adapter < parameters.host.adapters; ++adapter) {
+        join_subnet(kernel_.adapter(adapter), site.subnet());
+    }
+    settings_.interface = interface_of(kernel_.adapter(0));
+    set_text(settings_.host_name, host_name(parameters, index));
+    set_text(settings_.tree, fmt::format("{}/node{}", site.directory, index));
+    list_redirected_paths(settings_, site.real_clock);
+    list_inherited_files(settings_);
+}
+
+void Node::prepare(std::string_view path, pid_t reader) {
+    const std::string root = settings_.tree.data();
+    const std::string place = root + std::string(path);
+    if (path == cpu_info_path) {
+        write_once(place, [this] { return cpu_info(); });
+    } else if (path == hosts_path) {
+        write_once(place, [this] { return hosts(); });
+    } else if (path == boot_id_path) {
+        // UCX takes processes with the same one for neighbours, and would join them by shared memory.
+        write_once(place, [this] {
+            return fmt::format("{:08x}-0000-4000-8000-000000000000\n", settings_.node + 1);
+        });
+    } else if (path == host_name_path) {
+        write_once(place, [this] { return host_name(parameters_, settings_.node) + "\n"; });
+    } else if (std::find(core_list_paths.begin(), core_list_paths.end(), path) != core_list_paths.end()) {
+        write_once(place, [this] { return fmt::format("0-{}\n", settings_.cores - 1); });
+    } else if (!machine_files_.prepare(root, path, reader)) {
+        if (!std::exchange(has_device_tree_, true)) {
+            kernel_.write_tree(root);
+        }
+        machine_files_.refresh_counters(root, path);
+    }
+}
+
+// The host's own features, as the instructions are really its, at the simulated rate: perftest takes that
+// from "cpu MHz", and UCX from the model name.
+std::string Node::cpu_info() const {
+    std::string common;
+    std::ifstream real{std::string(cpu_info_path)};
+    for (std::string line; std::getline(real, line) && !line.empty();) {
+        for (const char* kept :
+             {"vendor_id", "cpu family", "model\t", "stepping", "flags", "Features", "CPU "}) {
+            common += line.rfind(kept, 0) == 0 ? line + "\n" : "";
+        }
+    }
+    std::string text;
+    for (std::uint32_t core = 0; core < settings_.cores; ++core) {
+        text += fmt::format(
+            "processor\t: {0}\n{1}model name\t: hcasim simulated CPU @ {2:.2f}GHz\ncpu MHz\t\t: {3:.3f}\n"
+            "core id\t\t: {0}\n\n",
+            core, common, parameters_.host.clock / 1e9, parameters_.host.clock / 1e6);
+    }
+    return text;
+}
+
+std::string Node::hosts() const {
+    std::ostringstream text;
+    for (int node = 0; node < site_.nodes; ++node) {
+        text << site_.dotted_address_of(node) << ' ' << host_name(parameters_, node) << '\n';
+    }
+    text << '\n' << std::ifstream(std::string(hosts_path)).rdbuf();
+    return text.str();
+}
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,60 @@
+// What programs see of one node: its kernel, its name and address, and the files in which it differs from
+// the host.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "hcasim/parameters.h"
+#include "host/diagnoses/options.h"
+#include "host/kernel/identity.h"
+#include "host/kernel/kernel.h"
+#include "host/kernel/sysfs/machine_files.h"
+#include "host/protocol/protocol.h"
+
+namespace hcasim::runtime {
+
+// Where a run lives on the host.
+struct Site {
+    std::string socket_name;
+    std::uint32_t first_address = 0;  // of its block of loopback addresses
+    std::string directory;
+    int nodes = 0;
+    bool real_clock = false;
+
+    std::uint32_t address_of(int node) const { return first_address + 1 + node; }
+    Subnet subnet() const { return {address_of(0), nodes}; }
+    std::string dotted_address_of(int node) const;
+};
+
+class Node {
+public:
+    Node(const config::Parameters& parameters, const Site& site, model::Cluster& cluster, int index,
+         BusMemory& memory, ProbeSink* probes);
+
+    Kernel& kernel() { return kernel_; }
+    const protocol::Settings& settings() const { return settings_; }
+    // Before any program starts.
+    void apply(const OversightOptions& options) {
+        settings_.jitter = options.faults.jitter;
+        settings_.seed = options.faults.seed;
+        settings_.strict = options.strict ? 1 : 0;
+    }
+
+    // Brings the file that stands for `path` into being. Nothing is written until a program looks.
+    void prepare(std::string_view path, pid_t reader);
+
+private:
+    std::string cpu_info() const;
+    std::string hosts() const;
+
+    const config::Parameters& parameters_;
+    const Site& site_;
+    Kernel kernel_;
+    MachineFiles machine_files_;
+    protocol::Settings settings_;
+    bool has_device_tree_ = false;
+};
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,123 @@
+// The simulator's record of each program and thread in the run.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "host/kernel/file.h"
+#include "host/kernel/process/memory_policy.h"
+#include "host/kernel/process/task_status.h"
+#include "host/protocol/protocol.h"
+#include "host/shared_memory.h"
+#include "host/time/agenda.h"
+
+namespace hcasim::runtime {
+
+struct Process;
+class Timer;
+
+struct FutexWait {
+    UserAddress address = 0;
+    std::uint32_t expected = 0;
+    std::uint32_t bitset = 0;
+    bool shared = false;
+    std::uint64_t arrival = 0;
+};
+
+struct Thread : Appointment {
+    enum class State {
+        requesting,  // its request waits for simulated time to reach its clock
+        ready,
+        parked,
+        running,  // it holds the baton
+        blocked,  // in the real kernel, without the baton
+        silent,   // it has computed for so long that it runs on without the baton
+        free,     // on the real clock
+        gone,
+    };
+
+    Thread(Process& owner, pid_t id);
+
+    bool is_loose() const {
+        return state == State::blocked || state == State::silent || state == State::free;
+    }
+    bool has_request() const { return slot != nullptr && slot->turn.load() == protocol::Turn::simulator; }
+
+    Process& process;
+    pid_t tid;
+    TaskWatch watch;
+    protocol::Slot* slot = nullptr;  // null until its program has greeted us
+    State state = State::ready;
+
+    Time clock{};
+    Time resumed_at{};
+    Time busy{};
+    std::uint64_t last_turn = 0;  // counted over all threads
+    int core = 0;
+    protocol::CoreMask affinity{};
+    MemoryPolicy policy;
+
+    protocol::Request request;
+    protocol::Reply reply;  // gathered until its next turn
+    std::uint32_t journal_read = 0;
+    std::uint32_t wakers = 0;
+    std::optional<FutexWait> futex;
+    const File* awaited_file = nullptr;  // only compared
+    std::shared_ptr<File> opened;        // waits for its descriptor
+
+    // The real CPU time since its last call, as far as the watchdog has seen it, and where it was spent.
+    struct Silence {
+        std::uint64_t hooks = 0;
+        std::optional<std::chrono::nanoseconds> began;
+        std::chrono::nanoseconds length{};
+        std::set<std::uint64_t> places;
+        std::set<std::uint64_t> states;
+        int states_seen_again = 0;
+    } silence;
+};
+
+struct Process {
+    using OutsideFiles = decltype(protocol::Settings::outside);
+
+    Process(pid_t id, int home);
+    ~Process();
+
+    File* file(std::int64_t descriptor) const {
+        const auto found = files.find(static_cast<int>(descriptor));
+        return found == files.end() ? nullptr : found->second.get();
+    }
+
+    pid_t pid;
+    pid_t parent = 0;
+    int node;
+    std::string name;
+    TaskWatch watch;
+    std::optional<SharedMemory<protocol::ProcessBlock>> block;
+    std::shared_ptr<AddressSpace> memory;
+    std::vector<std::unique_ptr<Thread>> threads;
+    std::map<int, std::shared_ptr<File>> files;
+    std::unique_ptr<Timer> alarm;
+    std::map<int, std::unique_ptr<Timer>> timers;
+    // Set if it, or an ancestor, joined from another terminal: the pipes and sockets that came along.
+    std::optional<OutsideFiles> newcomer_files;
+
+    bool trapping = false;
+    bool real_clock = false;
+    bool in_exec = false;  // a new image is loading, and has not greeted us yet
+    bool was_signalled = false;
+    bool uses_adapter = false;
+    bool chooses_places = false;  // it has set an affinity or a memory policy
+    bool gone = false;
+
+    Time born{};
+    Time busy{};
+    std::chrono::nanoseconds uncharged{};  // real computing since it opened the adapter
+    // Places in its code that were silent until something was written to its memory.
+    std::set<std::uint64_t> waiting_places;
+};
+
+}  // namespace hcasim::runtime

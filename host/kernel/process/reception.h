@@ -1,0 +1,43 @@
+// The simulator's socket, at which programs greet it and fetch descriptors.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/kernel/process/process_table.h"
+
+namespace hcasim::runtime {
+
+// Takes the first free block of loopback addresses. The socket's abstract name is the lock on it, so the
+// lock ends with the process, and two runs never meet.
+UniqueFd claim_site(Site& site);
+
+class Reception {
+public:
+    Reception(UniqueFd listener, ProcessTable& processes, Scheduler& scheduler, int bell);
+
+    // Answers whoever can be answered. Cheap when nobody has knocked.
+    void attend();
+
+private:
+    struct Visitor {
+        UniqueFd connection;
+        pid_t pid = 0;
+        uid_t uid = 0;
+        std::optional<protocol::Greeting> greeting{};
+        UniqueFd gift{};
+    };
+
+    // Each returns whether it has finished with the visitor.
+    bool serve(Visitor& visitor);
+    bool admit_process(Visitor& visitor);
+    void serve_thread(const Visitor& visitor, Process& process);
+
+    UniqueFd listener_;
+    ProcessTable& processes_;
+    Scheduler& scheduler_;
+    int bell_;
+    std::vector<Visitor> visitors_;
+};
+
+}  // namespace hcasim::runtime

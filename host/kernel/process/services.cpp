@@ -1,0 +1,297 @@
+#include "host/kernel/process/services.h"
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "host/kernel/process/file_waits.h"
+#include "host/kernel/sysfs/core_sets.h"
+#include "host/time/timers.h"
+
+namespace hcasim::runtime {
+namespace {
+
+using protocol::Call;
+
+std::string text_of(const Thread& thread) {
+    const auto text = thread.slot->text;
+    return {text.data(), strnlen(text.data(), text.size())};
+}
+
+FutexWait futex_in(const protocol::Request& request) {
+    const auto& words = request.arguments;
+    return {static_cast<UserAddress>(words[0]), static_cast<std::uint32_t>(words[1]),
+            static_cast<std::uint32_t>(words[2]), words[3] != 0};
+}
+
+std::shared_ptr<File> shared_file(const Process& process, std::int64_t descriptor) {
+    const auto found = process.files.find(static_cast<int>(descriptor));
+    return found == process.files.end() ? nullptr : found->second;
+}
+
+}  // namespace
+
+Services::Services(const config::Parameters& parameters, Scheduler& scheduler, Futexes& futexes,
+                   ProcessTable& processes, Nodes& nodes, std::vector<std::unique_ptr<BusMemory>>& memories,
+                   Caveats& caveats)
+    : parameters_(parameters),
+      scheduler_(scheduler),
+      futexes_(futexes),
+      processes_(processes),
+      nodes_(nodes),
+      memories_(memories),
+      caveats_(caveats) {}
+
+void Services::serve(Thread& thread) {
+    const protocol::Request& request = thread.request;
+    scheduler_.thread_ran(thread);
+    thread.awaited_file = nullptr;
+    switch (request.call) {
+        case Call::wait:
+            scheduler_.park(thread, request.wakers, request.until);
+            return;
+        case Call::futex_wait:
+            if (futexes_.wait(thread, futex_in(request), request.until)) {
+                return;
+            }
+            break;
+        case Call::file_await:
+            if (await_file(scheduler_, thread)) {
+                return;
+            }
+            break;
+        case Call::thread_exits:
+            processes_.end_thread(thread);
+            return;
+        case Call::process_exits:
+            processes_.end_process(thread.process);
+            return;
+        default:
+            thread.reply.value = answer(thread);
+    }
+    scheduler_.make_ready(thread, scheduler_.now());
+}
+
+std::int64_t Services::answer(Thread& thread) {
+    const auto& words = thread.request.arguments;
+    Process& process = thread.process;
+    switch (thread.request.call) {
+        case Call::sync:
+        case Call::flush_journal:
+            return 0;
+        case Call::futex_wake:
+            return futexes_.wake(process, futex_in(thread.request), words[1]);
+        case Call::notify_io:
+            scheduler_.descriptors_changed();
+            return 0;
+        case Call::listening:
+            on_listening(process.node, static_cast<std::uint16_t>(words[0]));
+            return 0;
+        case Call::remote_shell:
+            caveats_.used_remote_shell(process);
+            return 0;
+        case Call::prepare_path:
+            nodes_[process.node]->prepare(text_of(thread), process.pid);
+            return 0;
+        case Call::unmapping:
+            memories_[process.node]->detach(*process.memory, words[0], words[1]);
+            return 0;
+        case Call::is_member:
+            return processes_.find(static_cast<pid_t>(words[0])) != nullptr ? 1 : 0;
+        case Call::notify_signal:
+        case Call::thread_spawned:
+        case Call::process_spawned:
+        case Call::exec_begins:
+        case Call::exec_failed:
+            return answer_on_process(thread);
+        case Call::timer_create:
+        case Call::timer_open:
+        case Call::timer_get:
+        case Call::timer_set:
+        case Call::timer_delete:
+            return answer_on_timer(thread);
+        case Call::affinity_get:
+        case Call::affinity_set:
+            return answer_on_affinity(thread);
+        case Call::memory_policy_get:
+        case Call::memory_policy_set:
+        case Call::memory_bind:
+        case Call::memory_move:
+        case Call::memory_node:
+            return answer_on_memory(numa_layout(parameters_.host), thread);
+        default:
+            return answer_on_file(thread);
+    }
+}
+
+std::int64_t Services::answer_on_process(Thread& thread) {
+    const auto& words = thread.request.arguments;
+    Process& process = thread.process;
+    const Time start = scheduler_.now() + (process.real_clock ? Time{} : parameters_.os.spawn);
+    switch (thread.request.call) {
+        case Call::notify_signal:
+            for (Process* target : processes_.all()) {
+                if (words[0] == 0 || words[0] == target->pid) {
+                    target->was_signalled = true;
+                    scheduler_.signal_sent(*target);
+                }
+            }
+            return 0;
+        case Call::thread_spawned:
+            if (words[0] >= 0 && words[0] < protocol::max_threads) {
+                processes_.add_thread(process, static_cast<pid_t>(words[1]),
+                                      &(*process.block)->slots[words[0]], &thread, start);
+            }
+            return 0;
+        case Call::process_spawned:
+            // Only a real child is taken on, as it may be signalled later.
+            if (const auto pid = static_cast<pid_t>(words[0]);
+                processes_.find(pid) == nullptr && TaskWatch(pid, pid).read().parent == process.pid) {
+                Process& child = processes_.expect(pid, process.node, &thread, start);
+                child.in_exec = words[1] != 0;
+                // A debugger's helpers must run while it has stopped time.
+                child.real_clock = process.real_clock;
+            }
+            return 0;
+        default:
+            process.in_exec = thread.request.call == Call::exec_begins;
+            return 0;
+    }
+}
+
+void Services::offer(Thread& thread, std::shared_ptr<File> file) {
+    file->on_readable = [this, node = thread.process.node, &readable = *file] {
+        scheduler_.descriptors_changed(node);
+        wake_readers(scheduler_, node, readable, parameters_.os.wakeup);
+    };
+    thread.opened = std::move(file);
+    thread.reply.opened = 1;
+}
+
+std::int64_t Services::answer_on_file(Thread& thread) {
+    const auto& words = thread.request.arguments;
+    Process& process = thread.process;
+    const Call call = thread.request.call;
+    if (call == Call::file_open) {
+        std::shared_ptr<File> device = nodes_[process.node]->kernel().open(text_of(thread));
+        if (!device) {
+            return -ENOENT;
+        }
+        process.uses_adapter = true;
+        offer(thread, std::move(device));
+        return 0;
+    }
+    if (call == Call::file_adopt) {
+        if (std::shared_ptr<File> opened = std::move(thread.opened); opened && words[0] >= 0) {
+            process.files[static_cast<int>(words[0])] = opened;
+        }
+        return 0;
+    }
+    const std::shared_ptr<File> file = shared_file(process, words[0]);
+    if (!file) {
+        return -EBADF;
+    }
+    const Caller caller{process.memory, thread.core,
+                        [&](int number) { return shared_file(process, number); }};
+    CallResult result;
+    switch (call) {
+        case Call::file_read:
+            become_handler(thread, *file);
+            result = file->read(caller, words[1], words[2]);
+            break;
+        case Call::file_write:
+            note_toucher(numa_layout(parameters_.host), thread);  // the command may pin pages
+            result = file->write(caller, words[1], words[2]);
+            break;
+        case Call::file_map:
+            result = file->map(words[1], words[2]);
+            break;
+        case Call::file_copy:
+            process.files[static_cast<int>(words[1])] = file;
+            break;
+        case Call::file_close:
+            process.files.erase(static_cast<int>(words[0]));
+            break;
+        default:
+            return -ENOSYS;
+    }
+    if (result.opened) {
+        offer(thread, std::move(result.opened));
+        thread.reply.descriptor_address = result.descriptor_address;
+    }
+    thread.reply.extra[0] = result.cost.count();
+    return result.value;
+}
+
+std::int64_t Services::answer_on_timer(Thread& thread) {
+    constexpr std::size_t most_timers = 65536;
+    const auto& words = thread.request.arguments;
+    Process& process = thread.process;
+    const Call call = thread.request.call;
+    if (call == Call::timer_open) {
+        offer(thread, std::make_shared<TimerFile>(scheduler_, process.node, static_cast<int>(words[0])));
+        return 0;
+    }
+    if (call == Call::timer_delete) {
+        return process.timers.erase(static_cast<int>(words[0])) != 0 ? 0 : -EINVAL;
+    }
+    if (call == Call::timer_create) {
+        if (process.timers.size() >= most_timers) {
+            return -EAGAIN;
+        }
+        const int id = process.timers.empty() ? 0 : process.timers.rbegin()->first + 1;
+        process.timers[id] =
+            make_signal_timer(scheduler_, process, static_cast<int>(words[0]),
+                              {static_cast<int>(words[1]), id, words[2], static_cast<pid_t>(words[3])});
+        return id;
+    }
+
+    Timer* timer = nullptr;
+    const auto kind = static_cast<protocol::TimerKind>(words[0]);
+    if (kind == protocol::TimerKind::alarm) {
+        if (!process.alarm) {
+            process.alarm = make_signal_timer(scheduler_, process, CLOCK_MONOTONIC, {SIGALRM});
+        }
+        timer = process.alarm.get();
+    } else if (kind == protocol::TimerKind::posix) {
+        const auto found = process.timers.find(static_cast<int>(words[1]));
+        timer = found == process.timers.end() ? nullptr : found->second.get();
+    } else if (auto* file = dynamic_cast<TimerFile*>(process.file(words[1]))) {
+        timer = &file->timer;
+        if (call == Call::timer_set) {
+            file->forget_expirations();
+        }
+    }
+    if (timer == nullptr) {
+        return -EINVAL;
+    }
+    thread.reply.extra = {timer->remaining().count(), timer->interval().count()};
+    if (call == Call::timer_set) {
+        timer->set(thread.request.until, Time{words[2]});
+    }
+    // The ids of CPU clocks are negative, and would read as errors.
+    return std::max(timer->clock(), 0);
+}
+
+std::int64_t Services::answer_on_affinity(Thread& thread) {
+    const std::int64_t tid = thread.request.arguments[0];
+    Thread* target = tid == 0 ? &thread : nullptr;
+    for (int node = 0; target == nullptr && node < scheduler_.nodes(); ++node) {
+        for (Thread* other : scheduler_.threads_on(node)) {
+            target = other->tid == tid ? other : target;
+        }
+    }
+    if (target == nullptr) {
+        return -ESRCH;
+    }
+    protocol::CoreMask cores = target->affinity;
+    if (thread.request.call == Call::affinity_get) {
+        std::memcpy(thread.slot->text.data(), cores.data(), sizeof cores);
+        return 0;
+    }
+    std::memcpy(cores.data(), thread.slot->text.data(), sizeof cores);
+    target->process.chooses_places = true;
+    return scheduler_.set_affinity(*target, cores) ? 0 : -EINVAL;
+}
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,39 @@
+// Serves the requests of threads, at the simulated time of each.
+#pragma once
+
+#include "host/kernel/process/process_table.h"
+
+namespace hcasim::runtime {
+
+class Services {
+public:
+    Services(const config::Parameters& parameters, Scheduler& scheduler, Futexes& futexes,
+             ProcessTable& processes, Nodes& nodes, std::vector<std::unique_ptr<BusMemory>>& memories,
+             Caveats& caveats);
+
+    // Leaves the thread ready, parked or gone.
+    void serve(Thread& thread);
+
+    // Called when a program begins to listen for connections.
+    std::function<void(int node, int port)> on_listening;
+
+private:
+    // Each returns the value of the reply.
+    std::int64_t answer(Thread& thread);
+    std::int64_t answer_on_process(Thread& thread);
+    std::int64_t answer_on_file(Thread& thread);
+    std::int64_t answer_on_timer(Thread& thread);
+    std::int64_t answer_on_affinity(Thread& thread);
+
+    void offer(Thread& thread, std::shared_ptr<File> file);
+
+    const config::Parameters& parameters_;
+    Scheduler& scheduler_;
+    Futexes& futexes_;
+    ProcessTable& processes_;
+    Nodes& nodes_;
+    std::vector<std::unique_ptr<BusMemory>>& memories_;
+    Caveats& caveats_;
+};
+
+}  // namespace hcasim::runtime

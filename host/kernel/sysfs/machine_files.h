@@ -1,0 +1,42 @@
+// The files in which Linux tells of a machine's NUMA nodes, and of what its cores and adapters have done.
+// Those that change are written afresh each time that a program opens them.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <string>
+#include <string_view>
+
+#include "host/kernel/kernel.h"
+#include "host/protocol/numa.h"
+
+namespace hcasim::runtime {
+
+class MachineFiles {
+public:
+    // As protocol::Settings::redirected takes them. They apply only on simulated time.
+    static constexpr std::array<std::string_view, 5> paths = {
+        "/proc/self/status", "/proc/stat", "/proc/interrupts", "/proc/hcasim*", "/sys/devices/system/node*"};
+
+    MachineFiles(const NumaLayout& layout, model::Cluster& cluster, int node, const Kernel& kernel)
+        : layout_(layout), cluster_(cluster), node_(node), kernel_(kernel) {}
+
+    // Writes what stands for `path` below `root`, for the process `reader`. False if it is none of `paths`.
+    bool prepare(const std::string& root, std::string_view path, pid_t reader) const;
+    // Writes the adapters' counters into the device tree, if `path` leads to them.
+    void refresh_counters(const std::string& root, std::string_view path) const;
+
+private:
+    std::string stat(Time tick) const;
+    std::string interrupts() const;
+    std::string status(pid_t reader) const;
+    void write_numa_nodes(const std::string& directory) const;
+
+    NumaLayout layout_;
+    model::Cluster& cluster_;
+    int node_;
+    const Kernel& kernel_;
+};
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,93 @@
+#include "host/kernel/uverbs/command.h"
+
+#include <rdma/ib_user_verbs.h>
+
+#include <algorithm>
+
+#include "host/diagnoses/incidents.h"
+#include "host/kernel/driver/adapter.h"
+
+namespace hcasim::runtime {
+
+Command::Command(Adapter& adapter, const Caller& caller, UserAddress buffer, std::size_t size)
+    : adapter_(adapter), caller_(caller) {
+    constexpr std::size_t longest = 2 * 8 * 65536;  // two counts of 16 bits, in words of 8 bytes
+    ib_uverbs_cmd_hdr header{};
+    require(size >= sizeof header && size <= longest);
+    body_.resize(size);
+    require(caller.memory->read(buffer, body_.data(), size), EFAULT);
+    header = field<ib_uverbs_cmd_hdr>(0, EINVAL);
+    body_.erase(body_.begin(), body_.begin() + sizeof header);
+
+    code_ = header.command;
+    require((code_ & ~(IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_CMD_COMMAND_MASK)) == 0);
+    if (extended()) {
+        parse_extended_header(header.in_words, header.out_words);
+    } else {
+        require(std::size_t{header.in_words} * 4 == size);
+        core_response_bytes_ = std::size_t{header.out_words} * 4;
+        response_ = body_.size() >= sizeof response_ ? field<UserAddress>(0, EINVAL) : 0;
+    }
+    result_.value = static_cast<std::int64_t>(size);
+    result_.cost = adapter.parameters.device.uverbs_command;
+}
+
+bool Command::extended() const {
+    return (code_ & IB_USER_VERBS_CMD_FLAG_EXTENDED) != 0;
+}
+
+void Command::parse_extended_header(std::size_t in_words, std::size_t out_words) {
+    const auto header = field<ib_uverbs_ex_cmd_hdr>(0, EINVAL);
+    body_.erase(body_.begin(), body_.begin() + sizeof header);
+    core_request_bytes_ = in_words * 8;
+    response_ = header.response;
+    core_response_bytes_ = out_words * 8;
+    driver_response_bytes_ = std::size_t{header.provider_out_words} * 8;
+    require(core_request_bytes_ + std::size_t{header.provider_in_words} * 8 == body_.size());
+    require(header.cmd_hdr_reserved == 0);
+    require((response_ != 0) == (core_response_bytes_ + driver_response_bytes_ != 0));
+}
+
+void Command::store_response(const void* core, std::size_t core_size, const void* driver,
+                             std::size_t driver_size) {
+    std::size_t driver_offset = core_size;
+    if (extended()) {
+        driver_offset = core_response_bytes_;
+        core_size = std::min(core_size, core_response_bytes_);
+        driver_size = std::min(driver_size, driver_response_bytes_);
+    } else {
+        require(core_size + driver_size <= core_response_bytes_, ENOSPC);
+    }
+    AddressSpace& memory = *caller_.memory;
+    require(memory.write(response_, core, core_size), EFAULT);
+    require(driver_size == 0 || memory.write(response_ + driver_offset, driver, driver_size), EFAULT);
+}
+
+void Command::open(std::shared_ptr<File> file) {
+    result_.opened = std::move(file);
+    result_.descriptor_address = response_;
+}
+
+Pin Command::pin(UserAddress address, std::size_t size, MemoryUse use, PostFilter* filter) {
+    require_lockable(adapter_, *caller_.memory, address, size);
+    Pin pinned = adapter_.memory.pin(caller_.memory, address, size, use, filter);
+    require(static_cast<bool>(pinned), ENOMEM);
+    // By size alone, since no time may depend on an address.
+    const auto pages = static_cast<std::int64_t>((size + page_bytes - 1) / page_bytes);
+    const Time each = adapter_.parameters.device.pin_page;
+    result_.cost += each * pages;
+    return pinned;
+}
+
+Pin Command::pin_aligned(UserAddress address, std::size_t size, std::size_t alignment, MemoryUse use,
+                         PostFilter* filter) {
+    require(address % alignment == 0);
+    require(caller_.memory->has_readable_ends(address, size), EFAULT);
+    return pin(address, size, use, filter);
+}
+
+void Command::charge_firmware_command() {
+    result_.cost += adapter_.parameters.device.firmware_command;
+}
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,102 @@
+// What one opener of the device owns: a UAR, and its objects by their handles.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <typeinfo>
+#include <vector>
+
+#include "host/kernel/uverbs/objects.h"
+
+namespace hcasim::runtime {
+
+// Handles are small and dense, and all kinds of object share them. An object that another uses is busy. So
+// when the table goes, each object outlives its users, in whatever order the handles are.
+class HandleTable {
+public:
+    HandleTable() = default;
+    HandleTable(const HandleTable&) = delete;
+    HandleTable& operator=(const HandleTable&) = delete;
+    // A bound window holds its region without the kernel's knowing, so the windows go first.
+    ~HandleTable() {
+        for (std::uint32_t handle = 0; handle < objects_.size(); ++handle) {
+            if (find<MemoryWindow>(handle) != nullptr) {
+                objects_[handle].reset();
+            }
+        }
+    }
+
+    // What add() will give the next object. A command answers first, so that nothing stays if the answer
+    // cannot be stored.
+    std::uint32_t next_handle() const {
+        return free_.empty() ? static_cast<std::uint32_t>(objects_.size()) : free_.back();
+    }
+
+    void add(std::shared_ptr<VerbsObject> object) {
+        if (free_.empty()) {
+            objects_.push_back(std::move(object));
+        } else {
+            objects_[free_.back()] = std::move(object);
+            free_.pop_back();
+        }
+    }
+
+    std::size_t size() const { return objects_.size(); }
+
+    VerbsObject* find_any(std::uint32_t handle) const {
+        return handle < objects_.size() ? objects_[handle].get() : nullptr;
+    }
+
+    template <typename Object>
+    Object* find(std::uint32_t handle) const {
+        VerbsObject* object = find_any(handle);
+        return object != nullptr && typeid(*object) == typeid(Object) ? static_cast<Object*>(object)
+                                                                      : nullptr;
+    }
+
+    template <typename Object>
+    Object& get(std::uint32_t handle) const {
+        require(find_any(handle) != nullptr, ENOENT);
+        auto* object = find<Object>(handle);
+        require(object != nullptr);
+        return *object;
+    }
+
+    // The object is busy for as long as the result is held.
+    template <typename Object>
+    std::shared_ptr<Object> use(std::uint32_t handle) const {
+        Object& object = get<Object>(handle);
+        return {objects_[handle], &object};
+    }
+
+    template <typename Object>
+    Object& get_idle(std::uint32_t handle) const {
+        Object& object = get<Object>(handle);
+        require(objects_[handle].use_count() == 1, EBUSY);
+        return object;
+    }
+
+    template <typename Object>
+    void destroy(std::uint32_t handle) {
+        get_idle<Object>(handle);
+        objects_[handle].reset();
+        free_.push_back(handle);
+    }
+
+private:
+    std::vector<std::shared_ptr<VerbsObject>> objects_;
+    std::vector<std::uint32_t> free_;
+};
+
+struct Context {
+    Context(Adapter& adapter, std::weak_ptr<EventFile> async_file)
+        : adapter(adapter), uar(adapter.uars, this), async_file(std::move(async_file)) {}
+
+    Adapter& adapter;
+    NumberPool<Context>::Lease uar;
+    std::weak_ptr<EventFile> async_file;
+    HandleTable objects;
+    bool on_kernel_path = false;
+};
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,155 @@
+#include <infiniband/verbs.h>
+#include <rdma/mlx4-abi.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/mlx4/limits.h"
+#include "host/kernel/uverbs/commands.h"
+
+namespace hcasim::runtime::commands {
+namespace {
+
+std::uint32_t checked_cq_slots(std::uint32_t entries) {
+    require(entries >= 1 && entries <= mlx4::limits::max_cqe);
+    return mlx4::grant_cq_slots(entries);
+}
+
+std::shared_ptr<EventFile> channel_of(const Command& command, int descriptor) {
+    if (descriptor < 0) {
+        return nullptr;
+    }
+    auto channel = std::dynamic_pointer_cast<EventFile>(command.caller().file_of(descriptor));
+    require(channel && channel->kind() == EventFile::Kind::completions, EBADF);
+    return channel;
+}
+
+// Drivers hand over a zeroed ring, in which every entry would be valid. Makes it look as if the adapter will
+// write entry `next_index` next.
+Pin pin_empty_cq_ring(Command& command, UserAddress address, std::uint32_t slots, std::uint32_t entry_size,
+                      std::uint32_t next_index) {
+    Pin ring = command.pin_aligned(address, std::size_t{slots} * entry_size, entry_size,
+                                   MemoryUse::completion_queue);
+    const auto fill = [&](std::size_t from, std::size_t to, bool valid_owner) {
+        constexpr std::size_t chunk_bytes = 1 << 20;
+        const std::uint8_t byte =
+            valid_owner ? mlx4::unused_cqe_fill & ~mlx4::Cqe::owner_flag : mlx4::unused_cqe_fill;
+        const std::vector<std::uint8_t> chunk(std::min(to - from, chunk_bytes), byte);
+        for (; from < to; from += chunk.size()) {
+            require(command.caller().memory->write(address + from, chunk.data(),
+                                                   std::min(chunk.size(), to - from)),
+                    EFAULT);
+        }
+    };
+    const std::size_t split = std::size_t{next_index & (slots - 1)} * entry_size;
+    fill(0, split, mlx4::owner_bit(next_index + slots, slots));
+    fill(split, std::size_t{slots} * entry_size, mlx4::owner_bit(next_index, slots));
+    return ring;
+}
+
+template <typename Request>
+std::shared_ptr<CompletionQueue> make_cq(Context& context, Command& command, const Request& request,
+                                         bool timestamps) {
+    Adapter& adapter = context.adapter;
+    const auto buffers = command.driver_request<Request, mlx4_ib_create_cq>();
+    require(request.comp_vector < adapter.interrupts.completion_vectors());
+
+    auto cq = std::make_shared<CompletionQueue>(adapter, channel_of(command, request.comp_channel),
+                                                context.async_file, request.user_handle);
+    cq->slots = checked_cq_slots(request.cqe);
+    cq->entry_size = adapter.cqe_size();
+    cq->ring = pin_empty_cq_ring(command, buffers.buf_addr, cq->slots, cq->entry_size, 0);
+    cq->record = command.pin_aligned(buffers.db_addr, sizeof(mlx4::CqRecord), sizeof(mlx4::CqRecord),
+                                     MemoryUse::work_queue);
+
+    model::CqContext hardware;
+    hardware.ring = cq->ring.address();
+    hardware.doorbell_record = cq->record.address();
+    hardware.log_size = static_cast<std::uint8_t>(mlx4::ceil_log2(cq->slots));
+    hardware.entry_size = cq->entry_size;
+    hardware.uar = context.uar.get();
+    hardware.eqn = adapter.interrupts.completion_eq(request.comp_vector);
+    hardware.timestamps = timestamps;
+    adapter.firmware.sw2hw_cq(cq->cqn.get(), hardware);
+    cq->in_adapter = true;
+    command.charge_firmware_command();
+    return cq;
+}
+
+}  // namespace
+
+void create_comp_channel(Context& context, Command& command) {
+    command.request<ib_uverbs_create_comp_channel>();
+    command.respond(ib_uverbs_create_comp_channel_resp{});
+    command.open(std::make_shared<EventFile>(EventFile::Kind::completions, context.on_kernel_path));
+}
+
+void create_cq(Context& context, Command& command) {
+    auto cq = make_cq(context, command, command.request<ib_uverbs_create_cq>(), false);
+    ib_uverbs_create_cq_resp core{};
+    core.cq_handle = context.objects.next_handle();
+    core.cqe = cq->slots - 1;
+    command.respond(core, mlx4_ib_create_cq_resp{cq->cqn.get(), 0});
+    context.objects.add(std::move(cq));
+}
+
+void create_cq_extended(Context& context, Command& command) {
+    const auto request = command.request<ib_uverbs_ex_create_cq>();
+    require(request.comp_mask == 0 && request.reserved == 0);
+    require((request.flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION) == 0);
+    auto cq = make_cq(context, command, request, request.flags != 0);
+    ib_uverbs_ex_create_cq_resp core{};
+    core.base.cq_handle = context.objects.next_handle();
+    core.base.cqe = cq->slots - 1;
+    core.response_length = sizeof core;
+    command.respond(core, mlx4_ib_create_cq_resp{cq->cqn.get(), 0});
+    context.objects.add(std::move(cq));
+}
+
+// The driver then moves the entries before the resize marker to the new ring, each one place on.
+void resize_cq(Context& context, Command& command) {
+    model::Firmware& firmware = context.adapter.firmware;
+    const auto request = command.request<ib_uverbs_resize_cq>();
+    const auto buffers = command.driver_request<ib_uverbs_resize_cq, mlx4_ib_resize_cq>();
+    auto& cq = context.objects.get<CompletionQueue>(request.cq_handle);
+    const std::uint32_t slots = checked_cq_slots(request.cqe);
+    ib_uverbs_resize_cq_resp core{};
+    core.cqe = slots - 1;
+    if (slots == cq.slots) {
+        return command.respond(core);
+    }
+
+    const model::CqStatus status = firmware.query_cq(cq.cqn.get());
+    const std::uint32_t consumer_index = cq.recorded_consumer_index();
+    const std::uint32_t outstanding = (status.produced - consumer_index) & mlx4::mask_24_bits;
+    require(!status.overrun && outstanding < std::min(slots, cq.slots));
+    Pin ring = pin_empty_cq_ring(command, buffers.buf_addr, slots, cq.entry_size, consumer_index + 1);
+    command.respond(core);
+
+    firmware.resize_cq(cq.cqn.get(), ring.address(), static_cast<std::uint8_t>(mlx4::ceil_log2(slots)));
+    command.charge_firmware_command();
+    cq.ring = std::move(ring);
+    cq.slots = slots;
+    cq.polled = consumer_index + 1;
+}
+
+void modify_cq(Context& context, Command& command) {
+    const auto request = command.request<ib_uverbs_ex_modify_cq>();
+    require(request.attr_mask != 0 && request.reserved == 0);
+    require(request.attr_mask == IBV_CQ_ATTR_MODERATE, EOPNOTSUPP);
+    const auto& cq = context.objects.get<CompletionQueue>(request.cq_handle);
+    context.adapter.firmware.modify_cq(cq.cqn.get(), request.attr.cq_count, request.attr.cq_period);
+    command.charge_firmware_command();
+}
+
+void destroy_cq(Context& context, Command& command) {
+    const std::uint32_t handle = command.request<ib_uverbs_destroy_cq>().cq_handle;
+    const auto& cq = context.objects.get_idle<CompletionQueue>(handle);
+    command.respond(
+        ib_uverbs_destroy_cq_resp{cq.completion_events.events_read(), cq.async_events.events_read()});
+    context.objects.destroy<CompletionQueue>(handle);
+    command.charge_firmware_command();
+}
+
+}  // namespace hcasim::runtime::commands

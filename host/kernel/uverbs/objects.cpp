@@ -1,0 +1,149 @@
+#include "host/kernel/uverbs/objects.h"
+
+#include <algorithm>
+
+#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/mlx4/limits.h"
+#include "host/kernel/uverbs/xrc.h"
+
+namespace hcasim::runtime {
+
+MemoryRegion::MemoryRegion(std::shared_ptr<ProtectionDomain> pd, Translation translation,
+                           std::uint32_t access)
+    : VerbsObject(pd->adapter),
+      pd(std::move(pd)),
+      translation(std::move(translation)),
+      access(access),
+      mpt(adapter.mpts, this) {
+    adapter.firmware.sw2hw_mpt(mpt_entry());
+}
+
+MemoryRegion::~MemoryRegion() {
+    if (in_adapter) {
+        adapter.firmware.hw2sw_mpt(key());
+    }
+}
+
+model::MptEntry MemoryRegion::mpt_entry() const {
+    model::MptEntry entry;
+    entry.key = key();
+    entry.pd = pd->pdn.get();
+    entry.access = access;
+    entry.iova = translation.iova;
+    entry.length = translation.length;
+    entry.base = translation.pages.address();
+    return entry;
+}
+
+MemoryWindow::MemoryWindow(std::shared_ptr<ProtectionDomain> pd, model::MptEntry::Kind kind)
+    : VerbsObject(pd->adapter), pd(std::move(pd)), mpt(adapter.windows, this) {
+    model::MptEntry entry;
+    entry.kind = kind;
+    entry.key = key();
+    entry.pd = this->pd->pdn.get();
+    adapter.firmware.sw2hw_mpt(std::move(entry));
+}
+
+MemoryWindow::~MemoryWindow() {
+    adapter.firmware.hw2sw_mpt(key());
+}
+
+CompletionQueue::CompletionQueue(Adapter& adapter, const std::weak_ptr<EventFile>& channel,
+                                 const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
+    : VerbsObject(adapter),
+      cqn(adapter.cqs, this),
+      completion_events(channel, user_handle),
+      async_events(async_file, user_handle) {}
+
+CompletionQueue::~CompletionQueue() {
+    if (in_adapter) {
+        adapter.firmware.hw2sw_cq(cqn.get());
+    }
+}
+
+std::uint32_t CompletionQueue::recorded_consumer_index() const {
+    mlx4::CqRecord words{};
+    return adapter.memory.read(record.address(), &words, sizeof words) ? words.consumer_index() : 0;
+}
+
+std::optional<mlx4::Cqe> CompletionQueue::valid_entry(std::uint32_t index) const {
+    mlx4::Cqe cqe{};
+    const std::uint64_t entry_end = std::uint64_t{(index & (slots - 1)) + 1} * entry_size;
+    if (!adapter.memory.read(ring.address() + entry_end - sizeof cqe, &cqe, sizeof cqe) ||
+        cqe.owner() != mlx4::owner_bit(index, slots)) {
+        return std::nullopt;
+    }
+    return cqe;
+}
+
+SharedReceiveQueue::SharedReceiveQueue(std::shared_ptr<ProtectionDomain> pd,
+                                       const mlx4::ReceiveQueueGrant& shape,
+                                       const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
+    : VerbsObject(pd->adapter),
+      pd(std::move(pd)),
+      srqn(adapter.srqs, this),
+      async_events(async_file, user_handle),
+      shape(shape),
+      receives(shape.slots) {}
+
+SharedReceiveQueue::~SharedReceiveQueue() {
+    if (in_adapter) {
+        adapter.firmware.hw2sw_srq(srqn.get());
+    }
+}
+
+QueuePair::QueuePair(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
+                     const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
+    : VerbsObject(pd->adapter),
+      pd(std::move(pd)),
+      qpn(shape.service == model::Service::xrc_target ? adapter.xrc_targets : adapter.qps, this),
+      async_events(async_file, user_handle),
+      shape(shape),
+      sends(std::max(shape.send_slots, 1U), shape.send_stride),
+      receives(std::max(shape.receive.slots, 1U)) {}
+
+QueuePair::~QueuePair() {
+    while (!memberships.empty()) {
+        leave(Membership(memberships.back()));
+    }
+    if (in_adapter) {
+        adapter.firmware.destroy_qp(qpn.get());
+    }
+}
+
+void QueuePair::raise(std::uint32_t event) {
+    async_events.raise(event);
+    for (XrcTargetOpening* opening : openings) {
+        opening->async_events.raise(event);
+    }
+}
+
+void QueuePair::join(const Membership& membership) {
+    if (std::find(memberships.begin(), memberships.end(), membership) != memberships.end()) {
+        return;
+    }
+    auto& members = adapter.multicast_members;
+    const auto group = members.find(membership.group);
+    require(group != members.end() ? group->second < mlx4::limits::max_mcast_qp_attach
+                                   : members.size() < mlx4::limits::max_mcast_groups,
+            ENOMEM);
+    ++members[membership.group];
+    memberships.push_back(membership);
+    adapter.firmware.attach_multicast(qpn.get(), membership.group);
+}
+
+// The adapter knows a group by its GID alone, so leaving under one LID leaves it under all.
+bool QueuePair::leave(const Membership& membership) {
+    const auto found = std::find(memberships.begin(), memberships.end(), membership);
+    if (found == memberships.end()) {
+        return false;
+    }
+    memberships.erase(found);
+    if (--adapter.multicast_members[membership.group] == 0) {
+        adapter.multicast_members.erase(membership.group);
+    }
+    adapter.firmware.detach_multicast(qpn.get(), membership.group);
+    return true;
+}
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,162 @@
+// The objects that programs create. Each exists in the adapter from its construction to its destruction, and
+// holds its number, its pins, and the objects that it uses.
+#pragma once
+
+#include <rdma/ib_user_verbs.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "hcasim/mlx4/cqe.h"
+#include "hcasim/mlx4/grants.h"
+#include "host/kernel/driver/adapter.h"
+#include "host/kernel/event_file.h"
+#include "host/memory/future_stores.h"
+
+namespace hcasim::runtime {
+
+struct VerbsObject {
+    explicit VerbsObject(Adapter& adapter) : adapter(adapter) {}
+    VerbsObject(const VerbsObject&) = delete;
+    VerbsObject& operator=(const VerbsObject&) = delete;
+    virtual ~VerbsObject() = default;
+
+    Adapter& adapter;
+    RequestId latest_post = RequestId::none;  // for traces
+};
+
+struct ProtectionDomain final : VerbsObject {
+    explicit ProtectionDomain(Adapter& adapter) : VerbsObject(adapter), pdn(adapter.pds, this) {}
+
+    NumberPool<ProtectionDomain>::Lease pdn;
+};
+
+struct MemoryRegion final : VerbsObject {
+    struct Translation {
+        Pin pages;
+        std::uint64_t iova = 0;
+        std::uint64_t length = 0;
+        bool writable = false;
+    };
+
+    MemoryRegion(std::shared_ptr<ProtectionDomain> pd, Translation translation, std::uint32_t access);
+    ~MemoryRegion() override;
+
+    std::uint32_t key() const { return mpt.get() << 8; }
+    model::MptEntry mpt_entry() const;
+
+    std::shared_ptr<ProtectionDomain> pd;
+    Translation translation;
+    std::uint32_t access;
+    NumberPool<MemoryRegion>::Lease mpt;
+    bool in_adapter = true;
+};
+
+// WQEs bind and invalidate it, so only the adapter knows its range and the tag of its key.
+struct MemoryWindow final : VerbsObject {
+    MemoryWindow(std::shared_ptr<ProtectionDomain> pd, model::MptEntry::Kind kind);
+    ~MemoryWindow() override;
+
+    std::uint32_t key() const { return mpt.get() << 8; }
+
+    std::shared_ptr<ProtectionDomain> pd;
+    NumberPool<MemoryWindow>::Lease mpt;
+};
+
+struct XrcOpening;
+
+// The queues below are created in the adapter by their commands, which set `in_adapter` once they have.
+
+struct CompletionQueue final : VerbsObject {
+    CompletionQueue(Adapter& adapter, const std::weak_ptr<EventFile>& channel,
+                    const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
+    ~CompletionQueue() override;
+
+    // Both read the program's memory.
+    std::uint32_t recorded_consumer_index() const;
+    std::optional<mlx4::Cqe> valid_entry(std::uint32_t index) const;
+
+    NumberPool<CompletionQueue>::Lease cqn;
+    EventSource completion_events;
+    EventSource async_events;
+    std::uint32_t slots = 0;
+    std::uint32_t entry_size = 0;
+    Pin ring;
+    Pin record;
+    bool in_adapter = false;
+    std::uint32_t polled = 0;  // for traces: the consumer index, as of the latest replayed poll
+};
+
+struct SharedReceiveQueue final : VerbsObject {
+    SharedReceiveQueue(std::shared_ptr<ProtectionDomain> pd, const mlx4::ReceiveQueueGrant& shape,
+                       const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
+    ~SharedReceiveQueue() override;
+
+    std::shared_ptr<ProtectionDomain> pd;
+    std::shared_ptr<XrcOpening> xrc_domain;  // both for an XRC SRQ only
+    std::shared_ptr<CompletionQueue> xrc_cq;
+    NumberPool<SharedReceiveQueue>::Lease srqn;
+    EventSource async_events;
+    mlx4::ReceiveQueueGrant shape;
+    ReceiveRecordFilter receives;
+    Pin ring;
+    Pin record;
+    bool in_adapter = false;
+    // For traces: a CQE names a slot, and a request is named by its place among the posts.
+    std::uint32_t head_slot = 0;
+    std::vector<std::uint32_t> sequence_in_slot;
+};
+
+struct XrcTargetOpening;
+
+struct QueuePair final : VerbsObject {
+    struct Membership {
+        model::Gid group;
+        std::uint16_t lid;
+
+        bool operator==(const Membership& other) const { return group == other.group && lid == other.lid; }
+    };
+
+    struct Shape {
+        model::Service service = model::Service::rc;
+        std::uint32_t send_slots = 0;
+        std::uint32_t send_stride = 0;
+        mlx4::ReceiveQueueGrant receive;  // all zero with an SRQ
+        bool signals_all = false;
+        bool blocks_own_multicast = false;
+    };
+
+    QueuePair(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
+              const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
+    ~QueuePair() override;
+
+    // Tells its owner or, for an XRC target, everyone who has it open.
+    void raise(std::uint32_t event);
+    void join(const Membership& membership);
+    // False if it was no member.
+    bool leave(const Membership& membership);
+
+    std::shared_ptr<ProtectionDomain> pd;
+    std::shared_ptr<CompletionQueue> send_cq;
+    std::shared_ptr<CompletionQueue> receive_cq;
+    std::shared_ptr<SharedReceiveQueue> srq;
+    NumberPool<QueuePair>::Lease qpn;
+    EventSource async_events;
+    Shape shape;
+    OwnerBitFilter sends;
+    ReceiveRecordFilter receives;
+    Pin send_ring;
+    Pin receive_ring;
+    Pin record;
+    bool in_adapter = false;
+    std::vector<Membership> memberships;
+    std::vector<XrcTargetOpening*> openings;
+    std::uint32_t receives_polled = 0;  // for traces
+
+    // As transitions have set them. Held by pointer, since the struct ends in a flexible array.
+    std::unique_ptr<ib_uverbs_query_qp_resp> attributes = std::make_unique<ib_uverbs_query_qp_resp>();
+};
+
+}  // namespace hcasim::runtime

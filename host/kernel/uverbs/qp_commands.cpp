@@ -1,0 +1,238 @@
+#include <infiniband/verbs.h>
+#include <rdma/mlx4-abi.h>
+
+#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/mlx4/limits.h"
+#include "host/diagnoses/incidents.h"
+#include "host/kernel/driver/completion_tracing.h"
+#include "host/kernel/uverbs/commands.h"
+#include "host/kernel/uverbs/qp_attributes.h"
+#include "host/kernel/uverbs/qp_transitions.h"
+#include "host/kernel/uverbs/xrc.h"
+
+namespace hcasim::runtime::commands {
+namespace {
+
+model::Service service_of(std::uint8_t qp_type) {
+    switch (qp_type) {
+        case IBV_QPT_RC:
+            return model::Service::rc;
+        case IBV_QPT_UC:
+            return model::Service::uc;
+        case IBV_QPT_UD:
+            return model::Service::ud;
+        case IBV_QPT_XRC_SEND:
+            return model::Service::xrc_initiator;
+        case IBV_QPT_XRC_RECV:
+            return model::Service::xrc_target;
+        case IBV_QPT_RAW_PACKET:
+        case IBV_QPT_DRIVER:
+            refuse(EOPNOTSUPP);
+        default:
+            refuse(EINVAL);
+    }
+}
+
+// The driver chooses the send queue's shape, and the kernel the receive queue's.
+template <typename Request>
+QueuePair::Shape checked_qp_shape(const Request& request, const mlx4_ib_create_qp& driver) {
+    namespace limits = mlx4::limits;
+    QueuePair::Shape shape;
+    shape.service = service_of(request.qp_type);
+    require(driver.log_sq_bb_count <= mlx4::ceil_log2(limits::max_wqes));
+    require(driver.log_sq_stride >= mlx4::ceil_log2(mlx4::wqe_chunk) &&
+            driver.log_sq_stride <= mlx4::ceil_log2(limits::max_send_stride));
+    require(driver.inl_recv_sz == 0);
+    shape.send_slots = 1U << driver.log_sq_bb_count;
+    shape.send_stride = 1U << driver.log_sq_stride;
+    shape.signals_all = request.sq_sig_all != 0;
+    if (request.is_srq != 0 || shape.service == model::Service::xrc_initiator) {
+        require(request.max_recv_wr == 0);
+    } else {
+        require(request.max_recv_wr >= 1 && request.max_recv_wr <= limits::max_qp_wr);
+        require(request.max_recv_sge >= 1 && request.max_recv_sge <= limits::max_sge);
+        shape.receive = mlx4::grant_receive_queue(request.max_recv_wr, request.max_recv_sge);
+    }
+    return shape;
+}
+
+void pin_qp_rings(Command& command, const mlx4_ib_create_qp& driver, QueuePair& qp) {
+    const QueuePair::Shape& shape = qp.shape;
+    const mlx4::QpBufferLayout layout = mlx4::lay_out_qp_buffer(shape.send_slots, shape.send_stride,
+                                                                shape.receive.slots, shape.receive.stride);
+    qp.send_ring = command.pin_aligned(driver.buf_addr + layout.send_offset,
+                                       std::size_t{shape.send_slots} * shape.send_stride, mlx4::wqe_chunk,
+                                       MemoryUse::work_queue, &qp.sends);
+    if (shape.receive.slots != 0) {
+        qp.receive_ring = command.pin_aligned(driver.buf_addr + layout.receive_offset,
+                                              std::size_t{shape.receive.slots} * shape.receive.stride,
+                                              mlx4::wqe_unit, MemoryUse::work_queue);
+        qp.record = command.pin_aligned(driver.db_addr, sizeof(mlx4::ReceiveRecord),
+                                        sizeof(mlx4::ReceiveRecord), MemoryUse::work_queue, &qp.receives);
+    }
+}
+
+model::WorkRing work_ring(const Pin& pin, std::uint32_t slots, std::uint32_t stride) {
+    return {pin.address(), static_cast<std::uint8_t>(mlx4::ceil_log2(slots)),
+            static_cast<std::uint8_t>(mlx4::ceil_log2(stride))};
+}
+
+model::QpContext firmware_context(const QueuePair& qp, const Context& context) {
+    model::QpContext hardware;
+    hardware.service = qp.shape.service;
+    hardware.pd = qp.pd->pdn.get();
+    hardware.uar = context.uar.get();
+    hardware.privileged = context.on_kernel_path;
+    hardware.blocks_own_multicast = qp.shape.blocks_own_multicast;
+    hardware.send_cqn = qp.send_cq->cqn.get();
+    hardware.receive_cqn = qp.receive_cq->cqn.get();
+    hardware.send_ring = work_ring(qp.send_ring, qp.shape.send_slots, qp.shape.send_stride);
+    if (qp.srq) {
+        hardware.srqn = qp.srq->srqn.get();
+    } else if (qp.record) {
+        hardware.receive_ring = work_ring(qp.receive_ring, qp.shape.receive.slots, qp.shape.receive.stride);
+        hardware.doorbell_record = qp.record.address();
+    }
+    return hardware;
+}
+
+void forget_history(QueuePair& qp) {
+    note_cqes_discarded(qp);
+    qp.sends.reset();
+    qp.receives.reset();
+    qp.receives_polled = 0;
+    *qp.attributes = {};
+}
+
+template <typename Request>
+std::shared_ptr<QueuePair> make_qp(Context& context, Command& command, const Request& request,
+                                   bool blocks_own_multicast) {
+    const HandleTable& objects = context.objects;
+    const auto driver = command.driver_request<Request, mlx4_ib_create_qp>();
+    QueuePair::Shape shape = checked_qp_shape(request, driver);
+    shape.blocks_own_multicast = blocks_own_multicast;
+    const bool only_sends = shape.service == model::Service::xrc_initiator;
+
+    auto qp = std::make_shared<QueuePair>(objects.use<ProtectionDomain>(request.pd_handle), shape,
+                                          context.async_file, request.user_handle);
+    qp->send_cq = objects.use<CompletionQueue>(request.send_cq_handle);
+    qp->receive_cq = only_sends ? qp->send_cq : objects.use<CompletionQueue>(request.recv_cq_handle);
+    if (request.is_srq != 0 && !only_sends) {
+        qp->srq = objects.use<SharedReceiveQueue>(request.srq_handle);
+        require(!qp->srq->xrc_domain);
+    }
+    pin_qp_rings(command, driver, *qp);
+    context.adapter.firmware.create_qp(qp->qpn.get(), firmware_context(*qp, context));
+    qp->in_adapter = true;
+    return qp;
+}
+
+// Fills in `core`, and returns the object that is to get the handle.
+template <typename Request>
+std::shared_ptr<VerbsObject> make_qp_of_any_type(Context& context, Command& command, const Request& request,
+                                                 bool blocks_own_multicast, ib_uverbs_create_qp_resp& core) {
+    command.charge_firmware_command();
+    core.qp_handle = context.objects.next_handle();
+    if (service_of(request.qp_type) == model::Service::xrc_target) {
+        auto opening = create_xrc_target(context, request.pd_handle, request.user_handle);
+        core.qpn = opening->qp->qpn.get();
+        return opening;
+    }
+    auto qp = make_qp(context, command, request, blocks_own_multicast);
+    core.qpn = qp->qpn.get();
+    core.max_send_wr = request.max_send_wr;
+    core.max_send_sge = request.max_send_sge;
+    core.max_inline_data = request.max_inline_data;
+    core.max_recv_wr = qp->shape.receive.slots;
+    core.max_recv_sge = qp->shape.receive.max_sge;
+    return qp;
+}
+
+QueuePair& qp_of(const Context& context, std::uint32_t handle) {
+    const auto* opening = context.objects.find<XrcTargetOpening>(handle);
+    return opening != nullptr ? *opening->qp : context.objects.get<QueuePair>(handle);
+}
+
+}  // namespace
+
+void create_qp(Context& context, Command& command) {
+    ib_uverbs_create_qp_resp core{};
+    auto qp = make_qp_of_any_type(context, command, command.request<ib_uverbs_create_qp>(), false, core);
+    command.respond(core);
+    context.objects.add(std::move(qp));
+}
+
+void create_qp_extended(Context& context, Command& command) {
+    const auto request = command.request<ib_uverbs_ex_create_qp>();
+    require(request.comp_mask == 0 && request.reserved == 0);
+    require((request.create_flags & ~IBV_QP_CREATE_BLOCK_SELF_MCAST_LB) == 0, EOPNOTSUPP);
+    ib_uverbs_ex_create_qp_resp core{};
+    auto qp = make_qp_of_any_type(context, command, request, request.create_flags != 0, core.base);
+    core.response_length = sizeof core;
+    command.respond(core);
+    context.objects.add(std::move(qp));
+}
+
+void modify_qp(Context& context, Command& command) {
+    model::Firmware& firmware = context.adapter.firmware;
+    const auto request = command.request<ib_uverbs_modify_qp>();
+    const auto sets = [&](std::uint32_t flag) { return (request.attr_mask & flag) != 0; };
+    require(request.attr_mask < (IBV_QP_DEST_QPN << 1), EOPNOTSUPP);
+    QueuePair& qp = qp_of(context, request.qp_handle);
+
+    const model::QpState from = firmware.query_qp(qp.qpn.get()).state;
+    const model::QpState to = sets(IBV_QP_STATE) ? static_cast<model::QpState>(request.qp_state) : from;
+    require(!sets(IBV_QP_CUR_STATE) || request.cur_qp_state == static_cast<std::uint8_t>(from));
+    report_transition(qp, from, to, request.attr_mask);
+    require(is_valid_transition(qp.shape.service, from, to, request.attr_mask));
+    check_qp_attributes(request);
+    if (sets(IBV_QP_AV)) {
+        require_source_gid(qp, request.dest);
+    }
+
+    merge_qp_attributes(request, *qp.attributes);
+    model::QpAttributes attributes = to_firmware(*qp.attributes);
+    attributes.notify_drained = sets(IBV_QP_EN_SQD_ASYNC_NOTIFY) && request.en_sqd_async_notify != 0;
+    firmware.modify_qp(qp.qpn.get(), to, attributes);
+    command.charge_firmware_command();
+    if (to == model::QpState::reset) {
+        forget_history(qp);
+    }
+}
+
+void query_qp(Context& context, Command& command) {
+    const QueuePair& qp = qp_of(context, command.request<ib_uverbs_query_qp>().qp_handle);
+    const model::QpStatus status = context.adapter.firmware.query_qp(qp.qpn.get());
+
+    ib_uverbs_query_qp_resp core = *qp.attributes;
+    core.qp_state = core.cur_qp_state = static_cast<std::uint8_t>(status.state);
+    core.sq_draining = status.draining ? 1 : 0;
+    core.sq_sig_all = qp.shape.signals_all ? 1 : 0;
+    core.max_recv_wr = qp.shape.receive.slots;
+    core.max_recv_sge = qp.shape.receive.max_sge;
+    if (status.state != model::QpState::reset) {
+        core.rq_psn = status.attributes.receive_psn;
+        core.sq_psn = status.attributes.send_psn;
+        if (qp.shape.service == model::Service::ud) {
+            core.path_mtu = IBV_MTU_4096;
+        }
+    }
+    command.respond(core);
+    command.charge_firmware_command();
+}
+
+void destroy_qp(Context& context, Command& command) {
+    const std::uint32_t handle = command.request<ib_uverbs_destroy_qp>().qp_handle;
+    command.charge_firmware_command();
+    if (const auto* opening = context.objects.find<XrcTargetOpening>(handle)) {
+        command.respond(ib_uverbs_destroy_qp_resp{opening->async_events.events_read()});
+        return context.objects.destroy<XrcTargetOpening>(handle);
+    }
+    const auto& qp = context.objects.get_idle<QueuePair>(handle);
+    require(qp.memberships.empty(), EBUSY);
+    command.respond(ib_uverbs_destroy_qp_resp{qp.async_events.events_read()});
+    note_cqes_discarded(qp);
+    context.objects.destroy<QueuePair>(handle);
+}
+
+}  // namespace hcasim::runtime::commands

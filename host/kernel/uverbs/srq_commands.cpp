@@ -1,0 +1,96 @@
+#include <infiniband/verbs.h>
+#include <rdma/mlx4-abi.h>
+
+#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/mlx4/limits.h"
+#include "host/kernel/uverbs/commands.h"
+#include "host/kernel/uverbs/xrc.h"
+
+namespace hcasim::runtime::commands {
+namespace {
+
+template <typename Request>
+void add_srq(Context& context, Command& command, const Request& request,
+             const std::shared_ptr<XrcOpening>& xrc_domain = {},
+             const std::shared_ptr<CompletionQueue>& xrc_cq = {}) {
+    const auto buffers = command.driver_request<Request, mlx4_ib_create_srq>();
+    auto pd = context.objects.use<ProtectionDomain>(request.pd_handle);
+    require(request.max_wr <= mlx4::limits::max_srq_wr && request.max_sge <= mlx4::limits::max_srq_sge);
+    const mlx4::ReceiveQueueGrant shape = mlx4::grant_shared_receive_queue(request.max_wr, request.max_sge);
+
+    auto srq =
+        std::make_shared<SharedReceiveQueue>(std::move(pd), shape, context.async_file, request.user_handle);
+    srq->ring = command.pin_aligned(buffers.buf_addr, std::size_t{shape.slots} * shape.stride, shape.stride,
+                                    MemoryUse::work_queue);
+    srq->record = command.pin_aligned(buffers.db_addr, sizeof(mlx4::ReceiveRecord),
+                                      sizeof(mlx4::ReceiveRecord), MemoryUse::work_queue, &srq->receives);
+
+    model::SrqContext hardware;
+    hardware.ring = srq->ring.address();
+    hardware.doorbell_record = srq->record.address();
+    hardware.log_size = static_cast<std::uint8_t>(mlx4::ceil_log2(shape.slots));
+    hardware.log_stride = static_cast<std::uint8_t>(mlx4::ceil_log2(shape.stride));
+    hardware.pd = srq->pd->pdn.get();
+    if (xrc_domain) {
+        hardware.xrc_domain = xrc_domain->domain->number();
+        hardware.xrc_cqn = xrc_cq->cqn.get();
+        srq->xrc_domain = xrc_domain;
+        srq->xrc_cq = xrc_cq;
+    }
+    context.adapter.firmware.sw2hw_srq(srq->srqn.get(), hardware);
+    srq->in_adapter = true;
+    command.charge_firmware_command();
+
+    ib_uverbs_create_srq_resp core{};
+    core.srq_handle = context.objects.next_handle();
+    core.max_wr = shape.slots - 1;
+    core.max_sge = shape.max_sge;
+    core.srqn = srq->xrc_domain ? srq->srqn.get() : 0;
+    command.respond(core, mlx4_ib_create_srq_resp{srq->srqn.get(), 0});
+    context.objects.add(std::move(srq));
+}
+
+}  // namespace
+
+void create_srq(Context& context, Command& command) {
+    add_srq(context, command, command.request<ib_uverbs_create_srq>());
+}
+
+void create_xsrq(Context& context, Command& command) {
+    const auto request = command.request<ib_uverbs_create_xsrq>();
+    if (request.srq_type == IBV_SRQT_BASIC) {
+        return add_srq(context, command, request);
+    }
+    require(request.srq_type == IBV_SRQT_XRC, EOPNOTSUPP);
+    add_srq(context, command, request, context.objects.use<XrcOpening>(request.xrcd_handle),
+            context.objects.use<CompletionQueue>(request.cq_handle));
+}
+
+void modify_srq(Context& context, Command& command) {
+    const auto request = command.request<ib_uverbs_modify_srq>();
+    const auto& srq = context.objects.get<SharedReceiveQueue>(request.srq_handle);
+    require((request.attr_mask & IBV_SRQ_MAX_WR) == 0);  // the card cannot resize an SRQ
+    if ((request.attr_mask & IBV_SRQ_LIMIT) != 0) {
+        require(request.srq_limit < srq.shape.slots);
+        context.adapter.firmware.arm_srq(srq.srqn.get(), static_cast<std::uint16_t>(request.srq_limit));
+        command.charge_firmware_command();
+    }
+}
+
+void query_srq(Context& context, Command& command) {
+    const auto& srq =
+        context.objects.get<SharedReceiveQueue>(command.request<ib_uverbs_query_srq>().srq_handle);
+    const std::uint32_t limit = context.adapter.firmware.query_srq_limit(srq.srqn.get());
+    command.respond(ib_uverbs_query_srq_resp{srq.shape.slots - 1, srq.shape.max_sge, limit, 0});
+    command.charge_firmware_command();
+}
+
+void destroy_srq(Context& context, Command& command) {
+    const std::uint32_t handle = command.request<ib_uverbs_destroy_srq>().srq_handle;
+    const auto& srq = context.objects.get_idle<SharedReceiveQueue>(handle);
+    command.respond(ib_uverbs_destroy_srq_resp{srq.async_events.events_read()});
+    context.objects.destroy<SharedReceiveQueue>(handle);
+    command.charge_firmware_command();
+}
+
+}  // namespace hcasim::runtime::commands

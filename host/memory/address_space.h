@@ -1,0 +1,58 @@
+// The memory of one program image. It ends with exit or exec, after which every access fails.
+#pragma once
+
+#include <sys/types.h>
+#include <sys/uio.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "host/memory/page_placement.h"
+#include "host/unique_fd.h"
+
+namespace hcasim::runtime {
+
+using UserAddress = std::uint64_t;
+
+inline constexpr std::size_t page_bytes = 4096;
+
+class AddressSpace {
+public:
+    // `memory_file` is the program's /proc/self/mem, used where we lack the right to ptrace it.
+    AddressSpace(pid_t pid, UniqueFd memory_file);
+
+    bool read(UserAddress address, void* destination, std::size_t size);
+    bool write(UserAddress address, const void* source, std::size_t size);
+    // Writes `bytes` to each of the places in turn.
+    void scatter(const std::vector<iovec>& places, const std::vector<std::uint8_t>& bytes);
+    bool is_mapped(UserAddress address, std::size_t size, bool writable);
+    // Far cheaper than is_mapped, but blind to holes and to protection.
+    bool has_readable_ends(UserAddress address, std::size_t size);
+    // For each of `count` pages, whether it has ever been touched. Where we cannot tell, it has.
+    std::vector<bool> touched_pages(UserAddress first_page, std::size_t count) const;
+
+    void end();
+    pid_t pid() const { return pid_; }
+
+    // Set while a thread of the program runs beside the model, and so can see half of a write.
+    bool runs_concurrently = false;
+    // Cleared once is_mapped has met memory that other processes, even those of other nodes, may see.
+    bool is_private = true;
+    PagePlacement placement{*this};
+
+private:
+    enum class Direction { read, write };
+
+    bool copy(Direction direction, UserAddress address, void* local, std::size_t size);
+    bool copy_by_file(Direction direction, UserAddress address, void* local, std::size_t size) const;
+    std::optional<bool> is_in_maps(UserAddress address, std::size_t size, bool writable);
+
+    pid_t pid_;
+    UniqueFd memory_file_;
+    bool may_copy_directly_ = true;
+    bool ended_ = false;
+};
+
+}  // namespace hcasim::runtime

@@ -1,0 +1,30 @@
+// Pinned pages that their program has unmapped. They keep their contents and their former addresses.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <unordered_map>
+
+#include "host/memory/address_space.h"
+
+namespace hcasim::runtime {
+
+// Sparse: a page that holds only zeros takes no room.
+class OrphanedPages {
+public:
+    // Copies the pages that hold the range, which must still be mapped.
+    void adopt(AddressSpace& space, UserAddress start, UserAddress end);
+
+    void read(UserAddress address, std::uint8_t* destination, std::size_t size) const;
+    void write(UserAddress address, const std::uint8_t* source, std::size_t size);
+
+    std::size_t stored_pages() const { return pages_.size(); }
+
+private:
+    using Page = std::array<std::uint8_t, page_bytes>;
+
+    std::unordered_map<UserAddress, Page> pages_;
+};
+
+}  // namespace hcasim::runtime

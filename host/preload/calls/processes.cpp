@@ -1,0 +1,104 @@
+// The end of threads and programs, waiting for children, and sending signals.
+#include <pthread.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+
+#include "host/preload/calls/calls.h"
+#include "host/preload/environment.h"
+#include "host/preload/machine.h"
+#include "host/preload/waiting.h"
+
+namespace hcasim::preload {
+namespace {
+
+using protocol::Call;
+
+long exec_untrapped(const Syscall& call) {
+    machine::before_exec();
+    const long error = exec_inside_run(call, call.number == SYS_execve ? 2 : 3);
+    machine::after_failed_exec();
+    return error;
+}
+
+long reap(const Syscall& call) {
+    if (call.number == SYS_wait4) {
+        const long pid = call.with(2, call.get<int>(2) | WNOHANG).run();
+        return pid == 0 ? -EAGAIN : pid;
+    }
+    siginfo_t own{};
+    auto* info = call.words[2] != 0 ? call.get<siginfo_t*>(2) : &own;
+    const long result = call.with(2, info).with(3, call.get<int>(3) | WNOHANG).run();
+    return result == 0 && info->si_pid == 0 ? -EAGAIN : result;
+}
+
+}  // namespace
+
+long call_exec(const Syscall& call) {
+    if (thread.lent_to_child) {
+        return exec_untrapped(call);
+    }
+    const Hook hook;
+    ask(Call::exec_begins);
+    // A deferred signal is blocked, and the new program would inherit that.
+    const long error = thread.deferred_signals != 0 ? restart_call : exec_untrapped(call);
+    ask(Call::exec_failed);
+    return error;
+}
+
+long call_exit(const Syscall& call) {
+    const Hook hook;
+    machine::end_thread();
+    // Others may run until this thread's clock, so it must still be alive when its turn comes.
+    ask(Call::sync);
+    take_leave(call.number == SYS_exit ? Call::thread_exits : Call::process_exits, thread.exit_word);
+    return call.run();
+}
+
+long call_wait(const Syscall& call) {
+    if (thread.has_unseen_child) {
+        return call.run();
+    }
+    const Hook hook;
+    const auto attempt = [&] { return reap(call); };
+    if ((call.get<int>(call.number == SYS_wait4 ? 2 : 3) & WNOHANG) != 0) {
+        const long result = look_once(SYS_wait4, protocol::wake_on_io | protocol::wake_on_child, attempt);
+        return result == -EAGAIN ? 0 : result;
+    }
+    return restartable(retry_until(never, attempt, [] { return protocol::wake_on_child; }));
+}
+
+long call_kill(const Syscall& call) {
+    const Hook hook;
+    made_progress();
+    now() += settings().system_call;
+    catch_up_fully();
+    const long result = call.run();
+    const bool names_process = call.number != SYS_tkill && call.number != SYS_pidfd_send_signal;
+    if (!failed(result)) {
+        ask(Call::notify_signal, {names_process ? std::max(call.get<int>(0), 0) : 0});
+    }
+    return result;
+}
+
+// A debugger would stop its child at each of our traps, so the child joins afresh, without them.
+long call_ptrace(const Syscall& call) {
+    if (call.get<int>(0) != PTRACE_TRACEME) {
+        return call.run();
+    }
+    const auto& slots = process.block->slots;
+    const auto is_another_thread = [](const protocol::Slot& slot) {
+        return &slot != thread.slot && slot.turn != protocol::Turn::unused;
+    };
+    if (process.opened_device || std::any_of(slots.begin(), slots.end(), is_another_thread)) {
+        return -EPERM;
+    }
+    machine::end_traps();
+    process.trapping = false;
+    pthread_atfork(nullptr, nullptr, join_after_fork);
+    join_after_fork();
+    return call.run();
+}
+
+}  // namespace hcasim::preload

@@ -1,0 +1,151 @@
+#include "host/preload/data_path.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "host/preload/baton.h"
+#include "host/preload/evidence.h"
+#include "host/preload/jitter.h"
+#include "host/preload/journal.h"
+#include "host/preload/spin.h"
+
+namespace hcasim::preload {
+namespace {
+
+constexpr std::uint32_t send_doorbell_offset = 0x14;
+constexpr std::uint32_t arm_doorbell_offset = 0x20;
+constexpr std::uint32_t blueflame_half = 256;
+constexpr std::uint32_t line_size = 64;
+
+// On the real clock threads run at once, and must not mix up their stores to the pages that they share.
+std::atomic<bool> pages_taken{false};
+
+thread_local Time latest_doorbell = -never;
+
+bool holds_store(const std::uint8_t* word) {
+    std::uint32_t value = 0;
+    std::memcpy(&value, word, sizeof value);
+    return value != 0;
+}
+
+}  // namespace
+
+DataPathCall::DataPathCall(const ibv_context& context, std::uint32_t handle)
+    : device_(descriptor(context.cmd_fd)),
+      descriptor_(context.cmd_fd),
+      handle_(handle),
+      runs_freely_(!on_simulated_time()) {
+    while (runs_freely_ && pages_taken.exchange(true, std::memory_order_acquire)) {
+        raw(SYS_sched_yield);
+    }
+    now() += settings().call_gap;
+    add_jitter();
+}
+
+DataPathCall::~DataPathCall() {
+    if (runs_freely_) {
+        pages_taken.store(false, std::memory_order_release);
+        if (thread.slot->journal_written != thread.slot->journal_read) {
+            ring_bell();
+        }
+        // The simulator needs a core more than a poller does.
+        raw(SYS_sched_yield);
+    }
+}
+
+Time DataPathCall::cost_of(DriverStep step, std::uint32_t times) const {
+    const auto& costs = on_kernel_path() ? settings().kernel_step_cost : settings().step_cost;
+    return costs[static_cast<std::size_t>(step)] * times;
+}
+
+Time DataPathCall::wait_of_fence_at(Time time) const {
+    return std::max(latest_doorbell + cost_of(DriverStep::await_doorbell), time) - time;
+}
+
+bool DataPathCall::misses_far_away(const void* control) const {
+    return cost_of(DriverStep::control_miss) > Time{} && !runs_freely_ &&
+           ask(protocol::Call::memory_node, {static_cast<std::int64_t>(to_word(control))}).value !=
+               settings().numa.node_of(thread.slot->core);
+}
+
+void DataPathCall::take_step(DriverStep step, std::uint32_t times) {
+    take_step(step, cost_of(step, times));
+}
+
+void DataPathCall::take_step(DriverStep step, Time cost) {
+    const Time started = now();
+    now() += cost;
+    time_in_step[static_cast<std::size_t>(step)] += cost;
+    if (settings().tracing != 0 && now() > started) {
+        record(DriverEvent::Kind::step, started, now(), static_cast<std::uint32_t>(step));
+    }
+}
+
+void DataPathCall::record(DriverEvent::Kind kind, Time started, Time ended, std::uint32_t value) const {
+    write_journal({kind, 0, descriptor_, handle_, value, started, ended});
+}
+
+void DataPathCall::before_poll() {
+    if (on_simulated_time()) {
+        before_look(protocol::wake_on_completion);
+    }
+}
+
+void DataPathCall::after_poll(const void* cq, int found, bool is_whole_poll) const {
+    const Time started = now();
+    now() += cost_of(DriverStep::poll_empty, is_whole_poll ? 1 : 0) +
+             cost_of(DriverStep::poll_entry, std::max(found, 0));
+    if (found <= 0) {
+        looked_in_vain(to_word(cq), protocol::wake_on_completion);
+        return;
+    }
+    // The adapter wrote the entries into its own socket's cache.
+    if (is_whole_poll && settings().numa.is_far_from_adapter(thread.slot->core)) {
+        now() += settings().numa_distance;
+    }
+    looked_and_found();
+    note_completions();
+    if (settings().tracing != 0) {
+        record(DriverEvent::Kind::polled, started, now(), found);
+    }
+}
+
+void DataPathCall::write_mmio(std::uint32_t offset, std::uint8_t* bytes, std::size_t size) const {
+    write_journal({DriverEvent::Kind::mmio_write, static_cast<std::uint16_t>(size), descriptor_, handle_,
+                   offset, now(), now()},
+                  bytes);
+    std::fill_n(bytes, std::min<std::size_t>(size, 8), 0);
+}
+
+void DataPathCall::pass_on_blueflame() {
+    for (std::uint32_t half = 0; device_.blueflame != nullptr && half < 2 * blueflame_half;
+         half += blueflame_half) {
+        std::uint8_t* wqe = device_.blueflame + half;
+        // The second word holds the QPN and, in its last six bits, the size in units of 16 bytes.
+        if (holds_store(wqe + 4)) {
+            const std::uint32_t lines =
+                std::clamp(((wqe[7] & 0x3fU) + 3) / 4, 1U, blueflame_half / line_size);
+            take_step(DriverStep::blueflame, lines);
+            write_mmio(blueflame_page_offset + half, wqe, std::size_t{lines} * line_size);
+            take_step(DriverStep::flush);
+        }
+    }
+}
+
+void DataPathCall::pass_on_send_doorbell() {
+    if (device_.uar != nullptr && holds_store(device_.uar + send_doorbell_offset)) {
+        take_step(DriverStep::barrier);
+        take_step(DriverStep::doorbell);
+        latest_doorbell = now();
+        write_mmio(uar_page_offset + send_doorbell_offset, device_.uar + send_doorbell_offset, 4);
+    }
+}
+
+void DataPathCall::pass_on_arm_doorbell() {
+    if (device_.uar != nullptr && holds_store(device_.uar + arm_doorbell_offset)) {
+        now() += cost_of(DriverStep::barrier) + cost_of(DriverStep::doorbell);
+        write_mmio(uar_page_offset + arm_doorbell_offset, device_.uar + arm_doorbell_offset, 8);
+    }
+}
+
+}  // namespace hcasim::preload

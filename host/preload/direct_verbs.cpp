@@ -1,0 +1,80 @@
+// The preload's part of <hcasim/dv.h>: the functions that it looks up, and what has to do with time.
+#include <algorithm>
+#include <cerrno>
+
+#include "hcasim/dv.h"
+#include "host/preload/data_path.h"
+#include "host/preload/spin.h"
+
+namespace hcasim::preload {
+namespace {
+
+const hcasimdv_ops* providers_verbs = nullptr;
+hcasimdv_ops offered_verbs;
+
+int set_driver_path(ibv_context* context, hcasimdv_path path) {
+    const int error = providers_verbs->set_path(context, path);
+    if (error == 0) {
+        descriptor(context->cmd_fd).on_kernel_path = path == HCASIMDV_PATH_KERNEL;
+    }
+    return error;
+}
+
+int query_step(std::uint32_t index, hcasimdv_step* step) {
+    if (index >= time_in_step.size()) {
+        return ENOENT;
+    }
+    *step = {name_of(static_cast<DriverStep>(index)),
+             static_cast<std::uint64_t>(time_in_step[index].count())};
+    return 0;
+}
+
+// Computes in slices, between which interrupts, signals and other threads of the core get their turn.
+void compute(Time left) {
+    constexpr Time least_slice = std::chrono::microseconds(5);
+    while (left > Time{}) {
+        const Hook hook;
+        made_progress();
+        catch_up();
+        const Time undisturbed = thread.slot->horizon.load(std::memory_order_relaxed) - now();
+        const Time slice = std::min(left, std::max(undisturbed, least_slice));
+        now() += slice;
+        left -= slice;
+    }
+}
+
+}  // namespace
+}  // namespace hcasim::preload
+
+// Our provider calls this for each context that it opens.
+HCASIM_EXPORT void hcasim_offer_direct_verbs(ibv_context* context, const hcasimdv_ops* verbs) {
+    using namespace hcasim::preload;
+    if (!descriptor(context->cmd_fd).is_device) {
+        return;
+    }
+    providers_verbs = verbs;
+    hcasimdv_ops completed = *verbs;
+    completed.set_path = set_driver_path;
+    completed.query_step = query_step;
+    offered_verbs = completed;
+    descriptor(context->cmd_fd).has_direct_verbs = true;
+    if (settings().starts_on_kernel_path != 0) {
+        set_driver_path(context, HCASIMDV_PATH_KERNEL);
+    }
+}
+
+HCASIM_EXPORT const hcasimdv_ops* hcasim_direct_verbs(ibv_context* context) {
+    using namespace hcasim::preload;
+    return context != nullptr && descriptor(context->cmd_fd).has_direct_verbs ? &offered_verbs : nullptr;
+}
+
+// Fails where the program keeps the wall clock, and so must really spin.
+HCASIM_EXPORT int hcasim_compute(std::uint64_t nanoseconds) {
+    using namespace hcasim::preload;
+    if (!on_simulated_time()) {
+        return ENOSYS;
+    }
+    constexpr auto longest = std::chrono::duration_cast<std::chrono::nanoseconds>(hcasim::never);
+    compute(std::chrono::nanoseconds(std::min<std::uint64_t>(nanoseconds, longest.count())));
+    return 0;
+}

@@ -1,0 +1,13 @@
+// Keeps a child inside the run when its parent clears or rewrites the environment.
+#pragma once
+
+#include "host/preload/syscall.h"
+
+namespace hcasim::preload {
+
+void remember_environment(char** environment);
+
+// Runs execve or execveat, whose argument `index` is the environment, with our variables put back.
+long exec_inside_run(const Syscall& call, std::size_t index);
+
+}  // namespace hcasim::preload

@@ -1,0 +1,89 @@
+#include "host/preload/evidence.h"
+
+#include <algorithm>
+
+#include "host/preload/journal.h"
+
+namespace hcasim::preload {
+namespace {
+
+// The queues that have refused a post since the process last took a completion. A loop that repeats a post
+// until there is room would otherwise fill the journal.
+struct RefusingQueue {
+    int descriptor = -1;
+    std::uint32_t handle = 0;
+    DriverEvent::Kind kind{};
+    RefusedPost post;
+};
+std::array<RefusingQueue, 16> refusing_queues;
+std::size_t refusing_queue_count = 0;
+
+thread_local bool has_lent_buffers = false;
+
+template <typename Details>
+void record_with(const DataPathCall& call, DriverEvent::Kind kind, const Details& details) {
+    write_journal({kind, sizeof details, call.device_descriptor(), call.handle(), 0, now(), now()}, &details);
+}
+
+void record_refusal(const DataPathCall& call, DriverEvent::Kind kind, const RefusedPost& post) {
+    auto* const end = refusing_queues.begin() + refusing_queue_count;
+    const bool is_known = std::any_of(refusing_queues.begin(), end, [&](const RefusingQueue& queue) {
+        return queue.descriptor == call.device_descriptor() && queue.handle == call.handle() &&
+               queue.kind == kind && queue.post.sges == post.sges &&
+               queue.post.inline_bytes == post.inline_bytes;
+    });
+    if (!is_known && end != refusing_queues.end()) {
+        refusing_queues[refusing_queue_count++] = {call.device_descriptor(), call.handle(), kind, post};
+        record_with(call, kind, post);
+        // The simulator looks at the ring, which must be as it is now.
+        ask(protocol::Call::flush_journal);
+    }
+}
+
+}  // namespace
+
+void note_refusal(const DataPathCall& call, const ibv_send_wr& request) {
+    RefusedPost post{request.wr_id, 0, static_cast<std::uint32_t>(std::max(request.num_sge, 0))};
+    // The driver has not looked at a list that is too long, so it may be no list at all.
+    constexpr std::uint32_t most_sges = 62;
+    const bool is_inline = (request.send_flags & IBV_SEND_INLINE) != 0 && post.sges <= most_sges;
+    for (std::uint32_t i = 0; is_inline && request.sg_list != nullptr && i < post.sges; ++i) {
+        post.inline_bytes += request.sg_list[i].length;
+    }
+    record_refusal(call, DriverEvent::Kind::send_refused, post);
+}
+
+void note_refusal(const DataPathCall& call, const ibv_recv_wr& request) {
+    record_refusal(call, DriverEvent::Kind::receive_refused,
+                   {request.wr_id, 0, static_cast<std::uint32_t>(std::max(request.num_sge, 0))});
+}
+
+void note_completions() {
+    while (refusing_queue_count > 0) {
+        const RefusingQueue& queue = refusing_queues[--refusing_queue_count];
+        write_journal({DriverEvent::Kind::room_made, 0, queue.descriptor, queue.handle, 0, now(), now()});
+    }
+}
+
+void lend_buffers(const DataPathCall& call, const ibv_send_wr& request) {
+    const bool adapter_reads =
+        request.opcode <= IBV_WR_SEND_WITH_IMM || request.opcode == IBV_WR_SEND_WITH_INV;
+    if (settings().strict == 0 || !adapter_reads || (request.send_flags & IBV_SEND_INLINE) != 0) {
+        return;
+    }
+    for (int i = 0; i < request.num_sge; ++i) {
+        const ibv_sge& piece = request.sg_list[i];
+        record_with(call, DriverEvent::Kind::buffer_lent,
+                    LentBuffer{piece.addr, piece.length, piece.lkey, static_cast<std::uint32_t>(i)});
+        has_lent_buffers = true;
+    }
+}
+
+void show_lent_buffers() {
+    if (has_lent_buffers) {
+        has_lent_buffers = false;
+        ask(protocol::Call::flush_journal);
+    }
+}
+
+}  // namespace hcasim::preload

@@ -1,0 +1,140 @@
+#include "host/preload/extended_verbs.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <utility>
+
+#include "host/preload/data_path.h"
+#include "host/preload/spin.h"
+
+namespace hcasim::preload {
+namespace {
+
+// Replaces a function pointer by one that calls `wrapper(original, arguments...)`. We have no heap to keep an
+// original for each object, but the providers of a process have few, and each gets an entry of its own.
+template <auto wrapper>
+class Wrapping;
+
+template <typename Result, typename... Arguments, Result (*wrapper)(Result (*)(Arguments...), Arguments...)>
+class Wrapping<wrapper> {
+public:
+    using Function = Result (*)(Arguments...);
+
+    static void apply(Function& pointer) {
+        constexpr std::array<Function, 4> entries{enter<0>, enter<1>, enter<2>, enter<3>};
+        if (pointer == nullptr || std::find(entries.begin(), entries.end(), pointer) != entries.end()) {
+            return;
+        }
+        for (std::size_t index = 0; index < entries.size(); ++index) {
+            Function known = nullptr;
+            if (originals_[index].compare_exchange_strong(known, pointer) || known == pointer) {
+                pointer = entries[index];
+                return;
+            }
+        }
+        die("a process uses too many providers");
+    }
+
+private:
+    template <std::size_t index>
+    static Result enter(Arguments... arguments) {
+        return wrapper(originals_[index].load(std::memory_order_relaxed), arguments...);
+    }
+
+    static inline std::array<std::atomic<Function>, 4> originals_{};
+};
+
+// A batch costs what one ibv_poll_cq of its entries does. The program holds the CQ's lock throughout, so here
+// the baton may change hands inside it, and a thread that wants the lock waits as for any spin lock.
+template <typename Poll>
+int poll_one_entry(ibv_cq_ex& cq, bool starts_batch, Poll poll) {
+    DataPathCall call(*cq.context, cq.handle);
+    call.before_poll();
+    const int error = poll();
+    call.after_poll(&cq, error == 0 ? 1 : 0, starts_batch || error != 0);
+    return error;
+}
+
+int start_poll(decltype(ibv_cq_ex::start_poll) original, ibv_cq_ex* cq, ibv_poll_cq_attr* options) {
+    return poll_one_entry(*cq, true, [&] { return original(cq, options); });
+}
+
+int next_poll(decltype(ibv_cq_ex::next_poll) original, ibv_cq_ex* cq) {
+    return poll_one_entry(*cq, false, [&] { return original(cq); });
+}
+
+void watch_extended_cq(ibv_cq_ex& cq) {
+    Wrapping<start_poll>::apply(cq.start_poll);
+    Wrapping<next_poll>::apply(cq.next_poll);
+}
+
+ibv_cq_ex* create_cq_ex(decltype(verbs_context::create_cq_ex) original, ibv_context* context,
+                        ibv_cq_init_attr_ex* attributes) {
+    ibv_cq_ex* cq = original(context, attributes);
+    if (cq != nullptr) {
+        watch_extended_cq(*cq);
+    }
+    return cq;
+}
+
+// The provider loads the clock from a page that is plain memory here, so we put the time there first.
+int query_rt_values(decltype(verbs_context::query_rt_values) original, ibv_context* context,
+                    ibv_values_ex* values) {
+    if (const std::uint8_t* page = descriptor(context->cmd_fd).clock) {
+        const Hook hook;
+        made_progress();
+        const auto address = static_cast<std::int64_t>(to_word(page));
+        const Time cost{
+            ask(protocol::Call::file_read, {context->cmd_fd, address, sizeof(std::uint64_t)}).extra[0]};
+        now() += cost;
+    }
+    return original(context, values);
+}
+
+void explain_missing_extended_post_send() {
+    constexpr std::string_view text =
+        "hcasim: ibv_create_qp_ex was refused, as a ConnectX-3 has no ibv_wr_* interface. To go beyond the "
+        "card, "
+        "use --set device.extended_post_send=true with hcasim's own driver; code for Soft-RoCE may also need "
+        "--profile cx3-roce\n";
+    static std::atomic<bool> explained{false};
+    if (!explained.exchange(true)) {
+        raw(SYS_write, 2, text.data(), text.size());
+    }
+}
+
+ibv_qp* create_qp_ex(decltype(verbs_context::create_qp_ex) original, ibv_context* context,
+                     ibv_qp_init_attr_ex* attributes) {
+    // No setting would help with an operation that the card lacks.
+    constexpr std::uint64_t operations_of_card = (IBV_QP_EX_WITH_SEND_WITH_INV << 1) - 1;
+    ibv_qp* qp = original(context, attributes);
+    if (qp == nullptr && errno == EOPNOTSUPP &&
+        (attributes->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0 &&
+        (attributes->send_ops_flags & ~operations_of_card) == 0) {
+        explain_missing_extended_post_send();
+    }
+    return qp;
+}
+
+}  // namespace
+
+// ibv_wr_complete needs no wrapping, since our provider posts through the context's post_send.
+void watch_extended_verbs(ibv_context& context) {
+    if (verbs_context* extended = verbs_get_ctx(&context)) {
+        Wrapping<create_cq_ex>::apply(extended->create_cq_ex);
+        Wrapping<create_qp_ex>::apply(extended->create_qp_ex);
+        Wrapping<query_rt_values>::apply(extended->query_rt_values);
+    }
+}
+
+}  // namespace hcasim::preload
+
+// Our provider calls this. libibverbs installs its own create_cq_ex after the provider has announced a
+// context.
+HCASIM_EXPORT void hcasim_watch_cq(ibv_cq_ex* cq, int command_fd) {
+    if (hcasim::preload::descriptor(command_fd).is_device) {
+        hcasim::preload::watch_extended_cq(*cq);
+    }
+}

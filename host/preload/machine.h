@@ -1,0 +1,44 @@
+// What depends on the processor: trapping system calls and rdtsc, and following a spin.
+// x86_64/ has all of it. portable/ has none, and leaves only the calls in libc_calls.cpp.
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+
+#include "host/preload/syscall.h"
+
+namespace hcasim::preload::machine {
+
+// Installs the handlers. Returns false where traps would do harm or do not exist.
+bool prepare_traps(char** environment);
+
+// Starts trapping in the calling thread.
+void begin_thread();
+void end_thread();
+
+// Stops trapping in the calling thread, for good.
+void end_traps();
+
+// The rdtsc trap survives exec, and would kill the new program's loader.
+void before_exec();
+void after_failed_exec();
+
+// Called when the thread has the baton again.
+void resumed();
+// Called on the way out of a hook after which the thread has been wont to spin.
+void expect_spin();
+
+// The calls clone, fork and vfork.
+long spawn(const Syscall& call);
+
+// The mask and the alternate stack that the program gets back when its trapped call returns.
+std::uint64_t& saved_mask(const Syscall& call);
+stack_t& saved_stack(const Syscall& call);
+
+// Where signal handlers must return to, for sigreturn not to be trapped itself.
+void (*signal_restorer())();
+
+// Handles SIGSYS, SIGSEGV, SIGBUS or SIGTRAP, and returns true, if it was one of our traps.
+bool handle_trap(int signal, siginfo_t* info, void* context);
+
+}  // namespace hcasim::preload::machine

@@ -1,0 +1,53 @@
+// A processor for which we trap nothing. The functions that serve traps are never reached.
+#include "host/preload/machine.h"
+
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+extern "C" long hcasim_raw_syscall(long number, long a0, long a1, long a2, long a3, long a4, long a5) {
+    const int saved = errno;
+    long result = syscall(number, a0, a1, a2, a3, a4, a5);
+    if (result == -1) {
+        result = -errno;
+    }
+    errno = saved;
+    return result;
+}
+
+namespace hcasim::preload::machine {
+
+bool prepare_traps(char** /*environment*/) {
+    return false;
+}
+
+void begin_thread() {}
+void end_thread() {}
+void end_traps() {}
+void before_exec() {}
+void after_failed_exec() {}
+void resumed() {}
+void expect_spin() {}
+
+long spawn(const Syscall& /*call*/) {
+    return -ENOSYS;
+}
+
+std::uint64_t& saved_mask(const Syscall& call) {
+    return *reinterpret_cast<std::uint64_t*>(&static_cast<ucontext_t*>(call.context)->uc_sigmask);
+}
+
+stack_t& saved_stack(const Syscall& call) {
+    return static_cast<ucontext_t*>(call.context)->uc_stack;
+}
+
+void (*signal_restorer())() {
+    return nullptr;
+}
+
+bool handle_trap(int /*signal*/, siginfo_t* /*info*/, void* /*context*/) {
+    return false;
+}
+
+}  // namespace hcasim::preload::machine

@@ -1,0 +1,40 @@
+// This process's membership of a run.
+#pragma once
+
+#include <string_view>
+
+#include "host/protocol/protocol.h"
+
+namespace hcasim::preload {
+
+struct Process {
+    protocol::ProcessBlock* block = nullptr;  // null outside a run, where the preload does nothing
+    protocol::Bell* bell = nullptr;
+    bool trapping = false;  // if not, only the calls in libc_calls.cpp are seen
+    bool opened_device = false;
+    bool chooses_places = false;  // it has set an affinity or a memory policy
+    std::atomic<long> sleeps{0};
+};
+
+extern Process process;
+
+inline const protocol::Settings& settings() {
+    return process.block->settings;
+}
+
+inline bool on_simulated_time() {
+    return process.block != nullptr && process.block->real_clock.load(std::memory_order_relaxed) == 0;
+}
+
+// Makes the child of a fork a process of its own.
+void join_after_fork();
+
+// Introduces a thread whose creation was not trapped.
+void announce_thread(std::uint32_t slot);
+
+// Returns the descriptor that stands in for the file that the calling thread has just opened.
+long fetch_descriptor(std::uint32_t slot);
+
+[[noreturn]] void die(std::string_view reason);
+
+}  // namespace hcasim::preload

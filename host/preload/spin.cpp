@@ -1,0 +1,185 @@
+#include "host/preload/spin.h"
+
+#include <algorithm>
+
+#include "host/preload/thread.h"
+
+namespace hcasim::preload {
+namespace {
+
+using namespace std::chrono_literals;
+
+// An unbroken series of looks that found nothing. A lap ends each time the first subject comes round.
+struct Streak {
+    std::uintptr_t first_subject = 0;
+    std::uint32_t wakers = 0;
+    Time began{};
+    std::uint64_t laps = 0;
+    std::uint64_t laps_since_change = 0;
+    std::uint64_t looks_in_lap = 0;
+    std::uint64_t longest_lap = 4;
+    bool reads_clock = false;
+    bool timed_out_parked = false;
+    int times_woken = 0;
+};
+
+// What the thread's earlier streaks have shown about its loops.
+struct Habits {
+    std::uint64_t laps_before_parking = 2;
+    // A loop that counts its polls is followed this far. One that has waited before is skipped much sooner.
+    std::uint64_t laps_before_skipping = 100'000;
+    // A poller is woken for each packet of a long message, in case it also watches the buffer, until it shows
+    // otherwise.
+    bool has_slept_through_payload = false;
+    bool has_watched_memory = false;
+};
+constexpr std::uint64_t laps_of_a_known_wait = 200;
+constexpr std::uint64_t most_laps_before_parking = 4096;
+
+struct ClockSpin {
+    std::uint64_t reads = 0;
+    Time began{};
+};
+
+thread_local Streak streak;
+thread_local Habits habits;
+thread_local ClockSpin clock_spin;
+
+// How far one lap may leap. A loop that reads the clock has a deadline, which it must not miss by much.
+Time stride() {
+    const Time spun = now() - streak.began;
+    const Time wanted = streak.reads_clock ? spun / 128 : spun / 8 + 10us;
+    return std::min(wanted, std::clamp<Time>(spun / 4096, 50us, 10ms));
+}
+
+// The simulator suspects a hang, and wants to see whether the loop gives up by itself.
+bool is_on_trial() {
+    return now() < thread.slot->idling.followed_until;
+}
+
+void show_streak() {
+    protocol::Idling& idling = thread.slot->idling;
+    const Time spun = streak.reads_clock ? Time{} : now() - streak.began;
+    const bool has_aged =
+        spun >= protocol::long_spin && spun / protocol::long_spin != idling.spun / protocol::long_spin;
+    idling.subject = streak.first_subject;
+    idling.wakers = streak.wakers;
+    idling.spun = spun;
+    // With nothing else to run, the simulator would never hear of this thread again.
+    if (has_aged) {
+        ask(protocol::Call::sync);
+    }
+}
+
+void park_streak() {
+    protocol::Request request;
+    request.call = protocol::Call::wait;
+    request.wakers = streak.wakers;
+    request.until = now() + stride();
+    constexpr std::int64_t no_word = 1;
+    request.arguments[0] = habits.has_slept_through_payload && !habits.has_watched_memory &&
+                                   (streak.wakers & protocol::wake_on_memory) == 0
+                               ? no_word
+                               : 0;
+    ask(request);
+    streak.times_woken += now() < request.until ? 1 : 0;
+    streak.timed_out_parked = now() >= request.until && !streak.reads_clock;
+}
+
+}  // namespace
+
+void before_look(std::uint32_t wakers) {
+    if (is_on_trial()) {
+        return;
+    }
+    const bool looks_at_kernel = (wakers & protocol::wake_on_io) != 0;
+    if (now() <= (looks_at_kernel ? thread.slot->io_horizon : thread.slot->horizon).load()) {
+        return;
+    }
+    // The baton has to go anyway, so this is the moment when parking costs nothing.
+    if (streak.laps >= habits.laps_before_parking && streak.laps_since_change >= 2) {
+        park_streak();
+    } else {
+        ask(protocol::Call::sync);
+    }
+}
+
+void looked_in_vain(std::uintptr_t subject, std::uint32_t wakers) {
+    clock_spin = {};
+    if (streak.wakers == 0) {
+        streak.first_subject = subject;
+        streak.began = now();
+    }
+    streak.wakers |= wakers | protocol::wake_on_completion;
+    if (subject != streak.first_subject) {
+        // The first subject may not belong to the loop at all, so try another, and give it longer.
+        if (++streak.looks_in_lap > streak.longest_lap) {
+            streak.first_subject = subject;
+            streak.looks_in_lap = 0;
+            streak.longest_lap *= 2;
+        }
+        return;
+    }
+    streak.looks_in_lap = 0;
+    ++streak.laps;
+    ++streak.laps_since_change;
+    show_streak();
+    if (!is_on_trial() &&
+        streak.laps > (streak.reads_clock ? laps_of_a_known_wait : habits.laps_before_skipping)) {
+        const bool looks_at_kernel = (streak.wakers & protocol::wake_on_io) != 0;
+        const Time horizon = (looks_at_kernel ? thread.slot->io_horizon : thread.slot->horizon).load();
+        now() = std::max(now(), std::min(now() + stride(), horizon + Time{1}));
+    }
+}
+
+void looked_and_found() {
+    if (streak.laps > laps_of_a_known_wait) {
+        habits.laps_before_skipping = laps_of_a_known_wait;
+    }
+    habits.has_slept_through_payload = habits.has_slept_through_payload || streak.times_woken > 8;
+    streak = {};
+    made_progress();
+}
+
+void made_progress() {
+    // The loop gave up by itself, so it was not a wait, and parking delayed it.
+    if (streak.timed_out_parked) {
+        habits.laps_before_parking = std::min(streak.laps * 2, most_laps_before_parking);
+    }
+    habits.has_watched_memory =
+        habits.has_watched_memory || streak.times_woken > 0 || streak.timed_out_parked;
+    protocol::Idling& idling = thread.slot->idling;
+    idling = {idling.advances + 1, idling.system_call, idling.first_argument, 0, 0, {}, {}};
+    streak = {};
+    clock_spin = {};
+    thread.progressed = true;
+}
+
+Time read_clock(Time cost) {
+    constexpr std::uint64_t exact_reads = 2048;
+    if (clock_spin.reads++ == 0) {
+        clock_spin.began = now();
+    }
+    streak.reads_clock = streak.wakers != 0;
+    // A long spin on the clock alone takes longer steps, and may see memory a little late.
+    const Time spun = clock_spin.reads > exact_reads ? now() - clock_spin.began : Time{};
+    if (streak.wakers == 0 || clock_spin.reads > 4) {
+        thread.progressed = true;
+        if (now() - spun / 32 > thread.slot->horizon.load(std::memory_order_relaxed)) {
+            ask(protocol::Call::sync);
+        }
+    }
+    const Time shown = now();
+    now() += std::max(cost, std::min<Time>(spun / 1024, 1us));
+    return shown;
+}
+
+bool is_spinning() {
+    return streak.wakers != 0;
+}
+
+void restart_laps() {
+    streak.laps_since_change = 0;
+}
+
+}  // namespace hcasim::preload

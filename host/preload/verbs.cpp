@@ -1,0 +1,233 @@
+// Wraps the data path of a context, whichever provider made it. The provider does the real work; we charge
+// its time. The baton changes hands only before or after it runs, so never inside one of its locks.
+#include <dlfcn.h>
+#include <infiniband/verbs.h>
+
+#include <cerrno>
+#include <initializer_list>
+
+#include "hcasim/dv.h"
+#include "host/preload/data_path.h"
+#include "host/preload/evidence.h"
+#include "host/preload/extended_verbs.h"
+#include "host/preload/spin.h"
+
+namespace hcasim::preload {
+namespace {
+
+using Kind = DriverEvent::Kind;
+
+struct WqeWork {
+    bool is_first = true;
+    bool misses_control = false;
+    std::uint32_t segments = 0;
+    std::uint64_t inline_bytes = 0;
+    std::uint32_t pages = 0;  // of a fast registration
+};
+
+struct TimedStep {
+    DriverStep step;
+    Time cost;
+};
+
+// The steps up to the store of the owner bit, from which on the adapter may run the WQE.
+void charge_wqe(DataPathCall& call, const WqeWork& work) {
+    const auto times = [&](DriverStep step, std::uint64_t count) {
+        return TimedStep{step, call.cost_of(step, static_cast<std::uint32_t>(count))};
+    };
+    const std::uint32_t once_if_first = work.is_first ? 1 : 0;
+    const std::initializer_list<TimedStep> steps = {
+        times(DriverStep::call, once_if_first),
+        times(DriverStep::control_miss, work.misses_control ? once_if_first : 0),
+        times(DriverStep::lock, once_if_first),
+        times(DriverStep::stamp, 1 - once_if_first),
+        times(DriverStep::build_wqe, 1),
+        times(DriverStep::map_page, work.pages),
+        times(DriverStep::build_segment, work.segments),
+        times(DriverStep::copy_inline, (work.inline_bytes + 63) / 64),
+    };
+    Time built = now();
+    for (const TimedStep& timed : steps) {
+        built += timed.cost;
+    }
+    const Time stall = call.wait_of_fence_at(built);
+    // One for each segment and one before the owner bit. mlx4_ib has a further one for each request.
+    const Time barriers = call.cost_of(DriverStep::barrier, work.segments + (call.on_kernel_path() ? 2 : 1));
+    call.record(Kind::send_posted, now(), built + stall + barriers);
+    for (const TimedStep& timed : steps) {
+        call.take_step(timed.step, timed.cost);
+    }
+    call.take_step(DriverStep::await_doorbell, stall);
+    call.take_step(DriverStep::barrier, barriers);
+}
+
+WqeWork work_of(const DataPathCall& call, const ibv_send_wr& request) {
+    WqeWork work;
+    if (request.opcode == HCASIMDV_WR_FAST_REG) {
+        work.pages = reinterpret_cast<const hcasimdv_fast_reg_wr&>(request).page_count;
+    } else if ((request.send_flags & IBV_SEND_INLINE) == 0 || call.on_kernel_path()) {
+        work.segments = std::max(request.num_sge, 0);
+    } else {
+        for (int i = 0; i < request.num_sge; ++i) {
+            work.inline_bytes += request.sg_list[i].length;
+        }
+    }
+    return work;
+}
+
+void finish_send(DataPathCall& call) {
+    call.pass_on_blueflame();
+    call.pass_on_send_doorbell();
+    call.take_step(DriverStep::stamp);
+    call.take_step(DriverStep::unlock);
+    made_progress();
+}
+
+// A refused post is often repeated until a poll makes room, so it is a look like an empty poll.
+void charge_refusal(const DataPathCall& call) {
+    now() +=
+        call.cost_of(DriverStep::call) + call.cost_of(DriverStep::lock) + call.cost_of(DriverStep::unlock);
+    call.before_poll();
+    looked_in_vain(call.handle() + 1, protocol::wake_on_completion);
+}
+
+int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
+    DataPathCall call(*qp->context, qp->handle);
+    const bool misses_control = call.misses_far_away(qp);
+    const int error = call.provider().post_send(qp, first, refused);
+    const ibv_send_wr* end = error != 0 ? *refused : nullptr;
+    const auto note_outcome = [&] {
+        if (error == ENOMEM && end != nullptr) {
+            note_refusal(call, *end);
+        }
+        return error;
+    };
+    if (first == end) {
+        note_outcome();
+        charge_refusal(call);
+        return error;
+    }
+    for (const ibv_send_wr* request = first; request != end; request = request->next) {
+        WqeWork work = work_of(call, *request);
+        work.is_first = request == first;
+        work.misses_control = misses_control;
+        charge_wqe(call, work);
+        lend_buffers(call, *request);
+    }
+    finish_send(call);
+    show_lent_buffers();
+    return note_outcome();
+}
+
+int bind_window(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* binding) {
+    DataPathCall call(*qp->context, qp->handle);
+    const int error = call.provider().bind_mw(qp, window, binding);
+    if (error == 0) {
+        charge_wqe(call, {});
+        finish_send(call);
+    }
+    return error;
+}
+
+// The doorbell record is stored once, after the last WQE of the list.
+void charge_receives(DataPathCall& call, Kind kind, const ibv_recv_wr* first, const ibv_recv_wr* end) {
+    if (end != nullptr) {
+        note_refusal(call, *end);
+    }
+    if (first == end) {
+        charge_refusal(call);
+        return;
+    }
+    const Time started = now();
+    now() +=
+        call.cost_of(DriverStep::call) + call.cost_of(DriverStep::lock) + call.cost_of(DriverStep::barrier);
+    for (const ibv_recv_wr* request = first; request != end; request = request->next) {
+        now() += call.cost_of(DriverStep::build_receive) +
+                 call.cost_of(DriverStep::build_segment, std::max(request->num_sge, 0));
+    }
+    for (const ibv_recv_wr* request = first; request != end; request = request->next) {
+        call.record(kind, started, now());
+    }
+    now() += call.cost_of(DriverStep::unlock);
+    made_progress();
+}
+
+int post_receive(ibv_qp* qp, ibv_recv_wr* first, ibv_recv_wr** refused) {
+    DataPathCall call(*qp->context, qp->handle);
+    const int error = call.provider().post_recv(qp, first, refused);
+    charge_receives(call, Kind::receive_posted, first, error != 0 ? *refused : nullptr);
+    return error;
+}
+
+int post_shared_receive(ibv_srq* srq, ibv_recv_wr* first, ibv_recv_wr** refused) {
+    DataPathCall call(*srq->context, srq->handle);
+    const int error = call.provider().post_srq_recv(srq, first, refused);
+    charge_receives(call, Kind::shared_receive_posted, first, error != 0 ? *refused : nullptr);
+    return error;
+}
+
+int poll_cq(ibv_cq* cq, int capacity, ibv_wc* completions) {
+    DataPathCall call(*cq->context, cq->handle);
+    call.before_poll();
+    const int found = call.provider().poll_cq(cq, capacity, completions);
+    call.after_poll(cq, found, true);
+    return found;
+}
+
+int arm_cq(ibv_cq* cq, int solicited_only) {
+    DataPathCall call(*cq->context, cq->handle);
+    const int error = call.provider().req_notify_cq(cq, solicited_only);
+    now() += call.cost_of(DriverStep::call);
+    call.pass_on_arm_doorbell();
+    made_progress();
+    return error;
+}
+
+// A process has at most two providers, ours and the stock one.
+const ibv_context_ops* keep(const ibv_context_ops& entries) {
+    static std::array<ibv_context_ops, 4> kept;
+    for (ibv_context_ops& copy : kept) {
+        if (copy.post_send == nullptr) {
+            copy = entries;
+        }
+        if (copy.post_send == entries.post_send && copy.poll_cq == entries.poll_cq) {
+            return &copy;
+        }
+    }
+    die("a process uses too many providers");
+}
+
+void watch(ibv_context* context) {
+    if (context == nullptr || !descriptor(context->cmd_fd).is_device || context->ops.post_send == post_send) {
+        return;
+    }
+    descriptor(context->cmd_fd).provider = keep(context->ops);
+    context->ops.post_send = post_send;
+    context->ops.post_recv = post_receive;
+    context->ops.post_srq_recv = post_shared_receive;
+    context->ops.poll_cq = poll_cq;
+    context->ops.req_notify_cq = arm_cq;
+    context->ops.bind_mw = bind_window;
+    watch_extended_verbs(*context);
+}
+
+}  // namespace
+}  // namespace hcasim::preload
+
+// Our provider calls this, which also covers programs that find ibv_open_device by dlsym.
+HCASIM_EXPORT void hcasim_watch_context(ibv_context* context) {
+    hcasim::preload::watch(context);
+}
+
+HCASIM_EXPORT ibv_context* ibv_open_device(ibv_device* device) {
+    // Not RTLD_NEXT: the library may have been loaded privately, as Python does.
+    void* library = dlopen("libibverbs.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void* real = library == nullptr ? nullptr : dlvsym(library, "ibv_open_device", "IBVERBS_1.1");
+    if (real == nullptr) {
+        errno = ENOSYS;
+        return nullptr;
+    }
+    ibv_context* context = reinterpret_cast<decltype(&ibv_open_device)>(real)(device);
+    hcasim::preload::watch(context);
+    return context;
+}

@@ -1,0 +1,155 @@
+// Catches every system call, the C library's internal ones too, by Linux's syscall user dispatch.
+#include "host/preload/x86_64/traps.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+
+#include <cerrno>
+
+#include "host/preload/clocks.h"
+#include "host/preload/dispatch.h"
+#include "host/preload/machine.h"
+#include "host/preload/signals.h"
+#include "host/preload/text.h"
+#include "host/preload/thread.h"
+#include "host/preload/x86_64/guarded.h"
+#include "host/preload/x86_64/image.h"
+#include "host/preload/x86_64/spin_alert.h"
+
+namespace hcasim::preload::machine {
+namespace {
+
+constexpr int user_dispatch_code = 2;  // SYS_USER_DISPATCH, which the C library's headers lack
+
+long set_dispatch(int mode) {
+    const long begin = mode == PR_SYS_DISPATCH_ON ? to_word(&hcasim_untrapped_begin) : 0;
+    const long end = mode == PR_SYS_DISPATCH_ON ? to_word(&hcasim_untrapped_end) : 0;
+    return raw(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, mode, begin, end - begin, nullptr);
+}
+
+bool is_being_debugged() {
+    constexpr std::string_view field = "TracerPid:";
+    std::array<char, 512> buffer{};
+    const long file = raw(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+    raw(SYS_read, file, buffer.data(), buffer.size() - 1);
+    raw(SYS_close, file);
+    const std::size_t found = std::string_view(buffer.data()).find(field);
+    return found != std::string_view::npos && leading_number(buffer.data() + found + field.size()) != 0;
+}
+
+void handle_system_call(ucontext_t& context) {
+    greg_t* registers = context.uc_mcontext.gregs;
+    if (registers[REG_RAX] == SYS_rt_sigreturn) {
+        registers[REG_RIP] = to_word(&hcasim_sigaction_restorer);
+        return;
+    }
+    registers[REG_RAX] = dispatch({registers[REG_RAX],
+                                   {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                                    registers[REG_R10], registers[REG_R8], registers[REG_R9]},
+                                   &context});
+}
+
+bool handle_counter_read(ucontext_t& context) {
+    greg_t* registers = context.uc_mcontext.gregs;
+    const auto* code = reinterpret_cast<const std::uint8_t*>(registers[REG_RIP]);
+    const bool is_rdtsc = code[0] == 0x0f && code[1] == 0x31;
+    const bool is_rdtscp = code[0] == 0x0f && code[1] == 0x01 && code[2] == 0xf9;
+    if (!is_rdtsc && !is_rdtscp) {
+        return false;
+    }
+    std::uint64_t cycles = 0;
+    if (on_simulated_time()) {
+        cycles = read_counter();
+    } else {
+        trap_counter_reads(false);
+        cycles = __builtin_ia32_rdtsc();
+    }
+    registers[REG_RAX] = static_cast<std::uint32_t>(cycles);
+    registers[REG_RDX] = static_cast<std::uint32_t>(cycles >> 32);
+    if (is_rdtscp) {
+        registers[REG_RCX] = thread.slot != nullptr ? thread.slot->core : 0;
+    }
+    registers[REG_RIP] += is_rdtsc ? 2 : 3;
+    return true;
+}
+
+}  // namespace
+
+bool prepare_traps(char** environment) {
+    // Valgrind would pass the request on to the kernel, and be trapped itself.
+    const char* libraries = find_variable(environment, "LD_PRELOAD");
+    if ((libraries != nullptr && contains(libraries, "vgpreload")) || is_being_debugged() ||
+        is_go_program(environment) || failed(set_dispatch(PR_SYS_DISPATCH_OFF))) {
+        return false;
+    }
+    install_trap_handlers();
+    disable_vdso_clocks(environment);
+    return true;
+}
+
+void trap_system_calls() {
+    set_dispatch(PR_SYS_DISPATCH_ON);
+}
+
+void trap_counter_reads(bool trap) {
+    raw(SYS_prctl, PR_SET_TSC, trap ? PR_TSC_SIGSEGV : PR_TSC_ENABLE);
+}
+
+void begin_thread() {
+    forget_probe();
+    trap_system_calls();
+    trap_counter_reads(on_simulated_time());
+}
+
+void end_thread() {
+    delete_probe_timer();
+}
+
+void end_traps() {
+    delete_probe_timer();
+    forget_probe();
+    trap_counter_reads(false);
+    set_dispatch(PR_SYS_DISPATCH_OFF);
+}
+
+void before_exec() {
+    if (!thread.lent_to_child) {
+        delete_probe_timer();
+    }
+    trap_counter_reads(false);
+}
+
+void after_failed_exec() {
+    trap_counter_reads(on_simulated_time());
+}
+
+std::uint64_t& saved_mask(const Syscall& call) {
+    return *reinterpret_cast<std::uint64_t*>(&static_cast<ucontext_t*>(call.context)->uc_sigmask);
+}
+
+stack_t& saved_stack(const Syscall& call) {
+    return static_cast<ucontext_t*>(call.context)->uc_stack;
+}
+
+void (*signal_restorer())() {
+    return &hcasim_sigaction_restorer;
+}
+
+bool handle_trap(int signal, siginfo_t* info, void* context) {
+    auto& interrupted = *static_cast<ucontext_t*>(context);
+    if (signal == SIGTRAP) {
+        return handle_probe(*info, interrupted);
+    }
+    if (info->si_code > 0 && fail_guarded_access(interrupted)) {
+        return true;
+    }
+    stop_stepping(interrupted);
+    note_overhead();
+    if (signal == SIGSYS && info->si_code == user_dispatch_code) {
+        handle_system_call(interrupted);
+        return true;
+    }
+    return signal == SIGSEGV && info->si_code == SI_KERNEL && handle_counter_read(interrupted);
+}
+
+}  // namespace hcasim::preload::machine

@@ -1,0 +1,73 @@
+// Decides, in simulated time alone, when each thread runs next and how far it may run ahead of the model.
+#pragma once
+
+#include <vector>
+
+#include "hcasim/cluster.h"
+#include "hcasim/parameters.h"
+#include "host/kernel/process/process.h"
+#include "host/memory/bus_memory.h"
+#include "host/time/agenda.h"
+
+namespace hcasim::runtime {
+
+class Scheduler {
+public:
+    static constexpr int any_node = -1;
+
+    Scheduler(const config::Parameters& parameters, model::Cluster& cluster, int nodes);
+
+    Agenda& agenda() { return agenda_; }
+    Time now() const { return cluster_.now(); }
+    const std::vector<Thread*>& threads_on(int node) const { return by_node_[node]; }
+    int nodes() const { return static_cast<int>(by_node_.size()); }
+
+    // A thread is added to its process's node, on the least used of the cores that it may use.
+    void add(Thread& thread);
+    void remove(Thread& thread);
+    // Returns false if the node has none of these cores.
+    bool set_affinity(Thread& thread, protocol::CoreMask cores);
+
+    void set_alarm(Alarm& alarm, int node, Time time);
+    void make_ready(Thread& thread, Time time);
+    void park(Thread& thread, std::uint32_t wakers, Time deadline);
+    void wake(Thread& thread, Time time);
+
+    // Fills in the thread's slot for its turn, in which it runs no further than `limit` unasked.
+    // Returns false, and puts the turn off, if its core is busy.
+    bool begin_turn(Thread& thread, Time limit);
+    // The thread has run up to its clock.
+    void end_turn(Thread& thread);
+    void queue_request(Thread& thread);
+
+    // What may end a wait.
+    void memory_written(Process& process, const DmaWrite& write);
+    void thread_ran(const Thread& thread);
+    void descriptors_changed(int node = any_node);
+    void child_changed(Process& parent);
+    void signal_sent(Process& process);
+
+    // From now on a program may join at any moment, so the whole fabric waits for the outside.
+    void await_newcomers() { awaits_newcomers_ = true; }
+    bool awaits_newcomers() const { return awaits_newcomers_; }
+    // No thread is about to run, so none has been woken and none has yet to announce a write.
+    bool is_in_lull() const { return agenda_.first_time() > now() + parameters_.os.wakeup; }
+    bool anyone_waits_for_outside() const { return outside_waiters_ > 0 || awaits_newcomers_; }
+
+private:
+    void set_wakers(Thread& thread, std::uint32_t wakers);
+    void choose_core(Thread& thread);
+    Time memory_horizon(const Thread& thread) const;
+
+    const config::Parameters& parameters_;
+    model::Cluster& cluster_;
+    Time lookahead_;
+    Agenda agenda_;
+    std::vector<std::vector<Thread*>> by_node_;
+    std::uint64_t turns_ = 0;
+    int io_waiters_ = 0;
+    int outside_waiters_ = 0;
+    bool awaits_newcomers_ = false;
+};
+
+}  // namespace hcasim::runtime

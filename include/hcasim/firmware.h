@@ -1,0 +1,262 @@
+// The adapter's control path: typed commands, named after the firmware's, and the layout of BAR 2.
+// A command takes effect at Cluster::now(). The caller chooses every number and key, and checks users'
+// requests first: naming an object that does not exist, or creating one that does, throws std::logic_error.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "hcasim/host_memory.h"
+#include "hcasim/time.h"
+
+namespace hcasim::model {
+
+// BAR 2 holds the UAR pages, then a BlueFlame page for each. The first pages hold the EQs' doorbells.
+namespace bar {
+inline constexpr std::uint64_t page_size = 4096;
+inline constexpr std::uint32_t uar_count = 1024;
+inline constexpr std::uint32_t first_user_uar = 128;
+inline constexpr std::uint64_t size = page_size * 2 * uar_count;
+
+constexpr std::uint64_t uar_page(std::uint32_t uar) {
+    return uar * page_size;
+}
+constexpr std::uint64_t blueflame_page(std::uint32_t uar) {
+    return uar_page(uar_count + uar);
+}
+// Takes a big-endian word: bit 31 arms, bits 23:0 are the consumer index.
+constexpr std::uint64_t eq_doorbell(std::uint32_t eqn) {
+    return uar_page(eqn / 4) + 0x800 + std::uint64_t{8} * (eqn % 4);
+}
+}  // namespace bar
+
+// The values are those of ibv_access_flags.
+namespace access {
+inline constexpr std::uint32_t local_write = 1;
+inline constexpr std::uint32_t remote_write = 2;
+inline constexpr std::uint32_t remote_read = 4;
+inline constexpr std::uint32_t remote_atomic = 8;
+inline constexpr std::uint32_t bind = 16;
+}  // namespace access
+
+// Stands for untranslated bus addresses, on QPs whose context is `privileged`.
+inline constexpr std::uint32_t reserved_lkey = 0x500;
+
+using Gid = std::array<std::uint8_t, 16>;
+
+struct MptEntry {
+    enum class Kind : std::uint8_t {
+        region,
+        fast_region,    // starts free; a FAST_REG WQE gives it a range, rights and pages
+        window_type_1,  // windows start unbound; a BIND_MW WQE gives them a range and rights
+        window_type_2,
+    };
+
+    Kind kind = Kind::region;
+    std::uint32_t key = 0;  // bits 31:8 name the entry, bits 7:0 are its tag
+    std::uint32_t pd = 0;
+    std::uint32_t access = 0;
+    std::uint64_t iova = 0;
+    std::uint64_t length = 0;
+    // With no `pages`, the region is contiguous on the bus, and `base` is the address of its first byte.
+    BusAddress base = 0;
+    // Otherwise its first byte lies in pages[0], at the offset that `iova` has in a page.
+    std::vector<BusAddress> pages;
+    std::uint8_t log_page_size = 12;
+};
+
+// EQEs take 32 bytes. A new EQ is armed. The caller sets the owner bits of a new ring.
+struct EqContext {
+    BusAddress ring = 0;
+    std::uint8_t log_size = 0;
+    int vector = 0;  // MSI-X
+};
+
+// The caller sets the owner bits of a new ring.
+struct CqContext {
+    BusAddress ring = 0;
+    BusAddress doorbell_record = 0;
+    std::uint8_t log_size = 0;
+    std::uint32_t entry_size = 32;  // or 64
+    std::uint32_t uar = 0;
+    std::uint32_t eqn = 0;
+    bool timestamps = false;
+};
+
+struct CqStatus {
+    std::uint32_t produced = 0;  // CQEs written, free-running
+    bool armed = false;
+    bool overrun = false;
+    bool solicited_only = false;
+};
+
+struct SrqContext {
+    BusAddress ring = 0;
+    BusAddress doorbell_record = 0;
+    std::uint8_t log_size = 0;
+    std::uint8_t log_stride = 5;  // of bytes
+    std::uint32_t pd = 0;
+    // For an XRC SRQ, which any target QP of its domain may fill.
+    std::optional<std::uint32_t> xrc_domain{};
+    std::uint32_t xrc_cqn = 0;
+};
+
+// The values are those of ibv_qp_state.
+enum class QpState : std::uint8_t { reset, init, rtr, rts, sqd, sqe, error };
+
+// An XRC initiator has only a send queue. A target has no queue, CQ or PD: each request names an SRQ, which
+// brings its own.
+enum class Service : std::uint8_t { rc, uc, ud, xrc_initiator, xrc_target };
+
+constexpr bool is_xrc(Service service) {
+    return service == Service::xrc_initiator || service == Service::xrc_target;
+}
+
+struct WorkRing {
+    BusAddress address = 0;
+    std::uint8_t log_size = 0;
+    std::uint8_t log_stride = 6;  // of bytes
+};
+
+// What is fixed for a QP's life.
+struct QpContext {
+    Service service = Service::rc;
+    std::uint32_t pd = 0;
+    std::uint32_t uar = 0;
+    std::uint32_t send_cqn = 0;
+    std::uint32_t receive_cqn = 0;
+    WorkRing send_ring;
+    WorkRing receive_ring;           // unused with an SRQ
+    BusAddress doorbell_record = 0;  // likewise
+    std::optional<std::uint32_t> srqn;
+    bool privileged = false;  // may use the reserved lkey and fast registration
+    bool blocks_own_multicast = false;
+    std::uint32_t xrc_domain = 0;  // a target's
+};
+
+struct AddressPath {
+    std::uint16_t dlid = 0;
+    std::uint8_t service_level = 0;
+    bool global = false;  // packets carry a GRH, made from the fields below
+    Gid dgid{};
+    std::uint32_t flow_label = 0;
+    std::uint8_t traffic_class = 0;
+    std::uint8_t hop_limit = 0;
+    std::uint8_t gid_index = 0;  // only an Ethernet port has more than one
+};
+
+// What transitions change. Each transition is given all of them, and reads the PSNs only on the way into
+// RTR (receive_psn) and from RTR to RTS (send_psn).
+struct QpAttributes {
+    std::uint32_t access = 0;
+    std::uint32_t qkey = 0;
+    AddressPath path;
+    std::uint32_t mtu = 4096;  // bytes; UD ignores it, and uses the port's
+    std::uint32_t remote_qpn = 0;
+    std::uint32_t receive_psn = 0;
+    std::uint32_t send_psn = 0;
+    std::uint32_t max_rd_atomic = 0;  // both as counts, already rounded up to a power of two
+    std::uint32_t max_dest_rd_atomic = 0;
+    std::uint8_t min_rnr_timer = 0;
+    std::uint8_t timeout = 0;
+    std::uint8_t retry_count = 0;
+    std::uint8_t rnr_retry = 0;
+    bool notify_drained = false;  // on the way into SQD
+};
+
+struct QpStatus {
+    QpState state = QpState::reset;  // errors change it without a command
+    QpAttributes attributes;         // with the PSNs that come next
+    bool draining = false;
+    std::uint32_t unfinished_sends = 0;  // of those that it has fetched
+    bool waits_for_receiver = false;
+};
+
+struct PortCounters {
+    std::uint64_t transmitted_packets = 0;
+    std::uint64_t transmitted_bytes = 0;
+    std::uint64_t received_packets = 0;
+    std::uint64_t received_bytes = 0;
+    std::uint64_t transmitted_multicasts = 0;  // both among the packets above
+    std::uint64_t received_multicasts = 0;
+    std::uint64_t dropped_packets = 0;  // received, but for no QP that could take them
+    std::uint64_t qkey_violations = 0;
+};
+
+// An Ethernet port sends by GID. Its frames are modelled as InfiniBand packets, whose LIDs stand for MAC
+// addresses.
+struct EthernetAddressing {
+    std::vector<Gid> gids;
+    std::function<std::uint16_t(const Gid&)> lid_of;
+};
+
+struct PortInfo {
+    std::uint16_t lid = 0;
+    std::uint16_t sm_lid = 0;
+    std::uint64_t node_guid = 0;
+    std::uint64_t port_guid = 0;  // GID 0 is fe80::/64 and this
+    bool active = true;
+    bool adapter_failed = false;
+    std::uint32_t mtu = 4096;
+    std::uint8_t active_width = 0;  // both coded as in ibv_port_attr
+    std::uint8_t active_speed = 0;
+    double data_rate = 0;  // bytes a second, after line coding
+    PortCounters counters;
+    std::shared_ptr<const EthernetAddressing> ethernet;
+};
+
+class Firmware {
+public:
+    virtual ~Firmware() = default;
+
+    virtual PortInfo query_port() const = 0;
+    virtual void set_port(EthernetAddressing addressing) = 0;
+    // The free-running count of core clock cycles that CQE timestamps use.
+    virtual std::uint64_t read_clock() const = 0;
+
+    virtual void sw2hw_mpt(MptEntry entry) = 0;
+    // Ignores the key's tag. Returns false, and does nothing, while a window is bound to the region.
+    virtual bool hw2sw_mpt(std::uint32_t key) = 0;
+
+    virtual void sw2hw_eq(std::uint32_t eqn, const EqContext& context) = 0;
+    // Chooses the EQ for everything but completions.
+    virtual void map_eq(std::uint32_t eqn) = 0;
+
+    // Destroying, resetting or resizing an object, a region included, lands its writes in flight during the
+    // call. Reads in flight still happen, and their data is dropped.
+    virtual void sw2hw_cq(std::uint32_t cqn, const CqContext& context) = 0;
+    virtual void hw2sw_cq(std::uint32_t cqn) = 0;
+    virtual void modify_cq(std::uint32_t cqn, std::uint16_t count, std::uint16_t period_us) = 0;
+    // Writes the resize marker into the old ring at once. Later CQEs go to the new one, whose
+    // owner bits this command sets.
+    virtual void resize_cq(std::uint32_t cqn, BusAddress ring, std::uint8_t log_size) = 0;
+    virtual CqStatus query_cq(std::uint32_t cqn) const = 0;
+
+    virtual void sw2hw_srq(std::uint32_t srqn, const SrqContext& context) = 0;
+    virtual void hw2sw_srq(std::uint32_t srqn) = 0;
+    // The limit event fires once, when fewer than `limit` WQEs are left; then the limit is 0.
+    virtual void arm_srq(std::uint32_t srqn, std::uint16_t limit) = 0;
+    virtual std::uint16_t query_srq_limit(std::uint32_t srqn) const = 0;
+
+    // A new QP is in RESET.
+    virtual void create_qp(std::uint32_t qpn, const QpContext& context) = 0;
+    virtual void destroy_qp(std::uint32_t qpn) = 0;
+    // Stands for RST2INIT, INIT2RTR, RTR2RTS, 2ERR, 2RST and the rest. Going to RESET clears the WQE
+    // counters.
+    virtual void modify_qp(std::uint32_t qpn, QpState target, const QpAttributes& attributes) = 0;
+    virtual QpStatus query_qp(std::uint32_t qpn) const = 0;
+    // Stands for the firmware's watching the doorbell record of a QP in the error state, which would
+    // otherwise be an endless series of events. Call it for each receive, with the moment from which the
+    // record shows it. That may lie ahead, so the QP need not be in the error state yet.
+    virtual void flush_late_receives(std::uint32_t qpn, Time posted) = 0;
+
+    // UD QPs only. Attaching twice is attaching once. Detaching returns false if the QP was not attached.
+    virtual void attach_multicast(std::uint32_t qpn, const Gid& group) = 0;
+    virtual bool detach_multicast(std::uint32_t qpn, const Gid& group) = 0;
+};
+
+}  // namespace hcasim::model

@@ -1,0 +1,76 @@
+#include "model/config/profile_source.h"
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+
+#include "hcasim/error.h"
+#include "hcasim/profile.h"
+#include "model/config/text.h"
+
+namespace hcasim::config {
+namespace {
+
+struct BuiltinProfile {
+    std::string_view name;
+    std::string_view text;
+};
+
+const std::vector<BuiltinProfile>& builtin_profiles() {
+    static const std::vector<BuiltinProfile> table = {
+#include "builtin_profiles.inc"
+    };
+    return table;
+}
+
+constexpr std::streamsize largest_profile = 1 << 20;
+
+std::string read_profile_file(const std::string& path) {
+    const auto unreadable = [&](const std::string& cause) {
+        return Error("cannot read the profile " + path + ": " + cause);
+    };
+    std::string text(largest_profile, '\0');
+    std::ifstream file(path, std::ios::binary);
+    if (!file || file.read(text.data(), largest_profile).bad()) {
+        throw unreadable(std::generic_category().message(errno));
+    }
+    if (!file.eof()) {
+        throw unreadable("at 1 MiB or more, it is too large to be one");
+    }
+    text.resize(static_cast<std::size_t>(file.gcount()));
+    if (text.rfind("\xff\xfe", 0) == 0 || text.rfind("\xfe\xff", 0) == 0) {
+        throw unreadable("it is in UTF-16; save it as UTF-8");
+    }
+    return text;
+}
+
+}  // namespace
+
+Names builtin_profile_names() {
+    Names names;
+    for (const BuiltinProfile& builtin : builtin_profiles()) {
+        names.emplace_back(builtin.name);
+    }
+    return names;
+}
+
+ProfileSource find_profile_source(std::string_view name_or_path, const std::string& referrer) {
+    for (const BuiltinProfile& builtin : builtin_profiles()) {
+        if (builtin.name == name_or_path) {
+            return {std::string(builtin.name), std::string(builtin.name), std::string(builtin.text)};
+        }
+    }
+    const std::filesystem::path path = std::filesystem::path(referrer).parent_path() / name_or_path;
+    std::error_code failure;
+    const bool meant_as_path =
+        name_or_path.find('/') != std::string_view::npos || path.extension() == ".toml";
+    if (!meant_as_path && !std::filesystem::exists(path, failure)) {
+        throw Error(unknown_name("profile", name_or_path, builtin_profile_names()));
+    }
+    // A pipe, such as the shell's <(...), has no canonical path.
+    const std::filesystem::path canonical = std::filesystem::canonical(path, failure);
+    return {path, failure ? path : canonical, read_profile_file(path)};
+}
+
+}  // namespace hcasim::config

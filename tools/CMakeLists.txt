@@ -1,0 +1,4 @@
+add_subdirectory(trace)
+add_subdirectory(calibrate)
+add_subdirectory(sweep)
+add_subdirectory(cli)

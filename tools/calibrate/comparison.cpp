@@ -1,0 +1,95 @@
+#include "tools/calibrate/comparison.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include "model/config/text.h"
+#include "tools/calibrate/simulator.h"
+#include "tools/trace/json_text.h"
+
+namespace hcasim::accuracy {
+namespace {
+
+constexpr int comparison_format = 1;
+
+Comparison only(const Comparison& comparison, bool fitted) {
+    Comparison part;
+    std::copy_if(comparison.begin(), comparison.end(), std::back_inserter(part),
+                 [&](const ComparedPoint& each) { return each.fitted == fitted; });
+    return part;
+}
+
+const char* role_name(bool fitted) {
+    return fitted ? "fitted" : "predicted";
+}
+
+std::string json_string(std::string_view text) {
+    return std::string(trace::JsonText().string(text).view());
+}
+
+}  // namespace
+
+ErrorSummary summarise(const Comparison& comparison) {
+    Values errors;
+    for (const ComparedPoint& each : comparison) {
+        errors.push_back(std::abs(each.error()));
+    }
+    std::sort(errors.begin(), errors.end());
+    return {median(errors), errors.at((9 * errors.size() + 9) / 10 - 1), errors.back()};
+}
+
+std::string to_table(const Comparison& comparison) {
+    std::size_t width = 0;
+    for (const ComparedPoint& each : comparison) {
+        width = std::max(width, each.point.test().size());
+    }
+    std::string table;
+    std::string heading;
+    for (const ComparedPoint& each : comparison) {
+        const Measurement& point = each.point;
+        if (std::string own = fmt::format("{} against {}", point.profile, point.source); own != heading) {
+            heading = std::move(own);
+            table += fmt::format("{}\n  {:<{}} {:>8} {:>10} {:>10} {:<5} {:>7}\n",
+                                 (table.empty() ? "" : "\n") + heading, "test", width, "bytes", "measured",
+                                 "simulated", "unit", "error");
+        }
+        table += fmt::format("  {:<{}} {:>8} {:>10.2f} {:>10.2f} {:<5} {:>+6.1f}%  {}\n", point.test(), width,
+                             point.bytes, point.value, each.simulated, unit_of(point.metric),
+                             100 * each.error(), role_name(each.fitted));
+    }
+    table += '\n';
+    for (const bool fitted : {true, false}) {
+        if (const Comparison part = only(comparison, fitted); !part.empty()) {
+            const ErrorSummary errors = summarise(part);
+            table += fmt::format(
+                "{} {} point{}: median error {:.1f}%, nine in ten within {:.1f}%, worst {:.1f}%\n",
+                part.size(), role_name(fitted), part.size() == 1 ? "" : "s", 100 * errors.median,
+                100 * errors.ninetieth_percentile, 100 * errors.worst);
+        }
+    }
+    return table;
+}
+
+std::string to_json(const Comparison& comparison) {
+    config::Names points;
+    for (const ComparedPoint& each : comparison) {
+        const Measurement& point = each.point;
+        points.push_back(fmt::format(
+            R"({{"source":{},"profile":{},"tool":"{}","command":{},"bytes":{},"metric":"{}","unit":"{}",)"
+            R"("measured":{:.7g},"simulated":{:.7g},"error":{:.5f},"fitted":{}}})",
+            json_string(point.source), json_string(point.profile), point.tool,
+            json_string(config::join(perftest_command(point), " ")), point.bytes, name_of(point.metric),
+            unit_of(point.metric), point.value, each.simulated, each.error(), each.fitted));
+    }
+    const ErrorSummary errors = summarise(comparison);
+    return fmt::format(
+        "{{\"format\":{},\"median_error\":{:.5f},\"p90_error\":{:.5f},\"worst_error\":{:.5f},\"points\":[\n{}"
+        "\n]}}\n",
+        comparison_format, errors.median, errors.ninetieth_percentile, errors.worst,
+        config::join(points, ",\n"));
+}
+
+}  // namespace hcasim::accuracy

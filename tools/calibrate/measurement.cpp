@@ -1,0 +1,92 @@
+#include "tools/calibrate/measurement.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <tuple>
+
+#include "hcasim/error.h"
+#include "model/config/text.h"
+#include "model/config/units.h"
+
+namespace hcasim::accuracy {
+
+std::string Measurement::test() const {
+    config::Names words = {tool};
+    for (const auto& [option, argument] : options) {
+        words.push_back(argument.empty() ? option : config::join({option, argument}, " "));
+    }
+    return config::join(words, " ");
+}
+
+const std::vector<std::string>& perftest_tools() {
+    static const std::vector<std::string> tools = {"ib_send_lat",   "ib_write_lat", "ib_read_lat",
+                                                   "ib_atomic_lat", "ib_send_bw",   "ib_write_bw",
+                                                   "ib_read_bw",    "ib_atomic_bw"};
+    return tools;
+}
+
+bool measures_latency(std::string_view tool) {
+    return tool.find("_lat") != std::string_view::npos;
+}
+
+std::string_view name_of(Metric metric) {
+    if (metric == Metric::bw_avg) {
+        return "bw_avg";
+    }
+    return metric == Metric::t_avg ? "t_avg" : "t_typical";
+}
+
+std::string_view unit_of(Metric metric) {
+    return metric == Metric::bw_avg ? "MiB/s" : "us";
+}
+
+double scale_of(std::string_view unit, Metric metric, std::int64_t bytes) {
+    unit = config::trim(unit);
+    if (unit.empty()) {
+        throw config::Error("the unit is missing; write it like " + std::string(unit_of(metric)));
+    }
+    if (config::lowercase(unit) == "mpps" && metric == Metric::bw_avg) {
+        return 1e6 * static_cast<double>(bytes) / mebibyte;
+    }
+    const std::string one = "1 " + std::string(unit);
+    if (metric != Metric::bw_avg) {
+        return to_ns(config::parse_duration(one)) / 1000;
+    }
+    return unit.substr(0, 2) == "MB" && config::parse_bandwidth(one) == 1e6
+               ? 1
+               : config::parse_bandwidth(one) / mebibyte;
+}
+
+std::optional<double> to_number(std::string_view text) {
+    double number = 0;
+    const auto [rest, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+    const bool whole = failure == std::errc{} && rest == text.data() + text.size();
+    return whole && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+double median(Values values) {
+    std::sort(values.begin(), values.end());
+    return (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
+}
+
+Measurements merge_repeats(const Measurements& points) {
+    std::map<std::tuple<std::string, std::string, std::int64_t, Metric>, std::size_t> places;
+    Measurements merged;
+    std::vector<Values> repeats;
+    for (const Measurement& point : points) {
+        const auto [place, is_new] =
+            places.try_emplace({point.profile, point.test(), point.bytes, point.metric}, merged.size());
+        if (is_new) {
+            merged.push_back(point);
+            repeats.emplace_back();
+        }
+        repeats[place->second].push_back(point.value);
+    }
+    for (std::size_t index = 0; index < merged.size(); ++index) {
+        merged[index].value = median(repeats[index]);
+    }
+    return merged;
+}
+
+}  // namespace hcasim::accuracy

@@ -1,0 +1,148 @@
+// A CSV file with one measurement a row, also as a spreadsheet saves it.
+#include <algorithm>
+#include <boost/tokenizer.hpp>
+#include <cmath>
+
+#include "hcasim/error.h"
+#include "model/config/text.h"
+#include "model/config/units.h"
+#include "tools/calibrate/readers.h"
+
+namespace hcasim::accuracy {
+namespace {
+
+using Row = std::map<std::string, std::string>;
+
+struct TableHeading {
+    std::size_t line = 0;
+    char separator = ',';
+    config::Names columns;
+};
+
+config::Names cells_of(const std::string& line, char separator) {
+    using Separator = boost::escaped_list_separator<char>;
+    config::Names cells;
+    for (const std::string& cell : boost::tokenizer<Separator>(line, Separator("", {separator}, "\""))) {
+        cells.emplace_back(config::trim(cell));
+    }
+    return cells;
+}
+
+std::optional<TableHeading> find_heading(const std::vector<std::string>& lines) {
+    constexpr std::size_t most_title_lines = 20;
+    for (std::size_t line = 0; line < std::min(lines.size(), most_title_lines); ++line) {
+        for (const char separator : {',', ';', '\t', '|'}) {
+            const config::Names columns = cells_of(config::lowercase(lines[line]), separator);
+            if (columns.size() > 1 && std::count(columns.begin(), columns.end(), "tool") == 1) {
+                return TableHeading{line, separator, columns};
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+void check_columns(const config::Names& columns) {
+    const config::Names known = {"tool", "bytes",  "value",   "unit",   "metric",
+                                 "mtu",  "source", "profile", "remarks"};
+    for (const std::string& column : columns) {
+        if (!column.empty() && std::count(known.begin(), known.end(), column) == 0) {
+            throw config::Error(config::unknown_name("column", column, known));
+        }
+    }
+    for (const char* needed : {"bytes", "value", "unit"}) {
+        if (std::count(columns.begin(), columns.end(), needed) != 1) {
+            throw config::Error(std::string("the table needs one column named ") + needed);
+        }
+    }
+}
+
+std::int64_t read_size(const Row& row, const std::string& column, std::int64_t lowest, std::int64_t highest) {
+    const std::string& text = row.at(column);
+    const double size =
+        to_number(text) ? to_number(text).value_or(0) : static_cast<double>(config::parse_bytes(text));
+    if (size < static_cast<double>(lowest) || size > static_cast<double>(highest) ||
+        size != std::floor(size)) {
+        throw config::Error(column + ": '" + text + "' is not a whole number from " + std::to_string(lowest) +
+                            " to " + std::to_string(highest));
+    }
+    return static_cast<std::int64_t>(size);
+}
+
+Metric read_metric(const std::string& name, const std::string& tool) {
+    if (measures_latency(tool) && (name.empty() || name == "t_typical" || name == "t_avg")) {
+        return name == "t_avg" ? Metric::t_avg : Metric::t_typical;
+    }
+    if (!measures_latency(tool) && (name.empty() || name == "bw_avg" || name == "msg_rate")) {
+        return Metric::bw_avg;
+    }
+    throw config::Error("the metric of " + tool + " is " +
+                        (measures_latency(tool) ? "t_typical or t_avg" : "bw_avg or msg_rate") + ", not '" +
+                        name + "'");
+}
+
+Measurement read_point(Row row, char separator) {
+    Measurement point;
+    point.tool = config::lowercase(row["tool"]);
+    if (point.tool.empty()) {
+        throw config::Error("the row names no tool");
+    }
+    if (std::count(perftest_tools().begin(), perftest_tools().end(), point.tool) == 0) {
+        throw config::Error(config::unknown_name("tool", point.tool, perftest_tools()));
+    }
+    point.bytes = read_size(row, "bytes", 1, largest_message);
+    if (!row["mtu"].empty()) {
+        point.options["-m"] = std::to_string(read_size(row, "mtu", 256, 4096));
+    }
+    point.metric = read_metric(config::lowercase(row["metric"]), point.tool);
+
+    // Semicolons separate the cells in just those countries that write a decimal comma.
+    std::string value = row["value"];
+    if (separator == ';') {
+        std::replace(value.begin(), value.end(), ',', '.');
+    }
+    const double number = to_number(value).value_or(0);
+    if (number <= 0 || number > 1e15) {
+        throw config::Error("value: '" + row["value"] + "' is not a positive number like 3423.78");
+    }
+    point.value = number * scale_of(row["unit"], point.metric, point.bytes);
+    point.source = row["source"];
+    point.profile = row["profile"];
+    return point;
+}
+
+}  // namespace
+
+bool is_point_table(const std::vector<std::string>& lines) {
+    return find_heading(lines).has_value();
+}
+
+Measurements read_point_table(const std::vector<std::string>& lines, const std::string& file) {
+    const TableHeading heading = find_heading(lines).value_or(TableHeading{});
+    Measurements points;
+    std::size_t line = heading.line;
+    try {
+        check_columns(heading.columns);
+        for (++line; line < lines.size(); ++line) {
+            const config::Names cells = cells_of(lines[line], heading.separator);
+            if (config::join(cells, "").empty() || cells.front().substr(0, 1) == "#" ||
+                cells == heading.columns) {
+                continue;
+            }
+            Row row = {{"bytes", ""}};
+            for (std::size_t index = 0; index < cells.size(); ++index) {
+                if (index < heading.columns.size()) {
+                    row[heading.columns[index]] = cells[index];
+                } else if (!cells[index].empty()) {
+                    throw config::Error("the row has more cells than the heading");
+                }
+            }
+            Measurement& point = points.emplace_back(read_point(row, heading.separator));
+            point.source = point.source.empty() ? file : point.source;
+        }
+    } catch (const config::Error& error) {
+        throw config::Error(file + ":" + std::to_string(line + 1) + ": " + error.what());
+    }
+    return points;
+}
+
+}  // namespace hcasim::accuracy

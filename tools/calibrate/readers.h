@@ -1,0 +1,30 @@
+// Reads measurements from what people have saved. Mistakes throw config::Error, with file, line and cause.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/calibrate/measurement.h"
+
+namespace hcasim::accuracy {
+
+struct Reading {
+    Measurements points;
+    std::vector<std::string> remarks;  // about runs that had to be left out
+};
+
+// Any number of runs of any version of perftest, with anything in between.
+Reading read_perftest_output(const std::vector<std::string>& lines, const std::string& file);
+
+// A table like published.csv.
+bool is_point_table(const std::vector<std::string>& lines);
+Measurements read_point_table(const std::vector<std::string>& lines, const std::string& file);
+
+// Each file may be of either kind, and must hold a point. Repeats are merged.
+Reading read_measurements(const std::vector<std::string>& paths);
+
+// The points of published.csv, to which the built-in profiles are fitted.
+Measurements published_measurements();
+
+}  // namespace hcasim::accuracy

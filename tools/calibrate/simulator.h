@@ -1,0 +1,35 @@
+// Finds the model's value for a measurement, by running the real perftest binary under `hcasim pair`.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "hcasim/profile.h"
+#include "tools/calibrate/commands.h"
+#include "tools/calibrate/measurement.h"
+
+namespace hcasim::accuracy {
+
+// The perftest command that repeats a measurement. As the model has no noise, a few iterations stand for
+// many.
+Command perftest_command(const Measurement& point);
+
+class Simulator {
+public:
+    // `hcasim` is the path of that program.
+    explicit Simulator(std::string hcasim) : hcasim_(std::move(hcasim)) {}
+
+    // A value for each point. Throws std::runtime_error, with perftest's output, if a run fails.
+    Values simulate(const config::Profile& profile, const Measurements& points);
+
+    std::size_t runs() const { return results_.size(); }
+
+private:
+    std::string hcasim_;
+    std::map<Command, double> results_;
+};
+
+// The path of this program.
+std::string own_program();
+
+}  // namespace hcasim::accuracy

@@ -1,0 +1,93 @@
+#include "tools/cli/fabric_options.h"
+
+#include <algorithm>
+
+#include "model/config/text.h"
+#include "model/config/units.h"
+#include "tools/cli/fault_options.h"
+#include "tools/cli/output_options.h"
+
+namespace hcasim::cli {
+namespace {
+
+// The first choice is the default.
+std::string chosen_word(const Arguments& arguments, const std::string& option, const config::Names& choices) {
+    std::string word = arguments.value(option).value_or(choices.front());
+    if (std::find(choices.begin(), choices.end(), word) == choices.end()) {
+        throw config::Error("--" + option + ": " + config::unknown_name("choice", word, choices));
+    }
+    return word;
+}
+
+Time parse_run_duration(const std::string& text) {
+    const Time duration = config::parse_duration(text);
+    if (duration <= Time::zero()) {
+        throw config::Error("'" + text + "' must be longer than zero");
+    }
+    return duration;
+}
+
+}  // namespace
+
+std::vector<Option> fabric_options() {
+    std::vector<Option> options = {
+        {"profile", "NAME|FILE",
+         "the hardware to simulate (default " + std::string(config::default_profile) + ")"},
+        {"set", "KEY=VALUE", "change one parameter; `hcasim profile` shows them all"},
+        {"nodes", "N", "machines in the fabric (default 2)"},
+        {"clock", "virtual|real", "the time that programs see (default virtual)"},
+        {"driver", "hcasim|stock", "our provider (default), or the distribution's libmlx4"},
+        {"for", "DURATION", "end successfully after this much simulated time"},
+        {"expect-traffic", "", "fail if nothing goes through the adapter"},
+        {"fault", "SPEC",
+         "drop=RATE, drop-nth=N, delay=TIME, port-down=WHEN[,for=TIME], fatal=WHEN or jitter=TIME"},
+        {"seed", "N|random", "decides where faults strike (default 1)"},
+        {"strict", "", "fail after any diagnosis, and also watch for buffers that are reused too soon"},
+        {"quiet", "", "print no diagnoses"},
+        {"time-limit", "DURATION", "fail after this much simulated time, and say what each thread is doing"},
+        {"no-hang-check", "", "keep running even if no thread can ever go on"},
+    };
+    for (const Option& option : output_options()) {
+        options.push_back(option);
+    }
+    return options;
+}
+
+config::Profile chosen_profile(const std::string& name, const Arguments& arguments) {
+    config::Profile profile = config::load_profile(name);
+    for (const std::string& assignment : arguments.values("set")) {
+        reading("--set", [&] { profile.set(assignment); });
+    }
+    return profile;
+}
+
+runtime::RunPlan fabric_plan(const Arguments& arguments) {
+    runtime::RunPlan plan;
+    const config::Profile profile =
+        chosen_profile(arguments.value("profile").value_or(std::string(config::default_profile)), arguments);
+    plan.parameters = profile.parameters();
+    plan.real_clock = chosen_word(arguments, "clock", {"virtual", "real"}) == "real";
+    plan.stock_driver = chosen_word(arguments, "driver", {"hcasim", "stock"}) == "stock";
+    if (plan.stock_driver && plan.parameters.driver.path == "kernel") {
+        throw config::Error("--driver stock is libmlx4, which cannot post as driver.path=kernel asks");
+    }
+    plan.expect_traffic = arguments.has("expect-traffic");
+    if (const auto nodes = arguments.value("nodes")) {
+        plan.nodes = reading("--nodes", [&] { return parse_bounded(*nodes, 1, runtime::max_nodes); });
+    }
+    plan.oversight.faults = fault_plan(arguments, plan.nodes);
+    plan.oversight.repeating_command = repeating_command(arguments, plan.oversight.faults.seed);
+    plan.oversight.strict = arguments.has("strict");
+    plan.oversight.quiet = arguments.has("quiet");
+    plan.oversight.looks_for_hangs = !arguments.has("no-hang-check");
+    if (const auto limit = arguments.value("time-limit")) {
+        plan.oversight.time_limit = reading("--time-limit", [&] { return parse_run_duration(*limit); });
+    }
+    if (const auto duration = arguments.value("for")) {
+        plan.duration = reading("--for", [&] { return parse_run_duration(*duration); });
+    }
+    plan_outputs(plan, profile, arguments);
+    return plan;
+}
+
+}  // namespace hcasim::cli

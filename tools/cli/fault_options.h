@@ -1,0 +1,14 @@
+// --fault and --seed.
+#pragma once
+
+#include "hcasim/fault_plan.h"
+#include "tools/cli/arguments.h"
+
+namespace hcasim::cli {
+
+FaultPlan fault_plan(const Arguments& arguments, int nodes);
+
+// A line for a shell that repeats the run, with `seed` spelt out.
+std::string repeating_command(const Arguments& arguments, std::uint64_t seed);
+
+}  // namespace hcasim::cli

@@ -1,0 +1,129 @@
+#include "tools/cli/output_options.h"
+
+#include <sys/stat.h>
+
+#include "model/config/units.h"
+
+namespace hcasim::cli {
+namespace {
+
+constexpr int highest_qpn = 0xffffff;
+
+const Words& file_options() {
+    static const Words names = {"trace", "stats", "report", "pcap", "vcd"};
+    return names;
+}
+
+class RunRecorder : public runtime::Recorder {
+public:
+    RunRecorder(const trace::RecordingPlan& plan, const trace::RunDescription& run) : recording_(plan, run) {}
+
+    void record(const Probe& probe) override { recording_.record(probe); }
+    void finish(Time end) override { recording_.finish({end}); }
+
+private:
+    trace::Recording recording_;
+};
+
+// Equal for two ways to name one file, whether or not it exists yet. Empty for a device or a pipe.
+std::string file_identity(const std::string& path) {
+    struct stat status {};
+    std::string name;
+    if (stat(path.c_str(), &status) != 0) {
+        const std::size_t name_start = path.rfind('/') + 1;
+        name = path.substr(name_start);
+        if (stat((path.substr(0, name_start) + ".").c_str(), &status) != 0) {
+            return path;
+        }
+    } else if (!S_ISREG(status.st_mode)) {
+        return "";
+    }
+    return std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino) + "/" + name;
+}
+
+void refuse_shared_files(const Arguments& arguments, const Words& inputs) {
+    std::map<std::string, std::string> users;
+    for (const std::string& input : inputs) {
+        users[file_identity(input)] = "the trace to explain";
+    }
+    for (const std::string& option : file_options()) {
+        const std::optional<std::string> path = arguments.value(option);
+        const std::string identity = path ? file_identity(*path) : "";
+        if (const auto [user, is_new] = users.emplace(identity, "--" + option);
+            !is_new && !identity.empty()) {
+            throw config::Error("--" + option + " names the same file as " + user->second);
+        }
+    }
+}
+
+trace::Limits chosen_limits(const Arguments& arguments) {
+    trace::Limits limits;
+    if (const auto from = arguments.value("trace-from")) {
+        limits.from = reading("--trace-from", [&] { return config::parse_duration(*from); });
+    }
+    if (const auto to = arguments.value("trace-to")) {
+        limits.to = reading("--trace-to", [&] { return config::parse_duration(*to); });
+    }
+    if (limits.to <= limits.from) {
+        throw config::Error("--trace-to must be later than --trace-from");
+    }
+    for (const std::string& node : arguments.values("trace-node")) {
+        limits.nodes.insert(
+            reading("--trace-node", [&] { return parse_bounded(node, 0, runtime::max_nodes - 1); }));
+    }
+    for (const std::string& qp : arguments.values("trace-qp")) {
+        limits.qps.insert(reading("--trace-qp", [&] { return parse_bounded(qp, 0, highest_qpn); }));
+    }
+    return limits;
+}
+
+}  // namespace
+
+std::vector<Option> output_options() {
+    return {
+        {"trace", "FILE.json", "write a timeline for Perfetto and `hcasim explain`"},
+        {"stats", "FILE.json", "write latencies, rates and counters, for scripts"},
+        {"report", "FILE.html", "write a page that shows where the time went"},
+        {"pcap", "FILE", "write the packets, for Wireshark"},
+        {"vcd", "FILE", "write each block's activity, for a waveform viewer"},
+        {"trace-from", "TIME", "record only from this simulated time on"},
+        {"trace-to", "TIME", "record only up to this simulated time"},
+        {"trace-node", "N", "record only this node; may be repeated"},
+        {"trace-qp", "QPN", "record only this QP's requests; may be repeated"},
+    };
+}
+
+trace::RecordingPlan recording_plan(const Arguments& arguments, const Words& inputs) {
+    refuse_shared_files(arguments, inputs);
+    return {arguments.value("trace"),
+            arguments.value("pcap"),
+            arguments.value("vcd"),
+            arguments.value("stats"),
+            arguments.value("report"),
+            chosen_limits(arguments),
+            {}};
+}
+
+void plan_outputs(runtime::RunPlan& plan, const config::Profile& profile, const Arguments& arguments) {
+    const trace::RecordingPlan recording = recording_plan(arguments);
+    const trace::Limits& limits = recording.limits;
+    if (!limits.nodes.empty() && *limits.nodes.rbegin() >= plan.nodes) {
+        throw config::Error("--trace-node: the nodes are numbered 0 to " + std::to_string(plan.nodes - 1));
+    }
+    if (!recording.writes_files()) {
+        if (limits.is_partial() || limits.from != Time{} || limits.to != never) {
+            throw config::Error(
+                "there is nothing to limit without --trace, --stats, --report, --pcap or --vcd");
+        }
+        return;
+    }
+    // Without their own paths in them, the files of a repeated run have the same bytes.
+    trace::RunDescription run{HCASIM_VERSION, arguments.restate(file_options()), plan.nodes,
+                              static_cast<int>(plan.parameters.host.adapters)};
+    for (const config::Setting& setting : profile.settings()) {
+        run.parameters[setting.declaration->key()] = setting.value;
+    }
+    plan.make_recorder = [recording, run] { return std::make_unique<RunRecorder>(recording, run); };
+}
+
+}  // namespace hcasim::cli

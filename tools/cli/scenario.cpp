@@ -1,0 +1,120 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <iomanip>
+#include <iostream>
+#include <utility>
+
+#include "model/config/text.h"
+#include "tools/cli/fabric_options.h"
+#include "tools/cli/subcommand.h"
+
+namespace hcasim::cli {
+namespace {
+
+struct Scenario {
+    const char* name;
+    const char* summary;
+    int adapters = 1;  // in each node
+};
+
+constexpr std::array<Scenario, 6> scenarios{{
+    {"inline-vs-gather", "what inline data and BlueFlame save, and where inline stops paying"},
+    {"kernel-vs-user", "why a post takes 213 ns in the kernel and 57 ns in user space"},
+    {"numa-placement", "what must be on the adapter's NUMA node, and what need not"},
+    {"interrupt-moderation", "why one core an adapter saturates at 450K IOPS, and what helps", 2},
+    {"send-completions", "whether an NFS server's thread should wait for its send completion"},
+    {"read-registration", "several READs with the local DMA lkey, or one after fast registration"},
+}};
+
+void list_scenarios(bool as_json) {
+    const char* separator = "{\"format\": 1, \"scenarios\": [\n";
+    for (const Scenario& scenario : scenarios) {
+        if (as_json) {
+            std::cout << std::exchange(separator, ",\n") << R"(  {"name": ")" << scenario.name
+                      << R"(", "summary": ")" << scenario.summary << "\"}";
+        } else {
+            std::cout << std::left << std::setw(22) << scenario.name << scenario.summary << '\n';
+        }
+    }
+    std::cout << (as_json ? "\n]}\n" : "");
+}
+
+const Scenario& find_scenario(const std::string& name) {
+    config::Names names;
+    for (const Scenario& scenario : scenarios) {
+        if (names.emplace_back(scenario.name) == name) {
+            return scenario;
+        }
+    }
+    throw config::Error(config::unknown_name("scenario", name, names));
+}
+
+std::string program_of(const Scenario& scenario) {
+    const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+    std::string path = prefix / "lib/hcasim/scenarios" / scenario.name;
+    if (access(path.c_str(), X_OK) != 0) {
+        throw config::Error("the scenario's program, " + path + ", is missing");
+    }
+    return path;
+}
+
+int execute_scenario(const Arguments& arguments) {
+    const Words& operands = arguments.operands();
+    if (operands.empty()) {
+        list_scenarios(arguments.has("json"));
+        return 0;
+    }
+    if (operands.size() > 1) {
+        throw config::Error("'" + operands[1] + "' is left over: scenario runs one at a time");
+    }
+    const Scenario& scenario = find_scenario(operands.front());
+    runtime::RunPlan plan = fabric_plan(arguments);
+    if (plan.nodes < 2) {
+        throw config::Error("--nodes: a scenario needs at least 2");
+    }
+    const Words assignments = arguments.values("set");
+    if (std::none_of(assignments.begin(), assignments.end(), [](const std::string& text) {
+            return text.find("host.adapters") != std::string::npos;
+        })) {
+        plan.parameters.host.adapters =
+            std::max<std::int64_t>(plan.parameters.host.adapters, scenario.adapters);
+    }
+    plan.command = {program_of(scenario)};
+    runtime::Command client = plan.command;
+    if (arguments.has("json")) {
+        client.emplace_back("--json");
+    }
+    plan.client = [client](const std::string& address, int /*port*/) {
+        runtime::Command command = client;
+        command.push_back(address);
+        return command;
+    };
+    return runtime::run(plan);
+}
+
+}  // namespace
+
+Subcommand scenario_subcommand() {
+    Subcommand scenario;
+    scenario.name = "scenario";
+    scenario.summary = "replay an argument about RDMA performance, and show its cause";
+    scenario.forms = {"[NAME] [--json] [options]"};
+    scenario.description =
+        "Runs the variants of a scenario on two nodes, and prints a table, with any published\n"
+        "figures beside ours. Without NAME, lists the scenarios. Each is a plain libibverbs\n"
+        "program in lib/hcasim/scenarios, which also runs outside hcasim.";
+    scenario.options = fabric_options();
+    scenario.options.insert(scenario.options.begin(), {"json", "", "print JSON instead of a table"});
+    scenario.examples = {
+        {"hcasim scenario kernel-vs-user", "See why the kernel posts more slowly"},
+        {"hcasim scenario", "List the scenarios"},
+        {"hcasim scenario numa-placement --set host.numa_distance=0ns", "Take the cause away"},
+    };
+    scenario.execute = execute_scenario;
+    return scenario;
+}
+
+}  // namespace hcasim::cli

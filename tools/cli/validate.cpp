@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <functional>
+#include <iostream>
+
+#include "model/config/units.h"
+#include "tools/calibrate/plot.h"
+#include "tools/calibrate/simulator.h"
+#include "tools/cli/fabric_options.h"
+#include "tools/cli/measurement_files.h"
+#include "tools/cli/output_file.h"
+#include "tools/cli/subcommand.h"
+
+namespace hcasim::cli {
+namespace {
+
+using accuracy::Comparison;
+using accuracy::Measurement;
+using accuracy::Measurements;
+
+Measurements points_to_validate(const Arguments& arguments) {
+    Measurements points = arguments.operands().empty() ? accuracy::published_measurements()
+                                                       : read_measurement_files(arguments.operands());
+    const std::optional<std::string> chosen = arguments.value("profile");
+    const auto names_it = [&](const Measurement& point) { return point.profile == chosen; };
+    if (std::any_of(points.begin(), points.end(), names_it)) {
+        points.erase(std::remove_if(points.begin(), points.end(), std::not_fn(names_it)), points.end());
+    }
+    for (Measurement& point : points) {
+        point.profile =
+            chosen.value_or(point.profile.empty() ? std::string(config::default_profile) : point.profile);
+    }
+    return points;
+}
+
+bool is_published(const Measurement& point) {
+    static const Measurements published = accuracy::published_measurements();
+    return std::any_of(published.begin(), published.end(), [&](const Measurement& other) {
+        return other.profile == point.profile && other.test() == point.test() && other.bytes == point.bytes &&
+               other.value == point.value;
+    });
+}
+
+class Validation {
+public:
+    Validation(const Arguments& arguments, const Measurements& points) : altered_(arguments.has("set")) {
+        for (const Measurement& point : points) {
+            if (profiles_.count(point.profile) == 0) {
+                profiles_.emplace(point.profile, chosen_profile(point.profile, arguments));
+            }
+        }
+    }
+
+    Comparison compare(const Measurements& points) {
+        Comparison comparison;
+        for (auto first = points.begin(); first != points.end();) {
+            const auto end = std::find_if(first, points.end(), [&](const Measurement& point) {
+                return point.profile != first->profile;
+            });
+            for (const double value : simulator_.simulate(profiles_.at(first->profile), {first, end})) {
+                comparison.push_back({*first, value, !altered_ && is_published(*first)});
+                ++first;
+            }
+        }
+        return comparison;
+    }
+
+private:
+    bool altered_;
+    std::map<std::string, config::Profile> profiles_;
+    accuracy::Simulator simulator_{accuracy::own_program()};
+};
+
+std::optional<double> error_limit(const Arguments& arguments, const std::string& option) {
+    const std::optional<std::string> text = arguments.value(option);
+    if (!text) {
+        return std::nullopt;
+    }
+    if (text->find('%') == std::string::npos) {
+        throw config::Error("--" + option + ": '" + *text + "' has no unit; write it like 5%");
+    }
+    return reading("--" + option, [&] { return config::parse_ratio(*text); });
+}
+
+int execute_validate(const Arguments& arguments) {
+    const std::optional<double> median_limit = error_limit(arguments, "max-median");
+    const std::optional<double> worst_limit = error_limit(arguments, "max-worst");
+    std::optional<OutputFile> plot;
+    if (const auto path = arguments.value("plot")) {
+        plot.emplace(*path, arguments.operands());
+    }
+
+    const Measurements points = points_to_validate(arguments);
+    Validation validation(arguments, points);
+    const Comparison comparison = validation.compare(points);
+    std::cout << (arguments.has("json") ? to_json(comparison) : to_table(comparison)) << std::flush;
+    if (plot) {
+        plot->write(to_svg(comparison, validation.compare(sweep_sizes(points))));
+    }
+
+    const accuracy::ErrorSummary errors = summarise(comparison);
+    const bool median_fails = errors.median > median_limit.value_or(errors.median);
+    if (median_fails || errors.worst > worst_limit.value_or(errors.worst)) {
+        std::cerr << "hcasim: the " << (median_fails ? "median" : "worst") << " error is above its limit\n";
+        return 1;
+    }
+    return 0;
+}
+
+}  // namespace
+
+Subcommand validate_subcommand() {
+    Subcommand validate;
+    validate.name = "validate";
+    validate.summary = "compare the model with measurements of real cards";
+    validate.forms = {"[options] [FILE...]"};
+    validate.description =
+        "Runs perftest on the model for each measured point, and prints both values and the error.\n"
+        "Without files, the points are the published ones to which the built-in profiles were\n"
+        "fitted. A FILE holds saved output of perftest, or a CSV table of points; - is stdin.";
+    validate.options = {
+        {"profile", "NAME|FILE",
+         "the hardware to simulate (default: the one that each point names, or cx3-qdr)"},
+        {"set", "KEY=VALUE", "change one parameter"},
+        {"json", "", "print JSON instead of a table"},
+        {"plot", "FILE.svg", "draw each test's simulated curve, and the measured points"},
+        {"max-median", "PERCENT", "exit with status 1 if the median error is larger"},
+        {"max-worst", "PERCENT", "exit with status 1 if any error is larger"},
+    };
+    validate.examples = {
+        {"hcasim validate", "See how far the model is from published measurements"},
+        {"hcasim validate --profile cx3-fdr --plot rack.svg rack.txt",
+         "Test a profile against your own cluster"},
+    };
+    validate.execute = execute_validate;
+    return validate;
+}
+
+}  // namespace hcasim::cli

@@ -1,0 +1,165 @@
+#include "tools/trace/analysis/analysis.h"
+
+#include "tools/trace/analysis/critical_path.h"
+#include "tools/trace/analysis/limit.h"
+#include "tools/trace/names.h"
+
+namespace hcasim::trace {
+namespace {
+
+constexpr std::size_t sample_size = 512;
+constexpr std::size_t stays_of_example = 240;
+constexpr std::size_t remembered_flights = 16384;
+constexpr int no_node = -1;
+
+void add_totals(StageTotals& totals, const StageTotals& more) {
+    totals.count += more.count;
+    totals.bytes += more.bytes;
+    add_time(totals.waiting, more.waiting);
+    add_time(totals.service, more.service);
+}
+
+// A long message keeps its first and last stays, which is all that a picture can show.
+std::shared_ptr<const Request> as_example(Request&& request) {
+    std::vector<Stay>& stays = request.stays;
+    if (stays.size() > stays_of_example) {
+        stays.erase(stays.begin() + stays_of_example / 2, stays.end() - stays_of_example / 2);
+        stays.shrink_to_fit();
+    }
+    return std::make_shared<const Request>(std::move(request));
+}
+
+}  // namespace
+
+Analysis::Analysis(const RunDescription& run, const Question& question)
+    : question_(question),
+      assembler_([this](Request&& request) { take(std::move(request)); }),
+      active_(remembered_flights) {
+    findings_.run = run;
+}
+
+void Analysis::record(const Probe& probe) {
+    count(probe);
+    if (probe.resource.block == Block::cpu && std::string_view(probe.stage) == "post_send" &&
+        findings_.posted++ == 0) {
+        findings_.first_post = probe.queued;
+    }
+    if (is_during_traffic(probe)) {
+        utilisation_.add(probe);
+    }
+    assembler_.add(probe);
+}
+
+// Cores also work when nothing is in flight, to fill receive queues or to connect. That is no part of a
+// stream.
+bool Analysis::is_during_traffic(const Probe& probe) {
+    constexpr Time follow_up = std::chrono::microseconds(2);
+    constexpr std::uint32_t management_qpn = 1;
+    if (queue_of(probe.request) == WorkQueue::send && queue_number_of(probe.request) != management_qpn) {
+        traffic_until_ = std::max(traffic_until_, probe.ended + follow_up);
+    }
+    return probe.resource.block != Block::cpu || probe.started < traffic_until_;
+}
+
+void Analysis::count(const Probe& probe) {
+    RawCounters& counters =
+        counters_[probe.resource.block == Block::fabric_switch ? no_node : probe.resource.node];
+    add_totals(counters.stages[probe.stage], {1, probe.bytes, std::max(probe.started - probe.queued, Time{}),
+                                              std::max(probe.ended - probe.started, Time{})});
+    if (const Evidence& packet = probe.evidence; packet.kind == Evidence::Kind::packet) {
+        const auto headers = ib::decode(packet.data, packet.size);
+        ++counters.packets[headers ? packet_name(*headers) : "unknown"];
+    }
+}
+
+void Analysis::take(Request&& request) {
+    const bool has_path = find_critical_path(request, question_.until);
+    note_flight(request);
+    if (!has_path) {
+        return;
+    }
+    findings_.latency.add(request.latency);
+    findings_.latency_by_opcode[opcode_name(request.wqe.opcode)].add(request.latency);
+    for (const Step& step : request.steps) {
+        if (step.waiting > Time{}) {
+            add_time(findings_.path_waiting[step.stage], step.waiting);
+        }
+    }
+    keep_example(std::move(request));
+}
+
+void Analysis::note_flight(const Request& request) {
+    if (request.retired <= request.posted) {
+        return;
+    }
+    active_.add(request.posted, request.retired);
+    flight_ns_ += to_ns(request.retired - request.posted);
+    senders_.insert(request.node);
+    if (request.failed) {
+        ++findings_.failed;
+    } else if (request.is_through) {
+        ++findings_.carried;
+        findings_.bytes += request.wqe.bytes;
+    }
+}
+
+// Reservoir sampling, with a fixed seed so that the same run gives the same example.
+void Analysis::keep_example(Request&& request) {
+    const auto seen = static_cast<std::uint64_t>(findings_.latency.count());
+    const std::size_t slot = seen <= sample_size ? seen - 1 : random_() % seen;
+    const bool is_slowest = !findings_.slowest || request.latency > findings_.slowest->latency;
+    const bool is_chosen = question_.request != RequestId::none && !findings_.chosen &&
+                           (request.id == question_.request || request.receive == question_.request);
+    if (slot >= sample_size && !is_slowest && !is_chosen) {
+        return;
+    }
+    const std::shared_ptr<const Request> example = as_example(std::move(request));
+    if (slot < sample_size) {
+        sample_.resize(std::max(sample_.size(), slot + 1));
+        sample_[slot] = example;
+    }
+    findings_.slowest = is_slowest ? example : findings_.slowest;
+    findings_.chosen = is_chosen ? example : findings_.chosen;
+}
+
+void Analysis::join_counters() {
+    for (const auto& [node, raw] : counters_) {
+        for (Counters* joined : {&findings_.counters, &findings_.node_counters[node]}) {
+            for (const auto& [stage, totals] : raw.stages) {
+                add_totals(joined->stages[stage], totals);
+            }
+            for (const auto& [packet, count] : raw.packets) {
+                joined->packets[packet] += count;
+            }
+        }
+    }
+    findings_.node_counters.erase(no_node);
+}
+
+Findings Analysis::conclude(const RunEnd& end) {
+    assembler_.hand_on_all();
+    join_counters();
+    findings_.end = end;
+    const Time median = findings_.latency.quantile(0.5);
+    const auto typical =
+        std::min_element(sample_.begin(), sample_.end(), [&](const auto& one, const auto& other) {
+            return std::chrono::abs(one->latency - median) < std::chrono::abs(other->latency - median);
+        });
+    findings_.typical = typical != sample_.end() ? *typical : nullptr;
+    if (question_.request != RequestId::none) {
+        findings_.shown = findings_.chosen;
+        findings_.role = "The chosen request";
+    } else {
+        findings_.shown = question_.shows_slowest ? findings_.slowest : findings_.typical;
+        findings_.role = question_.shows_slowest ? "The slowest request" : "A typical request";
+    }
+    findings_.active = active_.total();
+    if (!senders_.empty()) {
+        findings_.in_flight = flight_ns_ / to_ns(findings_.active) / static_cast<double>(senders_.size());
+    }
+    findings_.loads = utilisation_.loads(findings_.active);
+    findings_.limit = find_limit(findings_);
+    return std::move(findings_);
+}
+
+}  // namespace hcasim::trace

@@ -1,0 +1,253 @@
+#include "tools/trace/analysis/critical_path.h"
+
+#include <boost/algorithm/string/predicate.hpp>
+#include <tuple>
+
+#include "hcasim/mlx4/cqe.h"
+
+namespace hcasim::trace {
+namespace {
+
+// The stays at which a request's path can begin or end.
+struct Landmarks {
+    const Stay* post = nullptr;
+    const Stay* wqe = nullptr;
+    const Stay* packet = nullptr;
+    const Stay* written = nullptr;
+    const Stay* last_packet = nullptr;  // of the message, when it left
+    const Stay* send_cqe = nullptr;
+    const Stay* send_poll = nullptr;
+    const Stay* receive_cqe = nullptr;
+    const Stay* receive_poll = nullptr;
+
+    explicit Landmarks(const Request& request) {
+        for (const Stay& stay : request.stays) {
+            if (stay.evidence == Evidence::Kind::send_wqe) {
+                wqe = &stay;
+            } else if (stay.evidence == Evidence::Kind::packet) {
+                note_packet(stay);
+            } else if (stay.evidence == Evidence::Kind::cqe) {
+                (stay.of_receive ? receive_cqe : send_cqe) = &stay;
+            } else if (stay.stage == "poll") {
+                (stay.of_receive ? receive_poll : send_poll) = &stay;
+            } else if (stay.stage == "post_send") {
+                post = &stay;
+            } else if (stay.stage == "payload_write") {
+                written = &stay;
+            }
+        }
+    }
+
+    void note_packet(const Stay& stay) {
+        packet = packet != nullptr ? packet : &stay;
+        const auto headers = decode_head(stay.data, stay.bytes);
+        if (headers && !ib::is_response(headers->operation) && ib::ends_message(headers->operation) &&
+            last_packet == nullptr) {
+            last_packet = &stay;
+        }
+    }
+};
+
+bool is_error(const Stay* cqe) {
+    return cqe != nullptr && read_at<mlx4::Cqe>(cqe->data).is_error();
+}
+
+std::pair<const Stay*, std::string_view> find_end(const Request& request, const Landmarks& marks,
+                                                  Until until) {
+    if (until == Until::delivery && !request.failed) {
+        if (marks.receive_cqe != nullptr) {
+            return marks.receive_poll != nullptr
+                       ? std::pair{marks.receive_poll, "the receiver has polled its completion"}
+                       : std::pair{marks.receive_cqe, "the receiver's CQE is in memory"};
+        }
+        if (request.wqe.opcode == mlx4::Opcode::write && marks.written != nullptr &&
+            marks.last_packet != nullptr && marks.written->queued >= marks.last_packet->ended) {
+            return {marks.written, "its data is in the responder's memory"};
+        }
+    }
+    if (marks.send_cqe != nullptr) {
+        return marks.send_poll != nullptr ? std::pair{marks.send_poll, "the sender has polled its completion"}
+                                          : std::pair{marks.send_cqe, "the sender's CQE is in memory"};
+    }
+    const bool fetches = request.wqe.opcode == mlx4::Opcode::read || mlx4::is_atomic(request.wqe.opcode);
+    if (until == Until::delivery && fetches && marks.written != nullptr &&
+        marks.written->resource.node == request.node) {
+        return {marks.written, "its data is in the requester's memory"};
+    }
+    return {nullptr, ""};
+}
+
+class PathFinder {
+public:
+    PathFinder(const Request& request, const Stay& post) : post_(post) {
+        for (const Stay& stay : request.stays) {
+            if (stay.ended > stay.queued && stay.ended > post.queued) {
+                by_end_.push_back(&stay);
+            }
+            if (stay.stage == "rnr_timer" || stay.stage == "ack_timeout" ||
+                boost::starts_with(stay.stage, "drop_")) {
+                setbacks_.push_back(&stay);
+            }
+        }
+        std::sort(by_end_.begin(), by_end_.end(), [](const Stay* one, const Stay* other) {
+            return std::tie(one->ended, one) < std::tie(other->ended, other);
+        });
+    }
+
+    // Each turn accounts for the time back to `reached`, so the steps leave no gap and never overlap.
+    std::vector<Step> walk_back_from(const Stay& end) {
+        Time reached = end.ended;
+        for (const Stay* stay = &end; stay != nullptr;) {
+            // A fetch may be under way before the WQE that it will find has been written.
+            const bool awaits_post = stay->resource.block != Block::cpu && reached > post_.ended;
+            const Time floor = awaits_post ? post_.ended : post_.queued;
+            const Time started = std::clamp(stay->started, floor, reached);
+            const Stay* before = predecessor(*stay, std::min(started, reached - Time{1}));
+            const Time ready = before != nullptr ? before->ended : post_.queued;
+            path_.push_back({stay->stage, stay->resource, 0, Time{}, reached - started});
+            account_for_wait(*stay, before, ready, started);
+            reached = ready;
+            stay = before;
+        }
+        return merged();
+    }
+
+private:
+    // Stages chain: one is queued when another ends. Failing that, it is the last that ended in time.
+    const Stay* predecessor(const Stay& stay, Time latest) const {
+        const auto ending_by = [&](Time time) {
+            return std::make_reverse_iterator(std::partition_point(
+                by_end_.begin(), by_end_.end(), [&](const Stay* each) { return each->ended <= time; }));
+        };
+        const auto merit = [&](const Stay* each) {
+            return std::tuple{each->ended > each->started, each != &post_, each < &stay};
+        };
+        const auto best_ending_at = [&](Time time) {
+            const Stay* best = nullptr;
+            for (auto each = ending_by(time); each != by_end_.rend() && (*each)->ended == time; ++each) {
+                best = best == nullptr || merit(*each) > merit(best) ? *each : best;
+            }
+            return best;
+        };
+        if (const Stay* exact = stay.queued <= latest ? best_ending_at(stay.queued) : nullptr) {
+            return exact;
+        }
+        const auto last = std::find_if(ending_by(latest), by_end_.rend(),
+                                       [&](const Stay* each) { return may_precede(*each, stay); });
+        if (last == by_end_.rend()) {
+            return nullptr;
+        }
+        return *last == &post_ ? best_ending_at(post_.ended) : *last;
+    }
+
+    static bool may_precede(const Stay& earlier, const Stay& later) {
+        if (later.stage == "poll" || later.stage == "interrupt") {
+            return earlier.of_receive == later.of_receive &&
+                   (earlier.stage == "cqe_write" || earlier.stage == "interrupt");
+        }
+        // The driver's last steps come after the doorbell, and hold nothing up.
+        return earlier.stage != "stamp" && earlier.stage != "unlock" &&
+               (earlier.resource.node == later.resource.node || later.resource.block == Block::link ||
+                later.resource.block == Block::fabric_switch);
+    }
+
+    // Names the time from `ready` until `stay` started.
+    void account_for_wait(const Stay& stay, const Stay* before, Time ready, Time started) {
+        const Stay* setback =
+            stay.resource.block == Block::processing_unit ? last_setback(ready, started) : nullptr;
+        if (setback != nullptr) {
+            const bool is_timer = !boost::starts_with(setback->stage, "drop_");
+            const Time resumed = is_timer ? setback->ended : started;
+            path_.back().waiting = started - resumed;
+            path_.push_back(
+                {is_timer ? setback->stage : "await_resend", stay.resource, 0, resumed - ready, {}});
+            return;
+        }
+        const Time queued = std::clamp(stay.queued, ready, std::max(ready, started));
+        path_.back().waiting = started - queued;
+        if (queued > ready) {
+            path_.push_back({name_of_gap(before, stay), stay.resource, 0, queued - ready, {}});
+        }
+    }
+
+    const Stay* last_setback(Time from, Time to) const {
+        const Stay* last = nullptr;
+        for (const Stay* setback : setbacks_) {
+            last = setback->ended > from && setback->ended <= to ? setback : last;
+        }
+        return last;
+    }
+
+    // Time in which no block held the request.
+    static std::string_view name_of_gap(const Stay* before, const Stay& stay) {
+        const Block block = stay.resource.block;
+        if (stay.stage == "poll") {
+            return before != nullptr && before->stage == "interrupt" ? "wake_up" : "await_poll";
+        }
+        if (stay.stage == "interrupt" || block == Block::msix) {
+            return before != nullptr && before->stage == "cqe_write" ? "await_event" : "await_completion";
+        }
+        if (block == Block::cpu || block == Block::doorbell || block == Block::wqe_fetch) {
+            return "await_fetch";
+        }
+        return block == Block::cq ? "await_completion" : "untraced";
+    }
+
+    // Turns the path round, and joins the visits that a long message's packets paid to one stage.
+    std::vector<Step> merged() const {
+        std::vector<Step> steps;
+        int leg = 0;
+        for (auto visit = path_.rbegin(); visit != path_.rend(); ++visit) {
+            leg += visit->stage == "receive_packet" ? 1 : 0;
+            const auto known = std::find_if(steps.begin(), steps.end(), [&](const Step& step) {
+                return step.leg == leg && step.stage == visit->stage;
+            });
+            if (known != steps.end()) {
+                known->waiting += visit->waiting;
+                known->service += visit->service;
+            } else if (visit->total() > Time{}) {
+                steps.emplace_back(*visit).leg = leg;
+            }
+        }
+        return steps;
+    }
+
+    const Stay& post_;
+    std::vector<const Stay*> by_end_;
+    std::vector<const Stay*> setbacks_;
+    std::vector<Step> path_;  // from the end backwards
+};
+
+}  // namespace
+
+bool find_critical_path(Request& request, Until until) {
+    const Landmarks marks(request);
+    if (marks.post == nullptr || marks.wqe == nullptr) {
+        return false;
+    }
+    const auto headers =
+        marks.packet != nullptr ? decode_head(marks.packet->data, marks.packet->bytes) : std::nullopt;
+    request.datagram = headers && headers->transport == ib::Transport::ud;
+    request.wqe = summarise_wqe(marks.wqe->data, request.datagram);
+    request.failed = is_error(marks.send_cqe);
+    request.node = marks.post->resource.node;
+    request.posted = marks.post->queued;
+    request.retired = request.posted;
+    for (const Stay& stay : request.stays) {
+        if (!stay.of_receive || stay.resource.block != Block::cpu) {
+            request.retired = std::max(request.retired, stay.ended);
+        }
+    }
+
+    request.is_through = find_end(request, marks, Until::delivery).first != nullptr;
+    const auto [end, ending] = find_end(request, marks, until);
+    if (end == nullptr || end->ended <= request.posted) {
+        return false;
+    }
+    request.ending = ending;
+    request.latency = end->ended - request.posted;
+    request.steps = PathFinder(request, *marks.post).walk_back_from(*end);
+    return true;
+}
+
+}  // namespace hcasim::trace

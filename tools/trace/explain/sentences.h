@@ -1,0 +1,22 @@
+// What the text and the report both say about a run.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/trace/analysis/findings.h"
+
+namespace hcasim::trace {
+
+// Such as "SEND of 2 bytes, inline".
+std::string describe_work(const Request& request);
+// Such as "posted on node 1 at 441.250 ms".
+std::string describe_post(const Request& request);
+std::string describe_latencies(const Findings& findings);
+// Such as "9.06 M requests/s, 72.5 MB/s".
+std::string describe_rate(const Findings& findings);
+std::string describe_limit(const Limit& limit);
+// What a reader must know before trusting the figures.
+std::vector<std::string> reservations(const Findings& findings);
+
+}  // namespace hcasim::trace

@@ -1,0 +1,242 @@
+#include "tools/trace/explain/statistics.h"
+
+#include <rapidjson/prettywriter.h>
+#include <rapidjson/stringbuffer.h>
+
+#include <type_traits>
+
+#include "tools/trace/analysis/stages.h"
+#include "tools/trace/explain/comparison.h"
+#include "tools/trace/json_text.h"
+#include "tools/trace/names.h"
+
+namespace hcasim::trace {
+namespace {
+
+class StatisticsWriter {
+public:
+    StatisticsWriter() {
+        writer_.SetIndent(' ', 2);
+        writer_.SetMaxDecimalPlaces(6);
+    }
+
+    std::string text() const { return std::string(buffer_.GetString(), buffer_.GetSize()) + '\n'; }
+
+    void write(const Findings& findings) {
+        writer_.StartObject();
+        member("format", statistics_format);
+        member("hcasim_version", findings.run.hcasim_version);
+        member("command_line", findings.run.command_line);
+        member("complete", findings.end.complete);
+        member("partial", findings.run.partial);
+        member("end_ps", findings.end.time);
+        write_traffic(findings);
+        member("latency", findings.latency);
+        member("latency_by_opcode", findings.latency_by_opcode);
+        member("limit", findings.limit);
+        member("resources", findings.loads);
+        member("typical", findings.typical);
+        member("slowest", findings.slowest);
+        if (findings.chosen) {
+            member("chosen", findings.chosen);
+        }
+        write_counters(findings.counters);
+        write("nodes");
+        writer_.StartArray();
+        for (int node = 0; node < findings.run.nodes; ++node) {
+            const auto counters = findings.node_counters.find(node);
+            writer_.StartObject();
+            member("node", node);
+            write_counters(counters != findings.node_counters.end() ? counters->second : Counters{});
+            writer_.EndObject();
+        }
+        writer_.EndArray();
+        writer_.EndObject();
+    }
+
+    void write(const Findings& a, const Findings& b) {
+        writer_.StartObject();
+        member("format", statistics_format);
+        member("verdict", verdict(a, b));
+        member("stages", pair_steps(*a.shown, *b.shown));
+        member("a", a);
+        member("b", b);
+        writer_.EndObject();
+    }
+
+private:
+    template <typename Value>
+    void member(std::string_view key, const Value& value) {
+        write(key);
+        write(value);
+    }
+
+    // Through JsonText, which takes any bytes.
+    void write(std::string_view text) {
+        JsonText json;
+        const std::string_view quoted = json.string(text).view();
+        writer_.RawValue(quoted.data(), quoted.size(), rapidjson::kStringType);
+    }
+    void write(Time time) { writer_.Int64(time.count()); }
+
+    template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
+    void write(Number number) {
+        if constexpr (std::is_same_v<Number, bool>) {
+            writer_.Bool(number);
+        } else if constexpr (std::is_integral_v<Number>) {
+            writer_.Int64(number);
+        } else {
+            writer_.Double(number);
+        }
+    }
+
+    template <typename Value>
+    void write(const std::vector<Value>& values) {
+        writer_.StartArray();
+        for (const Value& value : values) {
+            write(value);
+        }
+        writer_.EndArray();
+    }
+
+    template <typename Value>
+    void write(const std::map<std::string_view, Value>& values) {
+        writer_.StartObject();
+        for (const auto& [key, value] : values) {
+            member(key, value);
+        }
+        writer_.EndObject();
+    }
+
+    void write_traffic(const Findings& findings) {
+        member("posted", findings.posted);
+        member("carried", findings.carried);
+        member("failed", findings.failed);
+        member("bytes", findings.bytes);
+        member("first_post_ps", findings.first_post);
+        member("active_ps", findings.active);
+        member("requests_per_second", findings.per_second(findings.carried));
+        member("bytes_per_second", findings.per_second(findings.bytes));
+        member("in_flight", findings.in_flight);
+    }
+
+    void write_counters(const Counters& counters) {
+        member("packets", counters.packets);
+        member("stages", counters.stages);
+    }
+
+    void write(const StageTotals& totals) {
+        writer_.StartObject();
+        member("count", totals.count);
+        member("bytes", totals.bytes);
+        member("waiting_ps", totals.waiting);
+        member("service_ps", totals.service);
+        writer_.EndObject();
+    }
+
+    void write(const Distribution& latency) {
+        writer_.StartObject();
+        member("count", latency.count());
+        member("min_ps", latency.quantile(0));
+        member("median_ps", latency.quantile(0.5));
+        member("mean_ps", latency.mean());
+        member("p99_ps", latency.quantile(0.99));
+        member("p999_ps", latency.quantile(0.999));
+        member("max_ps", latency.most());
+        writer_.EndObject();
+    }
+
+    void write_load(const Load& load) {
+        if (load.resource.block != Block::fabric_switch) {
+            member("node", load.resource.node);
+            member("adapter", load.resource.adapter);
+        }
+        member("unit", load.kind->unit < 0 ? load.resource.unit : 0);
+        member("busy_ps", load.busy);
+        member("utilisation", load.utilisation);
+    }
+
+    void write(const Load& load) {
+        writer_.StartObject();
+        member("resource", load.kind->key);
+        write_load(load);
+        writer_.EndObject();
+    }
+
+    void write(const std::optional<Limit>& limit) {
+        if (!limit) {
+            writer_.Null();
+            return;
+        }
+        writer_.StartObject();
+        member("resource", limit->key);
+        if (limit->load) {
+            write_load(*limit->load);
+        }
+        member("description", limit->title + ": " + limit->reason);
+        member("remedy", limit->remedy);
+        writer_.EndObject();
+    }
+
+    void write_stage(const Step& step) {
+        member("stage", step.stage);
+        member("layer", key_of(layer_of(step.stage, step.resource)));
+        member("leg", step.leg);
+    }
+
+    void write(const Step& step) {
+        writer_.StartObject();
+        write_stage(step);
+        if (step.resource.block != Block::fabric_switch) {
+            member("node", step.resource.node);
+        }
+        member("waiting_ps", step.waiting);
+        member("service_ps", step.service);
+        writer_.EndObject();
+    }
+
+    void write(const StepPair& pair) {
+        writer_.StartObject();
+        write_stage(pair.step);
+        member("a_ps", pair.a);
+        member("b_ps", pair.b);
+        writer_.EndObject();
+    }
+
+    void write(const std::shared_ptr<const Request>& request) {
+        if (!request) {
+            writer_.Null();
+            return;
+        }
+        writer_.StartObject();
+        member("request", name_of(request->id));
+        member("opcode", opcode_name(request->wqe.opcode));
+        member("bytes", request->wqe.bytes);
+        member("inline", request->wqe.is_inline);
+        member("failed", request->failed);
+        member("node", request->node);
+        member("posted_ps", request->posted);
+        member("latency_ps", request->latency);
+        member("path", request->steps);
+        writer_.EndObject();
+    }
+
+    rapidjson::StringBuffer buffer_;
+    rapidjson::PrettyWriter<rapidjson::StringBuffer> writer_{buffer_};
+};
+
+}  // namespace
+
+std::string statistics_json(const Findings& findings) {
+    StatisticsWriter writer;
+    writer.write(findings);
+    return writer.text();
+}
+
+std::string comparison_json(const Findings& a, const Findings& b) {
+    StatisticsWriter writer;
+    writer.write(a, b);
+    return writer.text();
+}
+
+}  // namespace hcasim::trace

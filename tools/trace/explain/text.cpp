@@ -1,0 +1,131 @@
+#include "tools/trace/explain/text.h"
+
+#include <fmt/core.h>
+
+#include "tools/trace/analysis/stages.h"
+#include "tools/trace/explain/comparison.h"
+#include "tools/trace/explain/sentences.h"
+#include "tools/trace/explain/wording.h"
+#include "tools/trace/names.h"
+
+namespace hcasim::trace {
+namespace {
+
+constexpr std::size_t busiest_listed = 6;
+
+using TextRow = std::vector<std::string>;
+
+// `alignments` has '<' or '>' for each column.
+std::string text_table(const std::vector<TextRow>& rows, std::string_view alignments) {
+    std::vector<std::size_t> widths(alignments.size());
+    for (const TextRow& row : rows) {
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            widths[column] = std::max(widths[column], row[column].size());
+        }
+    }
+    std::string text;
+    for (const TextRow& row : rows) {
+        std::string line;
+        for (std::size_t column = 0; column < row.size(); ++column) {
+            const std::string padding(widths[column] - row[column].size(), ' ');
+            line += "  ";
+            line += alignments[column] == '<' ? row[column] + padding : padding + row[column];
+        }
+        text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
+    }
+    return text;
+}
+
+std::string ns_or_blank(Time time) {
+    return time == Time{} ? "" : exact_ns(time);
+}
+
+std::string signed_ns(Time time) {
+    return (time > Time{} ? "+" : "") + ns_or_blank(time);
+}
+
+std::string path_table(const Request& request) {
+    std::vector<TextRow> rows = {{"where", "stage", "waiting ns", "service ns", "share"}};
+    Step sum;
+    for (const Step& step : request.steps) {
+        rows.push_back({place_of(step), std::string(step.stage), ns_or_blank(step.waiting),
+                        ns_or_blank(step.service), percent(to_ns(step.total()) / to_ns(request.latency)),
+                        std::string(meaning_of(step.stage))});
+        sum.waiting += step.waiting;
+        sum.service += step.service;
+    }
+    rows.push_back({"", "total", exact_ns(sum.waiting), exact_ns(sum.service), "",
+                    "= " + exact_ns(request.latency) + " ns"});
+    return text_table(rows, "<<>>><");
+}
+
+std::string layer_shares(const Request& request) {
+    const std::map<Layer, Time> totals = time_by_layer(request);
+    std::vector<std::string> shares;
+    shares.reserve(totals.size());
+    for (const auto& [layer, total] : totals) {
+        shares.push_back(fmt::format("{} {}", title_of(layer), rounded(total)));
+    }
+    return "By layer: " + listed(shares) + ".\n";
+}
+
+std::string stream_section(const Findings& findings, const Limit& limit) {
+    std::vector<TextRow> rows = {{"busy", "resource"}};
+    for (std::size_t index = 0; index < std::min(busiest_listed, findings.loads.size()); ++index) {
+        rows.push_back({percent(findings.loads[index].utilisation), findings.loads[index].title()});
+    }
+    return fmt::format("A stream: {}, with {:.1f} in flight.\n{}\n{}\n\n{}\n", describe_rate(findings),
+                       findings.in_flight, describe_limit(limit), limit.remedy, text_table(rows, "><"));
+}
+
+std::string run_section(const Findings& findings, std::string_view label) {
+    const std::string indent(label.size(), ' ');
+    std::string text = fmt::format("{}{}\n{}{}\n", label, shell_line(findings.run.command_line), indent,
+                                   describe_latencies(findings));
+    for (const std::string& note : reservations(findings)) {
+        text += fmt::format("{}{}\n", indent, note);
+    }
+    return text;
+}
+
+std::string compared_run_section(const Findings& findings, std::string_view label) {
+    std::string text = run_section(findings, label);
+    if (findings.limit) {
+        text +=
+            fmt::format("   A stream: {}. {}\n", describe_rate(findings), describe_limit(*findings.limit));
+    }
+    return text + fmt::format("   {}, {}: {}, until {}.\n", findings.role, name_of(findings.shown->id),
+                              describe_work(*findings.shown), findings.shown->ending);
+}
+
+}  // namespace
+
+std::string explanation(const Findings& findings) {
+    const Request& request = *findings.shown;
+    return fmt::format("{}\n{}{}, {}: {}, {}.\nFrom ibv_post_send until {}:\n\n{}\n{}",
+                       run_section(findings, ""),
+                       findings.limit ? stream_section(findings, *findings.limit) : "", findings.role,
+                       name_of(request.id), describe_work(request), describe_post(request), request.ending,
+                       path_table(request), layer_shares(request));
+}
+
+std::string comparison(const Findings& a, const Findings& b) {
+    std::string text = compared_run_section(a, "A: ") + compared_run_section(b, "B: ");
+    for (const std::string& change : changed_parameters(a.run, b.run)) {
+        text += fmt::format("Parameter {}.\n", change);
+    }
+    std::vector<TextRow> rows = {{"where", "stage", "A ns", "B ns", "B - A"}};
+    for (const StepPair& pair : pair_steps(*a.shown, *b.shown)) {
+        const Layer layer = layer_of(pair.step.stage, pair.step.resource);
+        const char* const side = pair.step.leg % 2 == 0 ? "requester " : "responder ";
+        rows.push_back({(layer == Layer::wire ? "" : side) + std::string(title_of(layer)),
+                        std::string(pair.step.stage), ns_or_blank(pair.a), ns_or_blank(pair.b),
+                        signed_ns(pair.change()),
+                        std::string(pair.a != pair.b ? meaning_of(pair.step.stage) : "")});
+    }
+    rows.push_back({"", "total", exact_ns(a.shown->latency), exact_ns(b.shown->latency),
+                    signed_ns(b.shown->latency - a.shown->latency)});
+    return fmt::format("{}\n{}\n{}\n", text, text_table(rows, "<<>>><"), verdict(a, b));
+}
+
+}  // namespace hcasim::trace

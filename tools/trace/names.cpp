@@ -1,0 +1,129 @@
+#include "tools/trace/names.h"
+
+#include <array>
+#include <charconv>
+
+namespace hcasim::trace {
+namespace {
+
+constexpr std::array<std::string_view, 4> queue_names = {":none:", ":sq:", ":rq:", ":srq:"};
+
+// The enumerators count from 0, and name_of() calls the first value beyond them "unknown".
+template <typename Enum>
+std::optional<Enum> parse_enumerator(std::string_view name) {
+    for (int value = 0; name_of(static_cast<Enum>(value)) != "unknown"; ++value) {
+        if (name_of(static_cast<Enum>(value)) == name) {
+            return static_cast<Enum>(value);
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<std::uint32_t> take_number(std::string_view& text, std::uint32_t highest) {
+    std::uint32_t number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+    return error == std::errc{} && number <= highest ? std::optional{number} : std::nullopt;
+}
+
+bool take_text(std::string_view& text, std::string_view expected) {
+    const bool found = text.substr(0, expected.size()) == expected;
+    text.remove_prefix(found ? expected.size() : 0);
+    return found;
+}
+
+}  // namespace
+
+std::string_view name_of(Block block) {
+    switch (block) {
+        case Block::cpu:
+            return "cpu";
+        case Block::pcie_down:
+            return "pcie_down";
+        case Block::pcie_up:
+            return "pcie_up";
+        case Block::host_memory:
+            return "host_memory";
+        case Block::doorbell:
+            return "doorbell";
+        case Block::wqe_fetch:
+            return "wqe_fetch";
+        case Block::processing_unit:
+            return "processing_unit";
+        case Block::cache:
+            return "cache";
+        case Block::gather:
+            return "gather";
+        case Block::transport:
+            return "transport";
+        case Block::scatter:
+            return "scatter";
+        case Block::cq:
+            return "cq";
+        case Block::eq:
+            return "eq";
+        case Block::msix:
+            return "msix";
+        case Block::link:
+            return "link";
+        case Block::fabric_switch:
+            return "switch";
+    }
+    return "unknown";
+}
+
+std::string_view name_of(Evidence::Kind kind) {
+    switch (kind) {
+        case Evidence::Kind::none:
+            return "none";
+        case Evidence::Kind::send_wqe:
+            return "send_wqe";
+        case Evidence::Kind::receive_wqe:
+            return "receive_wqe";
+        case Evidence::Kind::packet:
+            return "packet";
+        case Evidence::Kind::cqe:
+            return "cqe";
+        case Evidence::Kind::eqe:
+            return "eqe";
+    }
+    return "unknown";
+}
+
+void append_name(JsonText& text, RequestId request) {
+    text.integer(static_cast<std::int64_t>(static_cast<std::uint64_t>(request) >> 54));
+    text.raw(queue_names.at(static_cast<std::size_t>(queue_of(request))));
+    text.integer(queue_number_of(request)).raw(":").integer(sequence_of(request));
+}
+
+std::string name_of(RequestId request) {
+    JsonText text;
+    append_name(text, request);
+    return std::string(text.view());
+}
+
+std::optional<Block> parse_block(std::string_view name) {
+    return parse_enumerator<Block>(name);
+}
+
+std::optional<Evidence::Kind> parse_evidence_kind(std::string_view name) {
+    return parse_enumerator<Evidence::Kind>(name);
+}
+
+std::optional<RequestId> parse_request(std::string_view name) {
+    const std::optional<std::uint32_t> lid = take_number(name, 0x3ff);
+    for (const WorkQueue queue : {WorkQueue::send, WorkQueue::receive, WorkQueue::shared_receive}) {
+        if (lid && take_text(name, queue_names.at(static_cast<std::size_t>(queue)))) {
+            const std::optional<std::uint32_t> number = take_number(name, 0xffffff);
+            const std::optional<std::uint32_t> sequence =
+                take_text(name, ":") ? take_number(name, 0xfffffff) : std::nullopt;
+            if (number && sequence && name.empty()) {
+                return request_id(static_cast<std::uint16_t>(*lid), queue, *number, *sequence);
+            }
+            break;
+        }
+    }
+    return std::nullopt;
+}
+
+}  // namespace hcasim::trace

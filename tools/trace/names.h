@@ -1,0 +1,35 @@
+// The words by which traces name blocks, evidence and requests. Readers rely on them: never change one.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "hcasim/probe.h"
+#include "tools/trace/json_text.h"
+
+namespace hcasim::trace {
+
+std::string_view name_of(Block block);
+std::string_view name_of(Evidence::Kind kind);
+
+// "LID:QUEUE:NUMBER:SEQUENCE", such as "1:sq:72:5". As a number it would not fit a JSON reader's double.
+std::string name_of(RequestId request);
+void append_name(JsonText& text, RequestId request);
+
+std::optional<Block> parse_block(std::string_view name);
+std::optional<Evidence::Kind> parse_evidence_kind(std::string_view name);
+std::optional<RequestId> parse_request(std::string_view name);
+
+// These take apart what request_id() put together.
+constexpr WorkQueue queue_of(RequestId request) {
+    return static_cast<WorkQueue>(static_cast<std::uint64_t>(request) >> 52 & 3);
+}
+constexpr std::uint32_t queue_number_of(RequestId request) {
+    return static_cast<std::uint64_t>(request) >> 28 & 0xffffffU;
+}
+constexpr std::uint32_t sequence_of(RequestId request) {
+    return static_cast<std::uint64_t>(request) & 0xfffffffU;
+}
+
+}  // namespace hcasim::trace

@@ -1,0 +1,27 @@
+// Streams each packet, as it leaves its adapter, to a capture that Wireshark decodes as InfiniBand.
+#pragma once
+
+#include <string>
+
+#include "tools/trace/output.h"
+#include "tools/trace/trace_file.h"
+
+namespace hcasim::trace {
+
+class PcapWriter : public Output {
+public:
+    explicit PcapWriter(const std::string& path);
+
+    void record(const Probe& probe) override;
+    void finish(const RunEnd& end) override;
+
+private:
+    void put_little_endian(std::uint64_t value, int bytes);
+    void put_big_endian(std::uint64_t value, int bytes);
+    void flush();
+
+    TraceFile file_;
+    std::string pending_;  // only whole records, so that a capture that breaks off still opens
+};
+
+}  // namespace hcasim::trace

@@ -1,0 +1,20 @@
+// The figures of a report, each a fragment of HTML.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "tools/trace/analysis/findings.h"
+
+namespace hcasim::trace {
+
+// Any bytes as text, for an element or a quoted attribute.
+std::string html_text(std::string_view bytes);
+
+std::string waterfall_figure(const Request& request);
+std::string ladder_figure(const Request& request);
+std::string histogram_figure(const Distribution& latency);
+std::string utilisation_figure(const Findings& findings);
+std::string evidence_figure(const Request& request);
+
+}  // namespace hcasim::trace

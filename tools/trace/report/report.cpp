@@ -1,0 +1,107 @@
+#include "tools/trace/report/report.h"
+
+#include <fmt/core.h>
+
+#include "tools/trace/explain/sentences.h"
+#include "tools/trace/explain/wording.h"
+#include "tools/trace/names.h"
+#include "tools/trace/report/figures.h"
+
+namespace hcasim::trace {
+namespace {
+
+constexpr std::string_view report_style =
+#include "report_style.inc"
+    ;
+
+std::string report_section(std::string_view id, std::string_view title, std::string_view caption,
+                           const std::string& figure) {
+    return fmt::format("<section id=\"{}\"><h2>{}</h2>\n<p>{}</p>\n{}</section>\n", id, title,
+                       html_text(caption), figure);
+}
+
+std::string path_caption(std::string_view role, const Request& request) {
+    return fmt::format("{}, {}, from ibv_post_send until {}.", role, name_of(request.id), request.ending);
+}
+
+std::string callouts(const Findings& findings) {
+    std::string html;
+    if (const std::optional<Limit>& limit = findings.limit) {
+        html += fmt::format("<p class=\"callout\"><b>{}</b> {}</p>\n", html_text(describe_limit(*limit)),
+                            html_text(limit->remedy));
+    }
+    for (const std::string& note : reservations(findings)) {
+        html += fmt::format("<p class=\"callout\">{}</p>\n", html_text(note));
+    }
+    return html;
+}
+
+std::string request_sections(const Findings& findings, const Request& request) {
+    std::string html =
+        fmt::format("<section id=\"waterfall\"><p>{}</p>\n{}",
+                    html_text(path_caption(findings.role, request)), waterfall_figure(request));
+    if (const Request& slowest = *findings.slowest; slowest.latency > request.latency) {
+        html +=
+            fmt::format("<details><summary>The slowest request took {}</summary>\n<p>{}</p>\n{}</details>\n",
+                        rounded(slowest.latency), html_text(path_caption(describe_work(slowest), slowest)),
+                        waterfall_figure(slowest));
+    }
+    html += "</section>\n";
+    html += report_section(
+        "ladder", "Who does what, and when",
+        "Time runs downwards. The latency ends at the dashed line; work off the critical path is shown too.",
+        ladder_figure(request));
+    html += report_section("latencies", "All requests", describe_latencies(findings),
+                           histogram_figure(findings.latency));
+    html += report_section("utilisation", "How busy each resource was",
+                           fmt::format("Of the {} in which a request was in flight: {}.",
+                                       rounded(findings.active), describe_rate(findings)),
+                           utilisation_figure(findings));
+    return html +
+           report_section(
+               "bytes", "The bytes",
+               fmt::format("What request {} left in memory and put on the wire. All of it is big-endian.",
+                           name_of(request.id)),
+               evidence_figure(request));
+}
+
+std::string headline(const Findings& findings) {
+    if (!findings.shown) {
+        return "No request was recorded from post to end";
+    }
+    return describe_work(*findings.shown) + ": " +
+           (findings.limit ? describe_rate(findings) : rounded(findings.shown->latency));
+}
+
+}  // namespace
+
+std::string html_text(std::string_view bytes) {
+    std::string html;
+    for (const char character : printable(bytes)) {
+        const bool is_markup = std::string_view("<>&\"'").find(character) != std::string_view::npos;
+        html += is_markup ? fmt::format("&#{};", static_cast<int>(character)) : std::string(1, character);
+    }
+    return html;
+}
+
+std::string report_html(const Findings& findings) {
+    return fmt::format(R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width">
+<title>hcasim: {0}</title>
+<style>
+{1}</style></head><body>
+<header><h1>{0}</h1>
+<p><code id="command">{2}</code></p>
+{3}</header>
+{4}<footer><p><br>Simulated by hcasim {5}. None of these times was measured on hardware.</p></footer>
+</body></html>
+)",
+                       html_text(headline(findings)), report_style,
+                       html_text(shell_line(findings.run.command_line)), callouts(findings),
+                       findings.shown ? request_sections(findings, *findings.shown) : "",
+                       html_text(findings.run.hcasim_version));
+}
+
+}  // namespace hcasim::trace
