@@ -32,6 +32,4 @@ foreach(program inline_vs_gather kernel_vs_user numa_placement interrupt_moderat
   endif()
 endforeach()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/labs/CMakeLists.txt)
-  add_subdirectory(labs)
-endif()
+add_subdirectory(labs)

@@ -1,2 +1,3 @@
-hcasim_test_program(model_tests hcasim_model)
-set_target_properties(model_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+hcasim_test_program(model_tests LIBRARIES hcasim_model)
+
+add_subdirectory(config)

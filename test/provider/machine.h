@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "test/kernel/rig.h"
+#include "test/host/kernel/rig.h"
 #include "test/support/temporary_directory.h"
 
 namespace hcasim::test {

@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "hcasim/dv.h"
-#include "test/guest/kit/endpoint.h"
+#include "test/kit/endpoint.h"
 
 extern "C" void compute_in_c(std::uint64_t nanoseconds);
 

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <thread>
 
-#include "test/guest/kit/guest.h"
+#include "test/kit/guest.h"
 
 namespace guest {
 namespace {

@@ -1,4 +1,0 @@
-find_package(nlohmann_json REQUIRED)
-
-hcasim_test_program(accuracy_tests hcasim_calibrate hcasim_test_support nlohmann_json::nlohmann_json)
-add_dependencies(accuracy_tests hcasim)

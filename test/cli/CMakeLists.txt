@@ -1,1 +1,0 @@
-hcasim_test_program(cli_test hcasim_cli hcasim_test_support)

@@ -1,1 +1,0 @@
-hcasim_test_program(config_test hcasim_config hcasim_test_support)

@@ -1,1 +1,0 @@
-hcasim_test_program(digest_tests hcasim_digests hcasim_config)

@@ -1,1 +1,0 @@
-hcasim_test_program(formats_test)

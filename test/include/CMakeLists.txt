@@ -1,0 +1,1 @@
+hcasim_test_program(format_tests)

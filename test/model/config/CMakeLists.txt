@@ -1,0 +1,1 @@
+hcasim_test_program(config_tests LIBRARIES hcasim_config hcasim_test_support)

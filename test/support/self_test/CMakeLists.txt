@@ -1,1 +1,0 @@
-hcasim_test_program(support_test hcasim_test_support)

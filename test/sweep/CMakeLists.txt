@@ -1,2 +1,0 @@
-hcasim_test_program(sweep_tests hcasim_test_support hcasim_sweep)
-add_dependencies(sweep_tests hcasim)

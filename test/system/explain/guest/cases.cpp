@@ -1,0 +1,224 @@
+// Traffic whose every packet and delay is known, for the tests of explain and of the capture.
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "test/kit/endpoint.h"
+
+namespace {
+
+using guest::Endpoint;
+using guest::Loopback;
+
+constexpr std::uint32_t one_packet = 32;
+constexpr std::uint32_t several_packets = 10000;
+constexpr std::uint32_t qkey = 0x1234;
+
+// Signalled, from the start of the endpoint's buffer.
+void post_on(ibv_qp* qp, const Endpoint& from, ibv_send_wr request, std::uint32_t size) {
+    ibv_sge data{reinterpret_cast<std::uint64_t>(from.buffer), size, from.mr->lkey};
+    request.sg_list = &data;
+    request.num_sge = size > 0 ? 1 : 0;
+    request.send_flags = IBV_SEND_SIGNALED;
+    ibv_send_wr* refused = nullptr;
+    REQUIRE(ibv_post_send(qp, &request, &refused) == 0);
+}
+
+void post_receive_on(ibv_qp* qp, const Endpoint& to) {
+    ibv_sge room{reinterpret_cast<std::uint64_t>(to.buffer), several_packets, to.mr->lkey};
+    ibv_recv_wr request{0, nullptr, &room, 1};
+    ibv_recv_wr* refused = nullptr;
+    REQUIRE(ibv_post_recv(qp, &request, &refused) == 0);
+}
+
+ibv_send_wr aimed_at(const Endpoint::Address& peer, ibv_wr_opcode opcode) {
+    ibv_send_wr request{};
+    request.opcode = opcode;
+    if (opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+        request.wr.atomic = {peer.buffer, 1, 2, peer.rkey};
+    } else {
+        request.wr.rdma = {peer.buffer, peer.rkey};
+    }
+    return request;
+}
+
+void exchange(const Loopback& ends, ibv_qp* near, ibv_qp* far, const ibv_send_wr& request,
+              std::uint32_t size) {
+    const bool takes_receive = request.opcode == IBV_WR_SEND || request.opcode == IBV_WR_SEND_WITH_IMM ||
+                               request.opcode == IBV_WR_SEND_WITH_INV ||
+                               request.opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+    if (takes_receive) {
+        post_receive_on(far, ends.far);
+    }
+    post_on(near, ends.near, request, size);
+    ends.near.await_success();
+    if (takes_receive) {
+        ends.far.await_success();
+    }
+}
+
+void send_and_write(const Loopback& ends, ibv_qp* near, ibv_qp* far) {
+    for (const std::uint32_t size : {one_packet, several_packets}) {
+        for (const ibv_wr_opcode opcode :
+             {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_SEND, IBV_WR_SEND_WITH_IMM}) {
+            exchange(ends, near, far, aimed_at(ends.far.address(), opcode), size);
+        }
+    }
+}
+
+void send_with_invalidate(const Loopback& ends, std::uint32_t size) {
+    const Endpoint& far = ends.far;
+    ibv_mr* region =
+        ibv_reg_mr(far.pd, far.buffer, Endpoint::buffer_size, guest::all_access | IBV_ACCESS_MW_BIND);
+    ibv_mw* window = ibv_alloc_mw(far.pd, IBV_MW_TYPE_2);
+    REQUIRE(region != nullptr && window != nullptr);
+    ibv_send_wr bind{};
+    bind.opcode = IBV_WR_BIND_MW;
+    bind.bind_mw = {
+        window,
+        ibv_inc_rkey(window->rkey),
+        {region, reinterpret_cast<std::uint64_t>(far.buffer), one_packet, IBV_ACCESS_REMOTE_READ}};
+    post_on(far.qp, far, bind, 0);
+    far.await_success();
+
+    ibv_send_wr send{};
+    send.opcode = IBV_WR_SEND_WITH_INV;
+    send.invalidate_rkey = bind.bind_mw.rkey;
+    exchange(ends, ends.near.qp, far.qp, send, size);
+    REQUIRE(ibv_dealloc_mw(window) == 0 && ibv_dereg_mr(region) == 0);
+}
+
+ibv_qp* make_qp(const Endpoint& owner, ibv_qp_type type) {
+    ibv_qp_init_attr wanted{nullptr, owner.cq, owner.cq, nullptr, {16, 16, 1, 1, 0}, type, 0};
+    ibv_qp* qp = ibv_create_qp(owner.pd, &wanted);
+    REQUIRE(qp != nullptr);
+    return qp;
+}
+
+void make_ready(ibv_qp* qp, std::uint16_t lid, std::uint32_t peer_qpn) {
+    const bool connected = qp->qp_type == IBV_QPT_UC;
+    ibv_qp_attr attributes{};
+    attributes.port_num = attributes.ah_attr.port_num = 1;
+    attributes.qkey = qkey;
+    attributes.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
+    attributes.path_mtu = IBV_MTU_2048;
+    attributes.ah_attr.dlid = lid;
+    attributes.dest_qp_num = peer_qpn;
+    const auto enter = [&](ibv_qp_state state, int mask) {
+        attributes.qp_state = state;
+        REQUIRE(ibv_modify_qp(qp, &attributes, IBV_QP_STATE | mask) == 0);
+    };
+    enter(IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | (connected ? IBV_QP_ACCESS_FLAGS : IBV_QP_QKEY));
+    enter(IBV_QPS_RTR, connected ? IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN : 0);
+    enter(IBV_QPS_RTS, IBV_QP_SQ_PSN);
+}
+
+void send_datagrams(const Loopback& ends, ibv_qp* near, ibv_qp* far) {
+    for (const ibv_wr_opcode opcode : {IBV_WR_SEND, IBV_WR_SEND_WITH_IMM}) {
+        ibv_ah_attr path{};
+        path.dlid = ends.far.address().lid;
+        path.port_num = 1;
+        path.is_global = opcode == IBV_WR_SEND_WITH_IMM ? 1 : 0;
+        REQUIRE(ibv_query_gid(ends.far.context, 1, 0, &path.grh.dgid) == 0);
+        ibv_send_wr request{};
+        request.opcode = opcode;
+        request.wr.ud = {ibv_create_ah(ends.near.pd, &path), far->qp_num, qkey};
+        REQUIRE(request.wr.ud.ah != nullptr);
+        exchange(ends, near, far, request, one_packet);
+        ibv_destroy_ah(request.wr.ud.ah);
+    }
+}
+
+void use_unreliable_qps(const Loopback& ends, ibv_qp_type type) {
+    ibv_qp* near = make_qp(ends.near, type);
+    ibv_qp* far = make_qp(ends.far, type);
+    make_ready(near, ends.far.address().lid, far->qp_num);
+    make_ready(far, ends.near.address().lid, near->qp_num);
+    (type == IBV_QPT_UC ? send_and_write : send_datagrams)(ends, near, far);
+    REQUIRE(ibv_destroy_qp(near) == 0 && ibv_destroy_qp(far) == 0);
+}
+
+void send_before_the_receive(const Loopback& ends) {
+    ends.near.post(IBV_WR_SEND, 0, one_packet);
+    usleep(20);
+    ends.far.post_receive();
+    ends.near.await_success();
+    ends.far.await_success();
+}
+
+void write_many(const Loopback& ends, int count) {
+    for (int turn = 0; turn < count; ++turn) {
+        ends.near.post(IBV_WR_RDMA_WRITE);
+        ends.near.await_success();
+    }
+}
+
+}  // namespace
+
+GUEST_CASE(every_opcode) {
+    const Loopback ends;
+    const auto request = [&](ibv_wr_opcode opcode, std::uint32_t size) {
+        exchange(ends, ends.near.qp, ends.far.qp, aimed_at(ends.far.address(), opcode), size);
+    };
+    send_and_write(ends, ends.near.qp, ends.far.qp);
+    for (const std::uint32_t size : {one_packet, several_packets}) {
+        request(IBV_WR_RDMA_READ, size);
+        send_with_invalidate(ends, size);
+    }
+    request(IBV_WR_ATOMIC_CMP_AND_SWP, 8);
+    request(IBV_WR_ATOMIC_FETCH_AND_ADD, 8);
+    use_unreliable_qps(ends, IBV_QPT_UC);
+    use_unreliable_qps(ends, IBV_QPT_UD);
+    send_before_the_receive(ends);
+
+    Endpoint::Address forbidden = ends.far.address();
+    forbidden.rkey ^= 0xff00;
+    post_on(ends.near.qp, ends.near, aimed_at(forbidden, IBV_WR_RDMA_WRITE), one_packet);
+    REQUIRE(ends.near.await().status == IBV_WC_REM_ACCESS_ERR);
+}
+
+GUEST_CASE(timed_read) {
+    const Loopback ends;
+    const std::int64_t start = guest::now_ns();
+    ends.near.post(IBV_WR_RDMA_READ, 0, several_packets);
+    ends.near.await_success();
+    guest::report("ns", guest::now_ns() - start);
+}
+
+GUEST_CASE(late_receive) {
+    const Loopback ends;
+    write_many(ends, 5);
+    send_before_the_receive(ends);
+}
+
+GUEST_CASE(sleeping_receiver) {
+    guest::EndpointOptions options;
+    options.has_channel = true;
+    const Loopback ends(options);
+    ends.far.post_receive();
+    REQUIRE(ibv_req_notify_cq(ends.far.cq, 0) == 0);
+    ends.near.post(IBV_WR_SEND);
+    ibv_cq* cq = nullptr;
+    void* context = nullptr;
+    REQUIRE(ibv_get_cq_event(ends.far.channel, &cq, &context) == 0);
+    ibv_ack_cq_events(cq, 1);
+    ends.far.await_success();
+}
+
+GUEST_CASE(crash) {
+    const Loopback ends;
+    write_many(ends, 50);
+    std::raise(SIGKILL);
+}
+
+GUEST_CASE(endless) {
+    const Loopback ends;
+    write_many(ends, 50);
+    std::puts("under way");
+    std::fflush(stdout);
+    for (;;) {
+        write_many(ends, 1);
+        sleep(1);
+    }
+}

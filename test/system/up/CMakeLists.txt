@@ -1,0 +1,1 @@
+hcasim_test_program(up_tests LIBRARIES hcasim_test_support RUNS guest)

@@ -1,0 +1,26 @@
+# These tests are one plain verbs program, which runs inside hcasim with each driver. Its node has two
+# adapters, so one thread can play both ends of a wire.
+hcasim_sources(sources)
+add_executable(verbs_tests ${sources})
+target_link_libraries(verbs_tests PRIVATE GTest::gtest_main hcasim_qp_kit)
+target_compile_options(verbs_tests PRIVATE -O0)
+add_dependencies(verbs_tests hcasim)
+
+# Further arguments are options of `hcasim run`.
+function(hcasim_verbs_test name filter)
+  add_test(NAME Verbs.${name} COMMAND hcasim run --set host.adapters=2 ${ARGN} --
+    $<TARGET_FILE:verbs_tests> --gtest_brief=1 --gtest_filter=${filter})
+  set_tests_properties(Verbs.${name} PROPERTIES TIMEOUT 120 FAIL_REGULAR_EXPRESSION " 0 tests from")
+endfunction()
+
+hcasim_verbs_test(OwnDriver "-ExtendedPost.*:Leaks.*")
+hcasim_verbs_test(StockDriver "-ExtendedPost.*:Leaks.*" --driver stock)
+hcasim_verbs_test(Leaks "Leaks.*")
+hcasim_verbs_test(ExtendedPost "ExtendedPost.*" --set device.extended_post_send=true)
+
+hcasim_verbs_test(WrongGidIsDiagnosed "Errors.NoSuchGid")
+set_tests_properties(Verbs.WrongGidIsDiagnosed PROPERTIES PASS_REGULAR_EXPRESSION "wrong-gid. at")
+hcasim_verbs_test(WrongXrcSrqIsDiagnosed "Xrc.SrqOfAnotherDomain*")
+set_tests_properties(Verbs.WrongXrcSrqIsDiagnosed PROPERTIES PASS_REGULAR_EXPRESSION "wrong-xrc-srq. at")
+
+add_subdirectory(packaged)

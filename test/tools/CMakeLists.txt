@@ -1,0 +1,4 @@
+add_subdirectory(calibrate)
+add_subdirectory(cli)
+add_subdirectory(sweep)
+add_subdirectory(trace)

@@ -1,0 +1,1 @@
+hcasim_test_program(calibrate_tests LIBRARIES hcasim_calibrate hcasim_test_support nlohmann_json::nlohmann_json)

@@ -1,0 +1,162 @@
+// hcasim validate and hcasim calibrate, as users run them.
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "hcasim/profile.h"
+#include "test/tools/calibrate/perftest_runs.h"
+
+namespace hcasim::test {
+namespace {
+
+using testing::HasSubstr;
+
+nlohmann::json validation(Command arguments) {
+    arguments.insert(arguments.begin(), {"validate", "--json"});
+    const Outcome outcome = run_hcasim(arguments);
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    return nlohmann::json::parse(outcome.out);
+}
+
+TEST(Validate, ThePublishedPointsAreMet) {
+    const nlohmann::json result = validation({});
+    EXPECT_EQ(result["points"].size(), 25U);
+    EXPECT_LE(result["median_error"], 0.02);
+    EXPECT_LE(result["worst_error"], 0.06);
+}
+
+TEST(Validate, FewParametersAreFittedToThePublishedPoints) {
+    std::size_t fitted = 0;
+    for (const auto& [name, source] : {std::pair{"cx3-qdr", "teaker"}, {"cx2-qdr", "jinsyin"}}) {
+        const config::Profile profile = config::load_profile(name);
+        for (const config::Setting& setting : profile.settings()) {
+            fitted += setting.source.find(source) != std::string::npos ? 1 : 0;
+        }
+    }
+    // Both profiles fit the two pipeline latencies as one.
+    EXPECT_EQ(fitted - 2, 11U);
+}
+
+TEST(Validate, ThePredictedProfilesChangeOnlyTheLink) {
+    const config::Profile qdr = config::load_profile("cx3-qdr");
+    for (const char* name : {"cx3-fdr10", "cx3-fdr"}) {
+        const config::Profile other = config::load_profile(name);
+        for (std::size_t index = 0; index < qdr.settings().size(); ++index) {
+            const config::Setting& setting = other.settings()[index];
+            EXPECT_EQ(setting.value != qdr.settings()[index].value,
+                      setting.declaration->key() == "link.rate");
+        }
+    }
+}
+
+TEST(Validate, AgreesWithPerftestItselfAndFailsBeyondALimit) {
+    const TemporaryDirectory directory;
+    const std::string saved = directory.write(
+        "a<b.txt", perftest_output({"ib_send_lat", "-c", "UD", "-s", "64", "-n", "200"}) +
+                       perftest_output({"ib_write_bw", "-s", "512", "-q", "2", "-l", "8", "-n", "200"}) +
+                       perftest_output({"ib_read_bw", "-b", "-o", "2", "-s", "64", "--report_gbits"}));
+    const nlohmann::json same = validation({saved});
+    EXPECT_EQ(same["points"].size(), 3U);
+    EXPECT_LT(same["worst_error"], 0.01);
+    EXPECT_EQ(same["points"][0]["fitted"], false);
+
+    const Outcome slower =
+        run_hcasim({"validate", "--set", "link.switch_latency=1us", "--max-worst", "6%", saved});
+    EXPECT_EQ(slower.status, 1) << slower;
+    EXPECT_THAT(slower.out, HasSubstr("3 predicted points"));
+}
+
+TEST(Validate, PlotsACurveAndItsPoints) {
+    const TemporaryDirectory directory;
+    const std::string profile = directory.write("a<b.toml", "format = 1\n");
+    const std::string points = directory.write("points.csv", "tool,bytes,value,unit\nib_read_lat,2,2,us\n");
+    validation({"--profile", profile, "--plot", directory.file("plot.svg"), points});
+    const Outcome parsed =
+        run_program({"python3", "-c", "import sys, xml.dom.minidom as m; m.parse(sys.argv[1])",
+                     directory.file("plot.svg")});
+    EXPECT_EQ(parsed.status, 0) << parsed;
+    EXPECT_THAT(directory.read("plot.svg"),
+                testing::AllOf(HasSubstr("<polyline"), HasSubstr("<title>2 B: ")));
+}
+
+class Calibrate : public testing::Test {
+protected:
+    std::string save(const std::string& name, const std::vector<Command>& runs, const std::string& changes) {
+        const std::string profile = directory.write("machine.toml", changes);
+        std::string text;
+        for (const Command& run : runs) {
+            text += "$ next\n" + perftest_output(run, {"--profile", profile});
+        }
+        return directory.write(name, text);
+    }
+
+    TemporaryDirectory directory;
+    const std::string fitted = directory.file("fitted.toml");
+};
+
+TEST_F(Calibrate, PredictsOtherSizesOfAnAlteredProfile) {
+    const std::string changes = "pcie.latency = '160ns'\nlink.switch_latency = '350ns'\nlink.rate = 'ddr'\n";
+    const auto send = [](const char* size) { return Command{"ib_send_lat", "-n", "15", "-s", size}; };
+    const std::string seen = save("seen.txt", {send("2"), send("512"), send("16384")}, changes);
+    const std::string unseen = save("unseen.txt",
+                                    {send("64"),
+                                     send("2048"),
+                                     send("131072"),
+                                     {"ib_read_lat", "-n", "15"},
+                                     {"ib_write_bw", "-s", "4096"}},
+                                    changes);
+    EXPECT_GT(validation({unseen})["median_error"], 0.2);
+
+    const Outcome outcome = run_hcasim(
+        {"calibrate", "--fit", "link.rate,pcie.latency,link.switch_latency,hca.atomic_execute", seen});
+    ASSERT_EQ(outcome.status, 0) << outcome;
+    EXPECT_THAT(outcome.err, HasSubstr("hcasim: round 1: probing pcie.latency"));
+    EXPECT_THAT(outcome.err, HasSubstr("3 fitted points: median error"));
+    EXPECT_THAT(outcome.err, testing::ContainsRegex("Not determined.*hca.atomic_execute"));
+    EXPECT_THAT(outcome.out, HasSubstr("origin = \"fitted\""));
+    EXPECT_LT(validation({"--profile", directory.write("fitted.toml", outcome.out), unseen})["worst_error"],
+              0.03);
+}
+
+// It takes minutes: run it with --gtest_also_run_disabled_tests.
+TEST_F(Calibrate, DISABLED_FindsItsOwnWayFromWholeSweeps) {
+    const std::string changes =
+        "pcie.latency = '140ns'\nlink.switch_latency = '250ns'\nlink.rate = 'fdr10'\n"
+        "hca.process_segment = '60cycles'\ndriver.poll_entry = '60ns'\n";
+    const std::string saved = save("sweeps.txt",
+                                   {{"ib_send_lat", "-a", "-n", "9"},
+                                    {"ib_write_lat", "-a", "-n", "9"},
+                                    {"ib_read_lat", "-a", "-n", "9"},
+                                    {"ib_write_bw", "-a", "-n", "200"},
+                                    {"ib_read_bw", "-a", "-n", "200"}},
+                                   changes);
+    RunOptions patient;
+    patient.time_limit = std::chrono::minutes(10);
+    const Outcome outcome = run_hcasim({"calibrate", "--output", fitted, saved}, patient);
+    ASSERT_EQ(outcome.status, 0) << outcome;
+    EXPECT_LT(validation({"--profile", fitted, saved})["worst_error"], 0.03) << outcome;
+}
+
+TEST_F(Calibrate, RefusesAtOnceAndLosesNothing) {
+    const std::string points = directory.write("points.csv", "tool,bytes,value,unit\nib_read_lat,2,2,us\n");
+    const std::string old = directory.write("old.toml", "format = 1\n");
+    const std::vector<std::pair<Command, std::string>> mistakes = {
+        {{"calibrate"}, "needs saved output"},
+        {{"calibrate", "--output", old, directory.file("absent.txt")}, "No such file"},
+        {{"calibrate", "--output", points, points}, "holds the measurements"},
+        {{"calibrate", "--output", directory.file("absent/new.toml"), points}, "cannot write"},
+        {{"calibrate", "--fit", "pcie.latncy", points}, "did you mean 'pcie.latency'?"},
+        {{"calibrate", "--fit", "pcie.latency,pcie.latency", points}, "named twice"},
+        {{"calibrate", directory.path()}, "Is a directory"},
+        {{"validate", "--max-worst", "6", points}, "has no unit"},
+    };
+    for (const auto& [command, cause] : mistakes) {
+        const Outcome outcome = run_hcasim(command);
+        EXPECT_EQ(outcome.status, 125) << outcome;
+        EXPECT_THAT(outcome.err, HasSubstr(cause));
+    }
+    EXPECT_EQ(directory.read("old.toml"), "format = 1\n");
+}
+
+}  // namespace
+}  // namespace hcasim::test

@@ -1,0 +1,154 @@
+// The published effects of docs/accuracy.md, each from perftest's own output.
+#include <gtest/gtest.h>
+
+#include <map>
+
+#include "test/support/trace.h"
+#include "test/tools/calibrate/perftest_runs.h"
+
+namespace hcasim::test {
+namespace {
+
+constexpr double tolerance = 0.15;
+
+// The duration of the last stay in `stage`, in nanoseconds.
+double last_stay(const std::string& stage, const Command& perftest, Command options) {
+    const TemporaryDirectory directory;
+    options.insert(options.end(), {"--trace", directory.file("trace.json")});
+    typical_latency(perftest, options);
+    double duration = 0;
+    for (const TraceEvent& event : load_trace(directory.file("trace.json")).events) {
+        duration = event.stage == stage ? to_ns(event.ended - event.started) : duration;
+    }
+    return duration;
+}
+
+double batched_rate(Command perftest, const Command& options = {}) {
+    perftest.insert(perftest.end(), {"-l", "32", "-n", "2048", "-N"});
+    return message_rate(perftest, options);
+}
+
+TEST(Effects, BlueFlameSavesTheSameUpTo128Bytes) {
+    for (const char* size : {"2", "32", "128"}) {
+        const Command write = {"ib_write_lat", "-s", size};
+        const double gap = typical_latency(write, {"--set", "hca.blueflame=false"}) - typical_latency(write);
+        EXPECT_NEAR(gap, 0.305, 0.305 * tolerance) << size;
+    }
+}
+
+TEST(Effects, WithoutWriteCombiningBlueFlameIsALoss) {
+    const Command write = {"ib_write_lat", "-s", "128"};
+    const double loss = typical_latency(write, {"--set", "pcie.write_combining=false"}) -
+                        typical_latency(write, {"--set", "hca.blueflame=false"});
+    EXPECT_NEAR(loss, 0.47, 0.47 * tolerance);
+}
+
+TEST(Effects, SmallSendsGoAtNineMillionASecond) {
+    EXPECT_NEAR(message_rate({"ib_send_bw", "-s", "2"}), 9, 9 * tolerance);
+}
+
+TEST(Effects, AtomicsGoOneAtATime) {
+    const double one = message_rate({"ib_atomic_bw", "-N"});
+    EXPECT_NEAR(one, 2.7, 2.7 * tolerance);
+    EXPECT_NEAR(message_rate({"ib_atomic_bw", "-N", "-q", "4"}), one, one * 0.02);
+    EXPECT_LT(message_rate({"ib_atomic_bw", "-N"}, {"--set", "pcie.latency=300ns"}), one * 0.6);
+}
+
+TEST(Effects, TheRateGrowsWithQps) {
+    const auto rate = [](const char* qps) { return batched_rate({"ib_write_bw", "-s", "2", "-q", qps}); };
+    const double one = rate("1");
+    EXPECT_NEAR(rate("2") / one, 2, 2 * tolerance);
+    EXPECT_NEAR(rate("4") / one, 2.6, 0.6);
+}
+
+TEST(Effects, InliningDoublesTheRateOfSmallWrites) {
+    const Command gen2 = {"--set", "pcie.generation=2"};
+    EXPECT_NEAR(batched_rate({"ib_write_bw", "-s", "32"}, gen2), 10.5, 10.5 * tolerance);
+    EXPECT_NEAR(batched_rate({"ib_write_bw", "-s", "32", "-I", "32"}, gen2), 20, 20 * tolerance);
+    EXPECT_NEAR(batched_rate({"ib_write_bw", "-s", "32", "-I", "32", "-q", "4"}, gen2), 22, 22 * tolerance);
+}
+
+TEST(Effects, TheRemoteSocketSlowsADmaRead) {
+    const Command read = {"taskset", "-c", "0", "ib_read_lat", "-s", "64"};
+    const Command remote = {"--set", "host.adapter_numa_node=1"};
+    const double penalty = last_stay("gather", read, remote) - last_stay("gather", read, {});
+    EXPECT_NEAR(penalty, (53 + 107) / 2.0, 80 * tolerance);
+    EXPECT_GE(typical_latency(read, remote) - typical_latency(read), penalty / 1000);
+}
+
+TEST(Effects, LatencyIsSteeperBelowOneMtuOnEveryLink) {
+    for (const char* profile : {"cx2-qdr", "cx3-qdr", "cx3-fdr10", "cx3-fdr"}) {
+        const auto latency = [&](const char* size) {
+            return typical_latency({"ib_read_lat", "-m", "2048", "-s", size}, {"--profile", profile});
+        };
+        const double one_mtu = latency("2048");
+        const double ratio = (one_mtu - latency("256")) / 1792 / ((latency("16384") - one_mtu) / 14336);
+        EXPECT_NEAR(ratio, 2.7, 2.7 * tolerance) << profile;
+    }
+}
+
+// The latency of ib_send_lat -a by size, and what can be read from its shape.
+class SendSweep {
+public:
+    explicit SendSweep(const Command& options) {
+        Command perftest = {"ib_send_lat", "-a", "-n", "5"};
+        perftest.insert(perftest.end(), options.begin(), options.end());
+        for (const PerftestRow& row : perftest_rows(perftest_output(perftest))) {
+            latency_[static_cast<int>(row.at("bytes"))] = row.at("t_typical");
+        }
+    }
+
+    // The first size that is slower by two DMA reads than half of it, beyond what its bytes cost.
+    int step() const {
+        return first_size([&](int size) { return rise(size) > 0.35 + size * 0.0004; });
+    }
+    // The last size before the time per byte falls to under half.
+    int knee() const {
+        return first_size(
+            [&](int size) { return size > step() && size >= 256 && rise(2 * size) < rise(size); });
+    }
+    bool never_falls() const {
+        return first_size([&](int size) { return rise(size) < 0; }) == 0;
+    }
+
+private:
+    double rise(int size) const { return latency_.at(size) - latency_.at(size / 2); }
+
+    template <typename Test>
+    int first_size(const Test& test) const {
+        for (int size = 4; size < 1 << 23; size *= 2) {
+            if (test(size)) {
+                return size;
+            }
+        }
+        return 0;
+    }
+
+    std::map<int, double> latency_;
+};
+
+TEST(Sweep, TheStepFollowsTheInlineLimitAndTheKneeTheMtu) {
+    const SendSweep usual({});
+    EXPECT_TRUE(usual.never_falls());
+    EXPECT_EQ(usual.step(), 256);
+    EXPECT_EQ(usual.knee(), 2048);
+
+    const SendSweep less_inline({"-I", "40"});
+    EXPECT_EQ(less_inline.step(), 64);
+    EXPECT_EQ(less_inline.knee(), 2048);
+
+    const SendSweep smaller_packets({"-m", "1024"});
+    EXPECT_EQ(smaller_packets.step(), 256);
+    EXPECT_EQ(smaller_packets.knee(), 1024);
+}
+
+// Between two powers of two, the step is really two: first the WQE outgrows the BlueFlame register.
+TEST(Sweep, BlueFlameEndsJustBeforeInlineDoes) {
+    const auto latency = [](const char* size) { return typical_latency({"ib_send_lat", "-s", size}); };
+    EXPECT_GT(latency("228"), latency("224") + 0.15);
+    EXPECT_NEAR(latency("236"), latency("228"), 0.03);
+    EXPECT_GT(latency("240"), latency("236") + 0.1);
+}
+
+}  // namespace
+}  // namespace hcasim::test

@@ -1,0 +1,1 @@
+hcasim_test_program(cli_tests LIBRARIES hcasim_cli hcasim_test_support)

@@ -1,0 +1,1 @@
+hcasim_test_program(sweep_tests LIBRARIES hcasim_sweep hcasim_test_support)

@@ -1,0 +1,1 @@
+hcasim_test_program(trace_tests LIBRARIES hcasim_trace hcasim_test_support)

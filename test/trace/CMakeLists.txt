@@ -1,1 +1,0 @@
-hcasim_test_program(trace_test hcasim_trace hcasim_test_support)
