@@ -7,7 +7,7 @@
 #include <cstring>
 #include <system_error>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 void say(std::string_view line) {
     std::string text = "hcasim: ";
@@ -42,4 +42,4 @@ int checked(long result, const char* what) {
     return static_cast<int>(result);
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -5,7 +5,7 @@
 
 #include "hcasim/time.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // Writes one line to stderr, marked as ours. Control characters in it are shown, not obeyed.
 void say(std::string_view line);
@@ -18,4 +18,4 @@ std::string signal_name(int signal);
 // Throws std::system_error with errno if `result` is negative, and otherwise returns it.
 int checked(long result, const char* what);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

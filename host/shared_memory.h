@@ -6,7 +6,7 @@
 #include "host/messages.h"
 #include "host/unique_fd.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // One zeroed object in memory that has no name, and so cannot be left behind.
 template <class Object>
@@ -33,4 +33,4 @@ private:
     Object* object_ = nullptr;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

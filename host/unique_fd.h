@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class UniqueFd {
 public:
@@ -28,4 +28,4 @@ private:
     int descriptor_ = -1;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -15,9 +15,9 @@
 namespace hcasim::model {
 
 // An adapter in its PCIe slot.
-class Slot final : public sc_core::sc_module {
+class PcieSlot final : public sc_core::sc_module {
 public:
-    Slot(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory, PacketPool& packets)
+    PcieSlot(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory, PacketPool& packets)
         : sc_module(name),
           node(site.node),
           lid(site.lid),
@@ -42,11 +42,11 @@ public:
             site.lid = lid_of(site.parameters, site.node, site.adapter);
             site.activity = &activities_[site.adapter];
             const std::string slot = "slot" + std::to_string(site.adapter);
-            slots_.push_back(std::make_unique<Slot>(slot.c_str(), site, memory, packets));
+            slots_.push_back(std::make_unique<PcieSlot>(slot.c_str(), site, memory, packets));
         }
     }
 
-    const std::vector<std::unique_ptr<Slot>>& slots() const { return slots_; }
+    const std::vector<std::unique_ptr<PcieSlot>>& slots() const { return slots_; }
 
     Cores& cores() override { return cores_; }
     Firmware& firmware(int adapter) override { return slots_.at(adapter)->adapter.firmware(); }
@@ -72,7 +72,7 @@ public:
 private:
     Cores cores_;
     std::vector<Activity> activities_;
-    std::vector<std::unique_ptr<Slot>> slots_;
+    std::vector<std::unique_ptr<PcieSlot>> slots_;
 };
 
 struct Cluster::Parts {
@@ -102,8 +102,10 @@ struct Cluster::Parts {
         }
     }
 
-    PacketSink& port_of(Slot& slot) { return faults.arriving(slot.node, slot.adapter, slot.adapter.port()); }
-    void connect(Slot& slot, PacketSink& far_end) {
+    PacketSink& port_of(PcieSlot& slot) {
+        return faults.arriving(slot.node, slot.adapter, slot.adapter.port());
+    }
+    void connect(PcieSlot& slot, PacketSink& far_end) {
         slot.adapter.connect(faults.leaving(slot.node, slot.adapter, far_end));
     }
 
@@ -117,8 +119,8 @@ struct Cluster::Parts {
 
     void connect_directly() {
         for (std::size_t index = 0; index < machines[0]->slots().size(); ++index) {
-            Slot& one = *machines[0]->slots()[index];
-            Slot& other = *machines[1]->slots()[index];
+            PcieSlot& one = *machines[0]->slots()[index];
+            PcieSlot& other = *machines[1]->slots()[index];
             connect(one, port_of(other));
             connect(other, port_of(one));
         }

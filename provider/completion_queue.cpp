@@ -17,20 +17,20 @@ namespace {
 
 constexpr int unknown_queue = -2;
 
-std::uint32_t checked_cq_slots(const Context& driver, int entries) {
+std::uint32_t checked_cq_slots(const UserContext& driver, int entries) {
     require(entries >= 1 && entries <= driver.device().max_cqe);
     return mlx4::grant_cq_slots(static_cast<std::uint32_t>(entries));
 }
 
 // Frees the WQE that the CQE is for, and returns the id of its request.
-std::uint64_t retire_wqe(QueuePair& qp, const mlx4::Cqe& cqe) {
+std::uint64_t retire_wqe(UserQp& qp, const mlx4::Cqe& cqe) {
     if (cqe.is_send()) {
         // The unsignalled WQEs before it are done too.
         const std::uint32_t tail = qp.sends.tail.load(std::memory_order_relaxed);
         return qp.sends.retire(tail + static_cast<std::uint16_t>(cqe.wqe_index.get() - tail));
     }
     if (qp.srq != nullptr) {
-        return static_cast<SharedReceiveQueue*>(qp.srq)->retire(cqe.wqe_index.get());
+        return static_cast<UserSrq*>(qp.srq)->retire(cqe.wqe_index.get());
     }
     return qp.receives.retire(qp.receives.tail.load(std::memory_order_relaxed));
 }
@@ -61,8 +61,7 @@ void CqeRing::put(std::uint32_t index, mlx4::Cqe cqe) {
     entry(index) = cqe;
 }
 
-CompletionQueue::CompletionQueue(ibv_context* device, int entries, const ibv_comp_channel* events, int vector,
-                                 bool timestamps)
+UserCq::UserCq(ibv_context* device, int entries, const ibv_comp_channel* events, int vector, bool timestamps)
     : ibv_cq_ex{},
       driver_(abi::context_of(device)),
       ring_(checked_cq_slots(driver_, entries), driver_.cqe_size()),
@@ -83,14 +82,14 @@ CompletionQueue::CompletionQueue(ibv_context* device, int entries, const ibv_com
 }
 
 // False if the entry names no queue that we know.
-bool CompletionQueue::complete(const mlx4::Cqe& entry, ibv_wc& completion) {
+bool UserCq::complete(const mlx4::Cqe& entry, ibv_wc& completion) {
     if (entry.is_xrc_receive()) {
-        SharedReceiveQueue* srq = driver_.xrc_srqs().find(entry.source_qpn());
+        UserSrq* srq = driver_.xrc_srqs().find(entry.source_qpn());
         if (srq == nullptr) {
             return false;
         }
         completion.wr_id = srq->retire(entry.wqe_index.get());
-    } else if (QueuePair* qp = driver_.qps().find(entry.qpn())) {
+    } else if (UserQp* qp = driver_.qps().find(entry.qpn())) {
         completion.wr_id = retire_wqe(*qp, entry);
     } else {
         return false;
@@ -99,7 +98,7 @@ bool CompletionQueue::complete(const mlx4::Cqe& entry, ibv_wc& completion) {
     return true;
 }
 
-int CompletionQueue::poll(int wanted, ibv_wc* completions) {
+int UserCq::poll(int wanted, ibv_wc* completions) {
     const std::lock_guard guard(lock_);
     const std::uint32_t first = consumer_index_.load(std::memory_order_relaxed);
     int found = 0;
@@ -117,7 +116,7 @@ int CompletionQueue::poll(int wanted, ibv_wc* completions) {
     return failed ? unknown_queue : found;
 }
 
-int CompletionQueue::start_batch() {
+int UserCq::start_batch() {
     lock_.lock();
     const int error = advance_batch();
     if (error != 0) {
@@ -126,7 +125,7 @@ int CompletionQueue::start_batch() {
     return error;
 }
 
-int CompletionQueue::advance_batch() {
+int UserCq::advance_batch() {
     const std::uint32_t index = consumer_index_.load(std::memory_order_relaxed);
     const mlx4::Cqe* entry = ring_.valid_entry(index);
     if (entry == nullptr) {
@@ -143,19 +142,19 @@ int CompletionQueue::advance_batch() {
 }
 
 // Only now does the adapter learn that the batch's entries are free.
-void CompletionQueue::end_batch() {
+void UserCq::end_batch() {
     consume_up_to(consumer_index_.load(std::memory_order_relaxed));
     lock_.unlock();
 }
 
 // Tells the adapter that it may write over the entries before `index`.
-void CompletionQueue::consume_up_to(std::uint32_t index) {
+void UserCq::consume_up_to(std::uint32_t index) {
     consumer_index_.store(index, std::memory_order_relaxed);
     order_stores_for_device();
     store_whole(record_.data() + offsetof(mlx4::CqRecord, index), mlx4::Be32(index & mlx4::mask_24_bits));
 }
 
-void CompletionQueue::arm(mlx4::ArmCommand command) {
+void UserCq::arm(mlx4::ArmCommand command) {
     const std::uint32_t sequence = arm_sequence_;
     const std::uint32_t index = consumer_index_;
     store_whole(record_.data() + offsetof(mlx4::CqRecord, arm), mlx4::arm_word(sequence, command, index));
@@ -163,7 +162,7 @@ void CompletionQueue::arm(mlx4::ArmCommand command) {
 }
 
 // The index after the last valid entry.
-std::uint32_t CompletionQueue::end_index() const {
+std::uint32_t UserCq::end_index() const {
     std::uint32_t index = consumer_index_;
     while (index - consumer_index_ < ring_.slots() && ring_.valid_entry(index) != nullptr) {
         ++index;
@@ -173,7 +172,7 @@ std::uint32_t CompletionQueue::end_index() const {
 
 // The adapter writes at the newest end, so the gaps are closed towards it.
 template <typename Predicate>
-void CompletionQueue::discard_entries_if(Predicate is_discarded) {
+void UserCq::discard_entries_if(Predicate is_discarded) {
     const std::lock_guard guard(lock_);
     std::uint32_t first_kept = end_index();
     for (std::uint32_t index = first_kept; index != consumer_index_;) {
@@ -185,24 +184,24 @@ void CompletionQueue::discard_entries_if(Predicate is_discarded) {
     consume_up_to(first_kept);
 }
 
-void CompletionQueue::discard_entries_of(const QueuePair& qp) {
+void UserCq::discard_entries_of(const UserQp& qp) {
     discard_entries_if([&](const mlx4::Cqe& entry) {
         const bool is_own = entry.qpn() == qp.qp_num;
         if (is_own && !entry.is_send() && qp.srq != nullptr) {
-            static_cast<SharedReceiveQueue*>(qp.srq)->retire(entry.wqe_index.get());
+            static_cast<UserSrq*>(qp.srq)->retire(entry.wqe_index.get());
         }
         return is_own;
     });
 }
 
-void CompletionQueue::discard_entries_of(const SharedReceiveQueue& srq) {
+void UserCq::discard_entries_of(const UserSrq& srq) {
     discard_entries_if(
         [&](const mlx4::Cqe& entry) { return entry.is_xrc_receive() && entry.source_qpn() == srq.number(); });
 }
 
 // The adapter ends the old ring with a marker, and goes on in the new one at the next index. So the entries
 // before the marker each move one place on, to join up with those that follow.
-void CompletionQueue::resize(int entries) {
+void UserCq::resize(int entries) {
     const std::lock_guard guard(lock_);
     const std::uint32_t slots = checked_cq_slots(driver_, entries);
     if (slots == ring_.slots()) {
@@ -231,13 +230,12 @@ void CompletionQueue::resize(int entries) {
 
 ibv_cq* verbs::create_cq(ibv_context* context, int entries, ibv_comp_channel* channel, int vector) noexcept {
     return created_by([&] {
-        return ibv_cq_ex_to_cq(
-            std::make_unique<CompletionQueue>(context, entries, channel, vector, false).release());
+        return ibv_cq_ex_to_cq(std::make_unique<UserCq>(context, entries, channel, vector, false).release());
     });
 }
 
 int verbs::resize_cq(ibv_cq* cq, int entries) noexcept {
-    return error_number_of([&] { CompletionQueue::of(cq).resize(entries); });
+    return error_number_of([&] { UserCq::of(cq).resize(entries); });
 }
 
 int verbs::modify_cq(ibv_cq* cq, ibv_modify_cq_attr* attributes) noexcept {
@@ -258,21 +256,21 @@ int verbs::destroy_cq(ibv_cq* cq) noexcept {
         execute(cq->context, IB_USER_VERBS_CMD_DESTROY_CQ, {&request}, {&response});
         await_acknowledgements(*cq, cq->comp_events_completed, response.comp_events_reported);
         await_acknowledgements(*cq, cq->async_events_completed, response.async_events_reported);
-        delete &CompletionQueue::of(cq);
+        delete &UserCq::of(cq);
     });
 }
 
 int verbs::poll_cq(ibv_cq* cq, int wanted, ibv_wc* completions) noexcept {
-    return CompletionQueue::of(cq).poll(wanted, completions);
+    return UserCq::of(cq).poll(wanted, completions);
 }
 
 int verbs::req_notify_cq(ibv_cq* cq, int solicited_only) noexcept {
-    CompletionQueue::of(cq).arm(solicited_only != 0 ? mlx4::ArmCommand::solicited : mlx4::ArmCommand::any);
+    UserCq::of(cq).arm(solicited_only != 0 ? mlx4::ArmCommand::solicited : mlx4::ArmCommand::any);
     return 0;
 }
 
 void verbs::cq_event(ibv_cq* cq) noexcept {
-    CompletionQueue::of(cq).count_event();
+    UserCq::of(cq).count_event();
 }
 
 }  // namespace hcasim::provider

@@ -34,13 +34,12 @@ private:
 };
 
 // An ibv_cq_ex starts with the fields of an ibv_cq, and libibverbs casts between the two.
-class CompletionQueue : public ibv_cq_ex {
+class UserCq : public ibv_cq_ex {
 public:
-    CompletionQueue(ibv_context* device, int entries, const ibv_comp_channel* events, int vector,
-                    bool timestamps);
+    UserCq(ibv_context* device, int entries, const ibv_comp_channel* events, int vector, bool timestamps);
 
-    static CompletionQueue& of(ibv_cq* cq) { return of(reinterpret_cast<ibv_cq_ex*>(cq)); }
-    static CompletionQueue& of(ibv_cq_ex* cq) { return *static_cast<CompletionQueue*>(cq); }
+    static UserCq& of(ibv_cq* cq) { return of(reinterpret_cast<ibv_cq_ex*>(cq)); }
+    static UserCq& of(ibv_cq_ex* cq) { return *static_cast<UserCq*>(cq); }
 
     int poll(int wanted, ibv_wc* completions);
 
@@ -56,9 +55,9 @@ public:
 
     void resize(int entries);
     // For a QP that was reset or destroyed. The other entries keep their order.
-    void discard_entries_of(const QueuePair& qp);
+    void discard_entries_of(const UserQp& qp);
     // Likewise for an XRC SRQ.
-    void discard_entries_of(const SharedReceiveQueue& srq);
+    void discard_entries_of(const UserSrq& srq);
 
 private:
     bool complete(const mlx4::Cqe& entry, ibv_wc& completion);
@@ -67,7 +66,7 @@ private:
     std::uint32_t end_index() const;
     void consume_up_to(std::uint32_t index);
 
-    Context& driver_;
+    UserContext& driver_;
     CqeRing ring_;
     DoorbellRecord record_;
     std::uint32_t cqn_ = 0;

@@ -16,7 +16,8 @@
 
 namespace hcasim::provider {
 
-Context::Context(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer, const ibv_device_attr& device)
+UserContext::UserContext(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer,
+                         const ibv_device_attr& device)
     : device_(device),
       cqe_size_((offer.dev_caps & MLX4_USER_DEV_CAP_LARGE_CQE) != 0 ? offer.cqe_size : sizeof(mlx4::Cqe)),
       offers_extended_post_send_((offer.dev_caps & mlx4::extended_post_send_capability) != 0),
@@ -31,7 +32,7 @@ Context::Context(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer, const
 }
 
 // The register is read a half at a time, so a carry between the two loads means trying again.
-std::uint64_t Context::read_clock() const {
+std::uint64_t UserContext::read_clock() const {
     const auto half = [this](int index) {
         const auto* words = reinterpret_cast<const volatile std::uint32_t*>(clock_page_.data());
         return mlx4::Be32::from_raw(words[index]).get();
@@ -47,7 +48,7 @@ std::uint64_t Context::read_clock() const {
 
 // Whole chunks leave the core as one write each. The halves of the register alternate, so that the next WQE
 // cannot mix with this one.
-void Context::write_blueflame(const void* wqe, std::uint32_t size) {
+void UserContext::write_blueflame(const void* wqe, std::uint32_t size) {
     const std::lock_guard guard(blueflame_lock_);
     order_stores_for_device();
     std::memcpy(blueflame_page_.data() + blueflame_offset_, wqe,
@@ -56,7 +57,7 @@ void Context::write_blueflame(const void* wqe, std::uint32_t size) {
     blueflame_offset_ ^= blueflame_bytes_;
 }
 
-Context* verbs::open_context(ibv_context* context) noexcept {
+UserContext* verbs::open_context(ibv_context* context) noexcept {
     return created_by([&] {
         ib_uverbs_get_context request{};
         ib_uverbs_get_context_resp response{};
@@ -67,7 +68,7 @@ Context* verbs::open_context(ibv_context* context) noexcept {
         ibv_device_attr_ex device{};
         const int error = query_device_ex(context, nullptr, &device, sizeof device);
         require(error == 0, error);
-        return std::make_unique<Context>(context->cmd_fd, offer, device.orig_attr).release();
+        return std::make_unique<UserContext>(context->cmd_fd, offer, device.orig_attr).release();
     });
 }
 
@@ -80,7 +81,7 @@ void verbs::announce_context(ibv_context* context) noexcept {
     }
 }
 
-void verbs::close_context(Context* context) noexcept {
+void verbs::close_context(UserContext* context) noexcept {
     delete context;
 }
 

@@ -14,18 +14,18 @@
 
 namespace hcasim::provider {
 
-struct QueuePair;
-class SharedReceiveQueue;
+struct UserQp;
+class UserSrq;
 
-class Context {
+class UserContext {
 public:
-    Context(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer, const ibv_device_attr& device);
+    UserContext(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer, const ibv_device_attr& device);
 
     const ibv_device_attr& device() const { return device_; }
     std::uint32_t cqe_size() const { return cqe_size_; }
     RecordPool& records() { return records_; }
-    NumberTable<QueuePair>& qps() { return qps_; }
-    NumberTable<SharedReceiveQueue>& xrc_srqs() { return xrc_srqs_; }
+    NumberTable<UserQp>& qps() { return qps_; }
+    NumberTable<UserSrq>& xrc_srqs() { return xrc_srqs_; }
     bool offers_extended_post_send() const { return offers_extended_post_send_; }
 
     // In cycles of the adapter's clock, as CQE timestamps are.
@@ -53,8 +53,8 @@ private:
     std::uint32_t cqe_size_;
     RecordPool records_;
     bool offers_extended_post_send_;
-    NumberTable<QueuePair> qps_;
-    NumberTable<SharedReceiveQueue> xrc_srqs_;
+    NumberTable<UserQp> qps_;
+    NumberTable<UserSrq> xrc_srqs_;
     Mapping uar_;
     Mapping clock_page_;
     Mapping blueflame_page_;

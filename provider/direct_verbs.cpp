@@ -14,7 +14,7 @@ namespace {
 // libibverbs takes a region of any kind but 0 to have no memory of its own.
 constexpr int fast_region_kind = 1;
 
-struct FastRegion : abi::Mr {
+struct UserFastRegion : abi::Mr {
     Mapping page_list = Mapping::for_dma(HCASIMDV_PAGE_SIZE);
     std::uint64_t page_list_on_bus = 0;
     std::uint32_t max_pages = 0;
@@ -57,7 +57,7 @@ int dma_unmap(ibv_context* context, const hcasimdv_dma_mapping* mapping) noexcep
 
 ibv_mr* alloc_fast_mr(ibv_pd* pd, std::uint32_t max_pages) noexcept {
     return created_by([&]() -> ibv_mr* {
-        auto region = std::make_unique<FastRegion>();
+        auto region = std::make_unique<UserFastRegion>();
         direct::AllocFastMr request{0, address_of(region->page_list.data()), pd->handle, max_pages};
         direct::Created response{};
         execute(pd->context, direct::alloc_fast_mr, {&request}, {&response});
@@ -88,7 +88,7 @@ bool is_fast_region(const ibv_mr& mr) {
 void destroy_fast_region(ibv_mr* mr) {
     direct::Destroy request{mr->handle};
     execute(mr->context, direct::free_fast_mr, {&request});
-    delete static_cast<FastRegion*>(mr);
+    delete static_cast<UserFastRegion*>(mr);
 }
 
 bool is_valid_fast_registration(const ibv_send_wr& request) {
@@ -98,7 +98,7 @@ bool is_valid_fast_registration(const ibv_send_wr& request) {
         return false;
     }
     const std::uint64_t covered = std::uint64_t{wanted.page_count} * HCASIMDV_PAGE_SIZE;
-    return wanted.page_count <= static_cast<const FastRegion*>(wanted.mr)->max_pages &&
+    return wanted.page_count <= static_cast<const UserFastRegion*>(wanted.mr)->max_pages &&
            wanted.length <= covered && wanted.iova % HCASIMDV_PAGE_SIZE <= covered - wanted.length;
 }
 
@@ -106,7 +106,7 @@ mlx4::FastRegisterSegment fast_register_segment(const ibv_send_wr& request) {
     namespace right = mlx4::wqe_access;
     constexpr std::uint64_t present_flag = 1;
     const hcasimdv_fast_reg_wr& wanted = as_registration(request);
-    const auto& region = *static_cast<const FastRegion*>(wanted.mr);
+    const auto& region = *static_cast<const UserFastRegion*>(wanted.mr);
     auto* entries = reinterpret_cast<mlx4::Be64*>(region.page_list.data());
     for (std::uint32_t page = 0; page < wanted.page_count; ++page) {
         entries[page].set(wanted.pages[page] | present_flag);

@@ -24,7 +24,7 @@ void check_extended_cq_request(const ibv_cq_init_attr_ex& attributes) {
 
 template <auto field, typename Result>
 Result read_current(ibv_cq_ex* cq) {
-    return CompletionQueue::of(cq).current().*field;
+    return UserCq::of(cq).current().*field;
 }
 
 // As in libmlx4, a field that was not asked for has no reader.
@@ -55,7 +55,7 @@ void install_readers(ibv_cq_ex& cq, std::uint64_t wanted) {
         cq.read_dlid_path_bits = read_current<&ibv_wc::dlid_path_bits>;
     }
     if (wants(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP)) {
-        cq.read_completion_ts = [](ibv_cq_ex* self) { return CompletionQueue::of(self).current_timestamp(); };
+        cq.read_completion_ts = [](ibv_cq_ex* self) { return UserCq::of(self).current_timestamp(); };
     }
 }
 
@@ -71,16 +71,16 @@ void announce_cq(ibv_cq_ex* cq, const ibv_context& context) {
 ibv_cq_ex* verbs::create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attributes) noexcept {
     return created_by([&] {
         check_extended_cq_request(*attributes);
-        ibv_cq_ex* cq = std::make_unique<CompletionQueue>(
-                            context, static_cast<int>(attributes->cqe), attributes->channel,
-                            static_cast<int>(attributes->comp_vector),
-                            (attributes->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP) != 0)
-                            .release();
+        ibv_cq_ex* cq =
+            std::make_unique<UserCq>(context, static_cast<int>(attributes->cqe), attributes->channel,
+                                     static_cast<int>(attributes->comp_vector),
+                                     (attributes->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP) != 0)
+                .release();
         cq->start_poll = [](ibv_cq_ex* self, ibv_poll_cq_attr* options) {
-            return options->comp_mask != 0 ? EINVAL : CompletionQueue::of(self).start_batch();
+            return options->comp_mask != 0 ? EINVAL : UserCq::of(self).start_batch();
         };
-        cq->next_poll = [](ibv_cq_ex* self) { return CompletionQueue::of(self).advance_batch(); };
-        cq->end_poll = [](ibv_cq_ex* self) { CompletionQueue::of(self).end_batch(); };
+        cq->next_poll = [](ibv_cq_ex* self) { return UserCq::of(self).advance_batch(); };
+        cq->end_poll = [](ibv_cq_ex* self) { UserCq::of(self).end_batch(); };
         install_readers(*cq, attributes->wc_flags);
         announce_cq(cq, *context);
         return cq;

@@ -26,7 +26,7 @@ std::uint16_t count_words(std::size_t bytes, std::size_t word_bytes) {
     return static_cast<std::uint16_t>(bytes / word_bytes);
 }
 
-void split_answer(const std::vector<std::byte>& answer, const Message& response) {
+void split_answer(const std::vector<std::byte>& answer, const CommandMessage& response) {
     const auto driver_part = answer.begin() + static_cast<std::ptrdiff_t>(response.core.size());
     std::copy(answer.begin(), driver_part, static_cast<std::byte*>(response.core.data()));
     std::copy(driver_part, answer.end(), static_cast<std::byte*>(response.driver.data()));
@@ -34,7 +34,7 @@ void split_answer(const std::vector<std::byte>& answer, const Message& response)
 
 }  // namespace
 
-void execute(ibv_context* context, std::uint32_t command, Message request, Message response) {
+void execute(ibv_context* context, std::uint32_t command, CommandMessage request, CommandMessage response) {
     std::vector<std::byte> answer(response.core.size() + response.driver.size());
     if (!answer.empty()) {
         const std::uint64_t address = address_of(answer.data());
@@ -47,7 +47,8 @@ void execute(ibv_context* context, std::uint32_t command, Message request, Messa
     split_answer(answer, response);
 }
 
-void execute_extended(ibv_context* context, std::uint32_t command, Message request, Message response) {
+void execute_extended(ibv_context* context, std::uint32_t command, CommandMessage request,
+                      CommandMessage response) {
     std::vector<std::byte> answer(response.core.size() + response.driver.size());
     ib_uverbs_cmd_hdr header{command | IB_USER_VERBS_CMD_FLAG_EXTENDED, count_words(request.core.size(), 8),
                              count_words(response.core.size(), 8)};

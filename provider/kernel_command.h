@@ -26,14 +26,16 @@ private:
     std::size_t size_ = 0;
 };
 
-struct Message {
+struct CommandMessage {
     Part core{};
     Part driver{};
 };
 
 // Fills in the request's first field, the address of the response, if there is a response.
-void execute(ibv_context* context, std::uint32_t command, Message request, Message response = {});
-void execute_extended(ibv_context* context, std::uint32_t command, Message request, Message response = {});
+void execute(ibv_context* context, std::uint32_t command, CommandMessage request,
+             CommandMessage response = {});
+void execute_extended(ibv_context* context, std::uint32_t command, CommandMessage request,
+                      CommandMessage response = {});
 
 inline std::uint64_t address_of(const void* pointer) {
     return reinterpret_cast<std::uintptr_t>(pointer);

@@ -11,7 +11,7 @@ namespace hcasim::provider {
 namespace {
 
 // An atomic's segment is not counted in the grants, so the longest lists would spill into the next slot.
-bool overflows_slot(const QueuePair& qp, const ibv_send_wr& request) {
+bool overflows_slot(const UserQp& qp, const ibv_send_wr& request) {
     const bool has_long_header =
         qp.qp_type != IBV_QPT_UD &&
         (request.opcode == IBV_WR_ATOMIC_CMP_AND_SWP || request.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ||
@@ -25,7 +25,7 @@ bool overflows_slot(const QueuePair& qp, const ibv_send_wr& request) {
 }
 
 // A QP with ibv_wr_* serves code for Soft-RoCE and newer cards, which expects their stricter checks.
-int reason_to_refuse_receive(const QueuePair& qp, const ibv_recv_wr& request) {
+int reason_to_refuse_receive(const UserQp& qp, const ibv_recv_wr& request) {
     const bool fits = has_at_most_sges(request, qp.receives.max_sge);
     if (qp.builder && (!fits || qp.state == IBV_QPS_RESET)) {
         return EINVAL;
@@ -34,7 +34,7 @@ int reason_to_refuse_receive(const QueuePair& qp, const ibv_recv_wr& request) {
 }
 
 // mlx4_ib ignores the inline flag. A fast registration has no data, and is more than its ibv_send_wr.
-const ibv_send_wr& as_driver_sees(const QueuePair& qp, const ibv_send_wr& request, ibv_send_wr& spare) {
+const ibv_send_wr& as_driver_sees(const UserQp& qp, const ibv_send_wr& request, ibv_send_wr& spare) {
     if (!qp.driver.on_kernel_path || request.opcode == HCASIMDV_WR_FAST_REG) {
         return request;
     }
@@ -44,12 +44,12 @@ const ibv_send_wr& as_driver_sees(const QueuePair& qp, const ibv_send_wr& reques
 }
 
 // Keeps the slots that the adapter may prefetch stamped.
-void stamp_ahead_of_head(const WorkQueue& queue) {
+void stamp_ahead_of_head(const UserRing& queue) {
     stamp_send_wqe(queue.wqe(queue.head - 1 + mlx4::spare_wqes(queue.stride)));
 }
 
 // Hands the adapter the latest WQE itself, which saves it a fetch. The WQE has to say where it comes from.
-void post_by_blueflame(QueuePair& qp, std::uint32_t bytes) {
+void post_by_blueflame(UserQp& qp, std::uint32_t bytes) {
     const std::uint32_t index = qp.sends.head - 1;
     auto& control = *reinterpret_cast<mlx4::ControlSegment*>(qp.sends.wqe(index));
     store_whole(&control.owner_opcode, mlx4::Be32(control.owner_opcode.get() | (index & 0xffff) << 8));
@@ -60,7 +60,7 @@ void post_by_blueflame(QueuePair& qp, std::uint32_t bytes) {
 }  // namespace
 
 // As in libmlx4, the QP's state is not checked, nor whether its type allows the opcode.
-int QueuePair::reason_to_refuse(const ibv_send_wr& request) const {
+int UserQp::reason_to_refuse(const ibv_send_wr& request) const {
     if (!has_at_most_sges(request, sends.max_sge)) {
         return driver.on_kernel_path ? EINVAL : ENOMEM;
     }
@@ -76,8 +76,8 @@ int QueuePair::reason_to_refuse(const ibv_send_wr& request) const {
 // Writes a WQE for each request, and tells the adapter once: by BlueFlame if there is just one, which is
 // small and needs no gather, and otherwise by doorbell.
 int verbs::post_send(ibv_qp* handle, ibv_send_wr* requests, ibv_send_wr** refused) noexcept {
-    auto& qp = static_cast<QueuePair&>(*handle);
-    WorkQueue& queue = qp.sends;
+    auto& qp = static_cast<UserQp&>(*handle);
+    UserRing& queue = qp.sends;
     const std::lock_guard guard(queue.lock);
 
     int error = 0;
@@ -114,8 +114,8 @@ int verbs::post_send(ibv_qp* handle, ibv_send_wr* requests, ibv_send_wr** refuse
 }
 
 int verbs::post_recv(ibv_qp* handle, ibv_recv_wr* requests, ibv_recv_wr** refused) noexcept {
-    auto& qp = static_cast<QueuePair&>(*handle);
-    WorkQueue& queue = qp.receives;
+    auto& qp = static_cast<UserQp&>(*handle);
+    UserRing& queue = qp.receives;
     const std::lock_guard guard(queue.lock);
 
     ibv_recv_wr* request = requests;

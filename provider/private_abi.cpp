@@ -45,7 +45,7 @@ PrivateLibrary loaded_library;
 // The end of the library's verbs_context, and then our own part.
 struct ContextTail {
     ibv_context context;
-    Context* driver;
+    UserContext* driver;
 };
 
 ContextTail& tail_of(ibv_context* context) {
@@ -160,7 +160,7 @@ void* alloc_device(void* /*sysfs_device*/) noexcept {
 
 }  // namespace
 
-Context& context_of(ibv_context* context) {
+UserContext& context_of(ibv_context* context) {
     return *tail_of(context).driver;
 }
 

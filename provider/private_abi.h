@@ -8,7 +8,7 @@
 #include <cstdint>
 
 namespace hcasim::provider {
-class Context;
+class UserContext;
 }
 
 namespace hcasim::provider::abi {
@@ -28,7 +28,7 @@ struct Qp : ibv_qp {
     std::array<std::uint64_t, 16> private_words{};
 };
 
-Context& context_of(ibv_context* context);
+UserContext& context_of(ibv_context* context);
 
 // Keep a range from being copied on write after a fork, if the program has called ibv_fork_init.
 extern "C" int ibv_dontfork_range(void* base, std::size_t size);

@@ -38,7 +38,7 @@ mlx4::AddressVector to_address_vector(std::uint32_t pdn, const ibv_ah_attr& attr
 
 ibv_pd* verbs::alloc_pd(ibv_context* context) noexcept {
     return created_by([&] {
-        auto pd = std::make_unique<ProtectionDomain>();
+        auto pd = std::make_unique<UserPd>();
         ib_uverbs_alloc_pd request{};
         ib_uverbs_alloc_pd_resp response{};
         mlx4_ib_alloc_pd_resp numbers{};
@@ -53,7 +53,7 @@ int verbs::dealloc_pd(ibv_pd* pd) noexcept {
     return error_number_of([&] {
         ib_uverbs_dealloc_pd request{pd->handle};
         execute(pd->context, IB_USER_VERBS_CMD_DEALLOC_PD, {&request});
-        delete static_cast<ProtectionDomain*>(pd);
+        delete static_cast<UserPd*>(pd);
     });
 }
 
@@ -146,7 +146,7 @@ ibv_ah* verbs::create_ah(ibv_pd* pd, ibv_ah_attr* attributes) noexcept {
         require(attributes->port_num >= 1 &&
                 attributes->port_num <= abi::context_of(pd->context).device().phys_port_cnt);
         auto ah = std::make_unique<AddressHandle>();
-        ah->path = to_address_vector(static_cast<ProtectionDomain*>(pd)->pdn, *attributes);
+        ah->path = to_address_vector(static_cast<UserPd*>(pd)->pdn, *attributes);
         return ah.release();
     });
 }

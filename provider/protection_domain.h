@@ -9,7 +9,7 @@
 
 namespace hcasim::provider {
 
-struct ProtectionDomain : ibv_pd {
+struct UserPd : ibv_pd {
     std::uint32_t pdn = 0;
 };
 

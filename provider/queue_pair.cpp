@@ -31,7 +31,7 @@ void check_qp_request(const ibv_device_attr& device, const ibv_qp_init_attr_ex& 
             (attributes.recv_cq != nullptr || attributes.qp_type == IBV_QPT_XRC_SEND));
 }
 
-void check_qp_extensions(const Context& driver, const ibv_qp_init_attr_ex& attributes) {
+void check_qp_extensions(const UserContext& driver, const ibv_qp_init_attr_ex& attributes) {
     // Receive-side scaling is for raw Ethernet QPs.
     require((attributes.comp_mask & (IBV_QP_INIT_ATTR_RX_HASH | IBV_QP_INIT_ATTR_IND_TABLE)) == 0,
             attributes.qp_type == IBV_QPT_RAW_PACKET ? EOPNOTSUPP : EINVAL);
@@ -41,7 +41,7 @@ void check_qp_extensions(const Context& driver, const ibv_qp_init_attr_ex& attri
     require((attributes.comp_mask & ~known) == 0, EOPNOTSUPP);
 }
 
-void shape_queue(WorkQueue& queue, std::uint32_t slots, std::uint32_t stride, std::uint32_t max_wr,
+void shape_queue(UserRing& queue, std::uint32_t slots, std::uint32_t stride, std::uint32_t max_wr,
                  std::uint32_t max_sge) {
     queue.slots = slots;
     queue.stride = stride;
@@ -50,7 +50,7 @@ void shape_queue(WorkQueue& queue, std::uint32_t slots, std::uint32_t stride, st
     queue.request_ids.resize(slots);
 }
 
-mlx4_ib_create_qp describe_rings(const QueuePair& qp) {
+mlx4_ib_create_qp describe_rings(const UserQp& qp) {
     mlx4_ib_create_qp rings{};
     rings.buf_addr = address_of(qp.buffer.data());
     rings.db_addr = qp.record ? address_of(qp.record->data()) : 0;
@@ -59,11 +59,12 @@ mlx4_ib_create_qp describe_rings(const QueuePair& qp) {
     return rings;
 }
 
-void create_in_kernel(QueuePair& qp, const ibv_qp_init_attr_ex& attributes) {
+void create_in_kernel(UserQp& qp, const ibv_qp_init_attr_ex& attributes) {
     const ibv_qp_cap& asked = attributes.cap;
     ib_uverbs_ex_create_qp request{};
     request.user_handle = address_of(static_cast<ibv_qp*>(&qp));
-    request.pd_handle = qp.pd != nullptr ? qp.pd->handle : static_cast<XrcDomain*>(attributes.xrcd)->handle;
+    request.pd_handle =
+        qp.pd != nullptr ? qp.pd->handle : static_cast<UserXrcDomain*>(attributes.xrcd)->handle;
     request.send_cq_handle = qp.send_cq != nullptr ? qp.send_cq->handle : 0;
     request.recv_cq_handle = qp.recv_cq != nullptr ? qp.recv_cq->handle : 0;
     request.max_send_wr = asked.max_send_wr;
@@ -89,25 +90,25 @@ void create_in_kernel(QueuePair& qp, const ibv_qp_init_attr_ex& attributes) {
 }
 
 // Returns how many of its events the program has read.
-std::uint32_t destroy_in_kernel(const QueuePair& qp) {
+std::uint32_t destroy_in_kernel(const UserQp& qp) {
     ib_uverbs_destroy_qp request{0, qp.handle, 0};
     ib_uverbs_destroy_qp_resp response{};
     execute(qp.context, IB_USER_VERBS_CMD_DESTROY_QP, {&request}, {&response});
     return response.events_reported;
 }
 
-void discard_completions(const QueuePair& qp) {
+void discard_completions(const UserQp& qp) {
     if (qp.recv_cq != nullptr) {
-        CompletionQueue::of(qp.recv_cq).discard_entries_of(qp);
+        UserCq::of(qp.recv_cq).discard_entries_of(qp);
     }
     if (qp.send_cq != qp.recv_cq) {
-        CompletionQueue::of(qp.send_cq).discard_entries_of(qp);
+        UserCq::of(qp.send_cq).discard_entries_of(qp);
     }
 }
 
-void empty_queues(QueuePair& qp) {
+void empty_queues(UserQp& qp) {
     discard_completions(qp);
-    for (WorkQueue* queue : {&qp.sends, &qp.receives}) {
+    for (UserRing* queue : {&qp.sends, &qp.receives}) {
         queue->head = 0;
         queue->tail = 0;
     }
@@ -118,7 +119,7 @@ void empty_queues(QueuePair& qp) {
 
 }  // namespace
 
-QueuePair::QueuePair(ibv_context* device, const ibv_qp_init_attr_ex& attributes)
+UserQp::UserQp(ibv_context* device, const ibv_qp_init_attr_ex& attributes)
     : abi::Qp{}, driver(abi::context_of(device)), signals_all(attributes.sq_sig_all != 0) {
     check_qp_extensions(driver, attributes);
     check_qp_request(driver.device(), attributes);
@@ -179,7 +180,7 @@ ibv_qp* verbs::create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes) noexcept {
 
 ibv_qp* verbs::create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attributes) noexcept {
     return created_by([&] {
-        auto qp = std::make_unique<QueuePair>(context, *attributes);
+        auto qp = std::make_unique<UserQp>(context, *attributes);
         create_in_kernel(*qp, *attributes);
         try {
             // The CQEs of an XRC target lead to SRQs.
@@ -197,7 +198,7 @@ ibv_qp* verbs::create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attribute
 
 int verbs::modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask) noexcept {
     return error_number_of([&] {
-        auto& qp = static_cast<QueuePair&>(*handle);
+        auto& qp = static_cast<UserQp&>(*handle);
         const auto goes_to = [&](ibv_qp_state state) {
             return (mask & IBV_QP_STATE) != 0 && attributes->qp_state == state;
         };
@@ -217,7 +218,7 @@ int verbs::modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask) noexcept
 
 int verbs::query_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask, ibv_qp_init_attr* initial) noexcept {
     return error_number_of([&] {
-        const auto& qp = static_cast<QueuePair&>(*handle);
+        const auto& qp = static_cast<UserQp&>(*handle);
         require(static_cast<unsigned>(mask) < IBV_QP_RATE_LIMIT, EOPNOTSUPP);
         ib_uverbs_query_qp request{};
         request.qp_handle = qp.handle;
@@ -233,7 +234,7 @@ int verbs::query_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask, ibv_qp_in
 
 int verbs::destroy_qp(ibv_qp* handle) noexcept {
     return error_number_of([&] {
-        auto* qp = static_cast<QueuePair*>(handle);
+        auto* qp = static_cast<UserQp*>(handle);
         await_acknowledgements(*qp, qp->events_completed, destroy_in_kernel(*qp));
         discard_completions(*qp);
         qp->driver.qps().remove(qp->qp_num, qp);

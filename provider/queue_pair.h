@@ -11,9 +11,9 @@
 
 namespace hcasim::provider {
 
-struct QueuePair : abi::Qp {
+struct UserQp : abi::Qp {
     // Allocates the rings. The kernel does not know of the QP yet.
-    QueuePair(ibv_context* device, const ibv_qp_init_attr_ex& attributes);
+    UserQp(ibv_context* device, const ibv_qp_init_attr_ex& attributes);
 
     // Why the request cannot be posted, whatever room there is, or 0.
     int reason_to_refuse(const ibv_send_wr& request) const;
@@ -22,10 +22,10 @@ struct QueuePair : abi::Qp {
         return {sends.max_wr, receives.max_wr, sends.max_sge, receives.max_sge, max_inline};
     }
 
-    Context& driver;
+    UserContext& driver;
     Mapping buffer;
-    WorkQueue sends;                          // empty for an XRC target
-    WorkQueue receives;                       // empty with an SRQ, and for both ends of XRC
+    UserRing sends;                           // empty for an XRC target
+    UserRing receives;                        // empty with an SRQ, and for both ends of XRC
     std::optional<DoorbellRecord> record;     // likewise
     std::unique_ptr<RequestBuilder> builder;  // only with ibv_wr_*
     std::uint32_t max_inline = 0;

@@ -23,7 +23,7 @@ std::uint64_t operations_of(ibv_qp_type type) {
 }
 
 RequestBuilder& builder_of(ibv_qp_ex* qp) {
-    return *static_cast<QueuePair&>(qp->qp_base).builder;
+    return *static_cast<UserQp&>(qp->qp_base).builder;
 }
 
 void install_operations(ibv_qp_ex& entries) {
@@ -90,7 +90,7 @@ void install_setters(ibv_qp_ex& entries) {
 
 }  // namespace
 
-RequestBuilder::RequestBuilder(QueuePair& qp, std::uint64_t operations)
+RequestBuilder::RequestBuilder(UserQp& qp, std::uint64_t operations)
     : qp_(qp),
       extended_(qp.extend()),
       operations_(operations),

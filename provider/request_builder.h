@@ -12,12 +12,12 @@
 
 namespace hcasim::provider {
 
-struct QueuePair;
+struct UserQp;
 
 class RequestBuilder {
 public:
     // Fills in the QP's ibv_qp_ex. Throws if the QP's type lacks one of `operations`.
-    RequestBuilder(QueuePair& qp, std::uint64_t operations);
+    RequestBuilder(UserQp& qp, std::uint64_t operations);
 
     void start();
     // Posts all of the requests, or none.
@@ -36,7 +36,7 @@ private:
     void fail(int error) { error_ = error_ != 0 ? error_ : error; }
     int reason_to_refuse(const ibv_send_wr& request) const;
 
-    QueuePair& qp_;
+    UserQp& qp_;
     ibv_qp_ex& extended_;
     std::uint64_t operations_;
     SpinLock lock_;

@@ -23,7 +23,7 @@ mlx4::ReceiveQueueGrant checked_srq_shape(const ibv_device_attr& device, const i
 
 }  // namespace
 
-SharedReceiveQueue::SharedReceiveQueue(ibv_pd* domain, ibv_srq_attr& attributes, const XrcBinding& xrc)
+UserSrq::UserSrq(ibv_pd* domain, ibv_srq_attr& attributes, const XrcBinding& xrc)
     : ibv_srq{},
       xrc_(xrc),
       shape_(checked_srq_shape(abi::context_of(domain->context).device(), attributes)),
@@ -35,7 +35,7 @@ SharedReceiveQueue::SharedReceiveQueue(ibv_pd* domain, ibv_srq_attr& attributes,
     ib_uverbs_create_xsrq request{};
     if (xrc.domain != nullptr) {
         request.srq_type = IBV_SRQT_XRC;
-        request.xrcd_handle = static_cast<XrcDomain*>(xrc.domain)->handle;
+        request.xrcd_handle = static_cast<UserXrcDomain*>(xrc.domain)->handle;
         request.cq_handle = xrc.cq->handle;
     }
     request.user_handle = address_of(static_cast<ibv_srq*>(this));
@@ -55,15 +55,15 @@ SharedReceiveQueue::SharedReceiveQueue(ibv_pd* domain, ibv_srq_attr& attributes,
     attributes.max_sge = response.max_sge;
 }
 
-mlx4::SrqLinkSegment& SharedReceiveQueue::link(std::uint32_t slot) const {
+mlx4::SrqLinkSegment& UserSrq::link(std::uint32_t slot) const {
     return *reinterpret_cast<mlx4::SrqLinkSegment*>(ring_.data() + std::size_t{slot} * shape_.stride);
 }
 
-std::uint8_t* SharedReceiveQueue::scatter_list(std::uint32_t slot) const {
+std::uint8_t* UserSrq::scatter_list(std::uint32_t slot) const {
     return ring_.data() + std::size_t{slot} * shape_.stride + sizeof(mlx4::SrqLinkSegment);
 }
 
-void SharedReceiveQueue::link_all_slots() {
+void UserSrq::link_all_slots() {
     const std::uint32_t segments = shape_.stride / mlx4::wqe_unit - 1;
     for (std::uint32_t slot = 0; slot < shape_.slots; ++slot) {
         link(slot).next_slot.set(static_cast<std::uint16_t>((slot + 1) % shape_.slots));
@@ -75,7 +75,7 @@ void SharedReceiveQueue::link_all_slots() {
     }
 }
 
-int SharedReceiveQueue::post(ibv_recv_wr* requests, ibv_recv_wr** refused) {
+int UserSrq::post(ibv_recv_wr* requests, ibv_recv_wr** refused) {
     const std::lock_guard guard(lock_);
     ibv_recv_wr* request = requests;
     for (; request != nullptr && first_free_ != last_free_ && has_at_most_sges(*request, shape_.max_sge);
@@ -96,7 +96,7 @@ int SharedReceiveQueue::post(ibv_recv_wr* requests, ibv_recv_wr** refused) {
     return 0;
 }
 
-std::uint64_t SharedReceiveQueue::retire(std::uint32_t slot) {
+std::uint64_t UserSrq::retire(std::uint32_t slot) {
     const std::lock_guard guard(lock_);
     slot &= shape_.slots - 1;
     link(last_free_).next_slot.set(static_cast<std::uint16_t>(slot));
@@ -105,10 +105,8 @@ std::uint64_t SharedReceiveQueue::retire(std::uint32_t slot) {
 }
 
 ibv_srq* verbs::create_srq(ibv_pd* pd, ibv_srq_init_attr* attributes) noexcept {
-    return created_by([&] {
-        return std::make_unique<SharedReceiveQueue>(pd, attributes->attr, SharedReceiveQueue::XrcBinding{})
-            .release();
-    });
+    return created_by(
+        [&] { return std::make_unique<UserSrq>(pd, attributes->attr, UserSrq::XrcBinding{}).release(); });
 }
 
 // libibverbs itself turns a request for a plain SRQ into create_srq, unless it sets needless fields.
@@ -116,14 +114,14 @@ ibv_srq* verbs::create_srq_ex(ibv_context* context, ibv_srq_init_attr_ex* attrib
     return created_by([&] {
         const auto has = [&](std::uint32_t fields) { return (attributes->comp_mask & fields) == fields; };
         require(has(IBV_SRQ_INIT_ATTR_PD));
-        SharedReceiveQueue::XrcBinding xrc;
+        UserSrq::XrcBinding xrc;
         if (has(IBV_SRQ_INIT_ATTR_TYPE) && attributes->srq_type != IBV_SRQT_BASIC) {
             require(attributes->srq_type == IBV_SRQT_XRC, EOPNOTSUPP);
             require(has(IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ) && attributes->xrcd != nullptr &&
                     attributes->cq != nullptr);
             xrc = {attributes->xrcd, attributes->cq};
         }
-        auto srq = std::make_unique<SharedReceiveQueue>(attributes->pd, attributes->attr, xrc);
+        auto srq = std::make_unique<UserSrq>(attributes->pd, attributes->attr, xrc);
         srq->srq_context = attributes->srq_context;
         pthread_mutex_init(&srq->mutex, nullptr);
         pthread_cond_init(&srq->cond, nullptr);
@@ -140,7 +138,7 @@ ibv_srq* verbs::create_srq_ex(ibv_context* context, ibv_srq_init_attr_ex* attrib
 }
 
 int verbs::get_srq_num(ibv_srq* handle, std::uint32_t* number) noexcept {
-    const auto& srq = static_cast<SharedReceiveQueue&>(*handle);
+    const auto& srq = static_cast<UserSrq&>(*handle);
     if (srq.xrc().domain == nullptr) {
         return EOPNOTSUPP;
     }
@@ -171,13 +169,13 @@ int verbs::query_srq(ibv_srq* srq, ibv_srq_attr* attributes) noexcept {
 
 int verbs::destroy_srq(ibv_srq* handle) noexcept {
     return error_number_of([&] {
-        auto* srq = static_cast<SharedReceiveQueue*>(handle);
+        auto* srq = static_cast<UserSrq*>(handle);
         ib_uverbs_destroy_srq request{0, srq->handle, 0};
         ib_uverbs_destroy_srq_resp response{};
         execute(srq->context, IB_USER_VERBS_CMD_DESTROY_SRQ, {&request}, {&response});
         await_acknowledgements(*srq, srq->events_completed, response.events_reported);
         if (srq->xrc().domain != nullptr) {
-            CompletionQueue::of(srq->xrc().cq).discard_entries_of(*srq);
+            UserCq::of(srq->xrc().cq).discard_entries_of(*srq);
             abi::context_of(srq->context).xrc_srqs().remove(srq->number(), srq);
         }
         delete srq;
@@ -185,7 +183,7 @@ int verbs::destroy_srq(ibv_srq* handle) noexcept {
 }
 
 int verbs::post_srq_recv(ibv_srq* srq, ibv_recv_wr* requests, ibv_recv_wr** refused) noexcept {
-    return static_cast<SharedReceiveQueue*>(srq)->post(requests, refused);
+    return static_cast<UserSrq*>(srq)->post(requests, refused);
 }
 
 }  // namespace hcasim::provider

@@ -11,7 +11,7 @@
 
 namespace hcasim::provider {
 
-class SharedReceiveQueue : public ibv_srq {
+class UserSrq : public ibv_srq {
 public:
     // Both are null unless it is an XRC SRQ.
     struct XrcBinding {
@@ -20,7 +20,7 @@ public:
     };
 
     // Sets `attributes` to what was granted.
-    SharedReceiveQueue(ibv_pd* domain, ibv_srq_attr& attributes, const XrcBinding& xrc);
+    UserSrq(ibv_pd* domain, ibv_srq_attr& attributes, const XrcBinding& xrc);
 
     std::uint32_t number() const { return srqn_; }
     const XrcBinding& xrc() const { return xrc_; }

@@ -7,15 +7,15 @@
 #include <cstdint>
 
 namespace hcasim::provider {
-class Context;
+class UserContext;
 }
 
 namespace hcasim::provider::verbs {
 
-Context* open_context(ibv_context* context) noexcept;
+UserContext* open_context(ibv_context* context) noexcept;
 // Lets a simulator in the process see a context whose operations are in place.
 void announce_context(ibv_context* context) noexcept;
-void close_context(Context* context) noexcept;
+void close_context(UserContext* context) noexcept;
 int query_device_ex(ibv_context* context, const ibv_query_device_ex_input* input,
                     ibv_device_attr_ex* attributes, std::size_t size) noexcept;
 int query_rt_values(ibv_context* context, ibv_values_ex* values) noexcept;

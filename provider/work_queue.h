@@ -12,7 +12,7 @@
 namespace hcasim::provider {
 
 // `head` and `tail` run freely. Posts move the head under `lock`, and polls the tail under their CQ's lock.
-struct WorkQueue {
+struct UserRing {
     std::uint32_t slot_of(std::uint32_t index) const { return index & (slots - 1); }
     std::uint8_t* wqe(std::uint32_t index) const { return ring + std::size_t{slot_of(index)} * stride; }
     bool is_full() const { return head - tail.load(std::memory_order_acquire) >= max_wr; }

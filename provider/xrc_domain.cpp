@@ -14,7 +14,7 @@ ibv_xrcd* verbs::open_xrcd(ibv_context* context, ibv_xrcd_init_attr* attributes)
     return created_by([&] {
         require(attributes->comp_mask < IBV_XRCD_INIT_ATTR_RESERVED, EOPNOTSUPP);
         require(attributes->comp_mask == (IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS));
-        auto domain = std::make_unique<XrcDomain>();
+        auto domain = std::make_unique<UserXrcDomain>();
         ib_uverbs_open_xrcd request{};
         request.fd = static_cast<std::uint32_t>(attributes->fd);
         request.oflags = static_cast<std::uint32_t>(attributes->oflags);
@@ -28,7 +28,7 @@ ibv_xrcd* verbs::open_xrcd(ibv_context* context, ibv_xrcd_init_attr* attributes)
 
 int verbs::close_xrcd(ibv_xrcd* xrcd) noexcept {
     return error_number_of([&] {
-        auto* domain = static_cast<XrcDomain*>(xrcd);
+        auto* domain = static_cast<UserXrcDomain*>(xrcd);
         ib_uverbs_close_xrcd request{domain->handle};
         execute(domain->context, IB_USER_VERBS_CMD_CLOSE_XRCD, {&request});
         delete domain;
@@ -47,11 +47,11 @@ ibv_qp* verbs::open_qp(ibv_context* context, ibv_qp_open_attr* attributes) noexc
         target.qp_type = attributes->qp_type;
         target.comp_mask = IBV_QP_INIT_ATTR_XRCD;
         target.xrcd = attributes->xrcd;
-        auto qp = std::make_unique<QueuePair>(context, target);
+        auto qp = std::make_unique<UserQp>(context, target);
 
         ib_uverbs_open_qp request{};
         request.user_handle = address_of(static_cast<ibv_qp*>(qp.get()));
-        request.pd_handle = static_cast<XrcDomain*>(attributes->xrcd)->handle;
+        request.pd_handle = static_cast<UserXrcDomain*>(attributes->xrcd)->handle;
         request.qpn = attributes->qp_num;
         request.qp_type = static_cast<std::uint8_t>(attributes->qp_type);
         ib_uverbs_create_qp_resp response{};

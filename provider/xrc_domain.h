@@ -6,7 +6,7 @@
 
 namespace hcasim::provider {
 
-struct XrcDomain : ibv_xrcd {
+struct UserXrcDomain : ibv_xrcd {
     std::uint32_t handle = 0;
 };
 

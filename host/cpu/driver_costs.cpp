@@ -1,6 +1,6 @@
 #include "host/cpu/driver_costs.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 DriverCosts driver_costs(const config::Parameters& parameters) {
     const config::DriverParameters& driver = parameters.driver;
@@ -37,4 +37,4 @@ DriverCosts kernel_driver_costs(const config::Parameters& parameters) {
     return costs;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -5,7 +5,7 @@
 #include "hcasim/parameters.h"
 #include "host/protocol/driver_event.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 using DriverCosts = std::array<Time, static_cast<std::size_t>(DriverStep::count)>;
 
@@ -14,4 +14,4 @@ DriverCosts driver_costs(const config::Parameters& parameters);
 // Its counterpart for contexts on the kernel path.
 DriverCosts kernel_driver_costs(const config::Parameters& parameters);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 std::optional<std::size_t> BufferWatch::digest_of(const Loan& loan) {
     constexpr std::uint32_t chunk = 1 << 18;
@@ -83,4 +83,4 @@ void BufferWatch::note_send_finished(RequestId request, bool succeeded) {
     loans_.erase(first, end);
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

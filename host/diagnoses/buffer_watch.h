@@ -10,7 +10,7 @@
 #include "hcasim/incident.h"
 #include "host/memory/bus_memory.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class BufferWatch {
 public:
@@ -49,4 +49,4 @@ private:
     std::map<std::pair<std::uint16_t, std::uint64_t>, Write> written_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,7 +7,7 @@
 #include "host/kernel/process/process.h"
 #include "host/messages.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 void Caveats::ran_on_in_silence(const Process& process, Time slip) {
     add("silence", process,
@@ -72,4 +72,4 @@ void Caveats::add(const char* cause, const Process& process, std::string line) {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

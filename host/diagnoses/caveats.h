@@ -6,7 +6,7 @@
 
 #include "hcasim/time.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 struct Process;
 
@@ -34,4 +34,4 @@ private:
     std::size_t told_ = 0;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -1,6 +1,6 @@
 #include "host/diagnoses/diagnoser.h"
 
-namespace hcasim::trace {
+namespace hcasim::host {
 namespace {
 
 // The wait that a min_rnr_timer of 0 asks for.
@@ -132,4 +132,4 @@ Time Diagnoser::last_rnr_nak(const incident::Queue& qp) const {
     return record == rnr_naks_.end() ? Time{-1} : record->second.last;
 }
 
-}  // namespace hcasim::trace
+}  // namespace hcasim::host

@@ -9,7 +9,7 @@
 
 #include "host/diagnoses/wording.h"
 
-namespace hcasim::trace {
+namespace hcasim::host {
 
 class Diagnoser {
 public:
@@ -61,4 +61,4 @@ private:
     ByQueue<incident::PostRefused> full_queues_;
 };
 
-}  // namespace hcasim::trace
+}  // namespace hcasim::host

@@ -9,7 +9,7 @@
 #include "host/diagnoses/waits.h"
 #include "host/messages.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 constexpr Time hang_check_period = std::chrono::milliseconds(100);
@@ -23,8 +23,8 @@ constexpr int settling_checks = 10;
 
 }  // namespace
 
-HangWatch::HangWatch(const RunPlan& plan, model::Cluster& cluster, Scheduler& scheduler,
-                     ProcessTable& processes, trace::Diagnoser& diagnoser)
+HangWatch::HangWatch(const RunPlan& plan, model::Cluster& cluster, ThreadScheduler& scheduler,
+                     ProcessTable& processes, Diagnoser& diagnoser)
     : is_on_(plan.oversight.looks_for_hangs && plan.fabric_name.empty()),
       closed_(static_cast<bool>(plan.client)),
       cluster_(cluster),
@@ -163,4 +163,4 @@ void HangWatch::report() {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -8,12 +8,12 @@
 #include "host/kernel/process/process_table.h"
 #include "host/launch/run.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class HangWatch {
 public:
-    HangWatch(const RunPlan& plan, model::Cluster& cluster, Scheduler& scheduler, ProcessTable& processes,
-              trace::Diagnoser& diagnoser);
+    HangWatch(const RunPlan& plan, model::Cluster& cluster, ThreadScheduler& scheduler,
+              ProcessTable& processes, Diagnoser& diagnoser);
 
     // Call it after every step. Once it is true, report() says why.
     bool must_stop();
@@ -40,9 +40,9 @@ private:
     bool is_on_;
     bool closed_;  // no further client can come, so listening is no excuse
     model::Cluster& cluster_;
-    Scheduler& scheduler_;
+    ThreadScheduler& scheduler_;
     ProcessTable& processes_;
-    trace::Diagnoser& diagnoser_;
+    Diagnoser& diagnoser_;
 
     Alarm limit_;
     bool reached_limit_ = false;
@@ -51,4 +51,4 @@ private:
     std::optional<Suspicion> suspicion_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -9,7 +9,7 @@
 #include "hcasim/mlx4/limits.h"
 #include "host/kernel/uverbs/qp_transitions.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using PostRefusal = incident::PostRefused::Reason;
@@ -22,7 +22,7 @@ Details details_of(const DriverEvent& event, const std::uint8_t* bytes) {
 }
 
 // What a queue of this shape grants is what the smallest request that leads to the shape is granted.
-mlx4::SendQueueGrant send_grant_of(const QueuePair::Shape& shape) {
+mlx4::SendQueueGrant send_grant_of(const KernelQp::Shape& shape) {
     const bool datagram = shape.service == model::Service::ud;
     const std::uint32_t depth =
         shape.send_slots - std::min(shape.send_slots, mlx4::spare_wqes(shape.send_stride));
@@ -33,7 +33,7 @@ mlx4::SendQueueGrant send_grant_of(const QueuePair::Shape& shape) {
     return grant;
 }
 
-bool holds_signalled_request(const QueuePair& qp, std::uint32_t depth) {
+bool holds_signalled_request(const KernelQp& qp, std::uint32_t depth) {
     for (std::uint32_t age = 1; age <= depth; ++age) {
         const std::uint64_t slot = (qp.sends.posted() - age) & (qp.shape.send_slots - 1);
         mlx4::ControlSegment control{};
@@ -54,7 +54,7 @@ incident::PostRefused refusal_of(WorkQueue kind, incident::Queue queue, const Re
     return {PostRefusal::full, kind, queue, post.wr_id, 0, depth};
 }
 
-incident::PostRefused refusal_of_send(const QueuePair& qp, const RefusedPost& post) {
+incident::PostRefused refusal_of_send(const KernelQp& qp, const RefusedPost& post) {
     const mlx4::SendQueueGrant grant = send_grant_of(qp.shape);
     auto refusal =
         refusal_of(WorkQueue::send, {qp.adapter.lid, qp.qpn.get()}, post, grant.max_sge, grant.max_wr);
@@ -68,7 +68,7 @@ incident::PostRefused refusal_of_send(const QueuePair& qp, const RefusedPost& po
     return refusal;
 }
 
-void report_loan(const QueuePair& qp, const LentBuffer& buffer, IncidentSink& sink) {
+void report_loan(const KernelQp& qp, const LentBuffer& buffer, IncidentSink& sink) {
     const MemoryRegion* region = qp.adapter.mpts.find(buffer.lkey >> 8);
     if (region == nullptr) {
         return;
@@ -84,7 +84,7 @@ void report_loan(const QueuePair& qp, const LentBuffer& buffer, IncidentSink& si
 
 }  // namespace
 
-void report_transition(const QueuePair& qp, model::QpState from, model::QpState to, std::uint32_t mask) {
+void report_transition(const KernelQp& qp, model::QpState from, model::QpState to, std::uint32_t mask) {
     IncidentSink* sink = qp.adapter.cluster.incidents();
     if (sink == nullptr || is_valid_transition(qp.shape.service, from, to, mask)) {
         return;
@@ -99,8 +99,8 @@ void report_transition(const QueuePair& qp, model::QpState from, model::QpState 
                                              mask & ~(rule.required | rule.optional | IBV_QP_STATE)});
 }
 
-void require_source_gid(const QueuePair& qp, const ib_uverbs_qp_dest& path) {
-    const Adapter& adapter = qp.adapter;
+void require_source_gid(const KernelQp& qp, const ib_uverbs_qp_dest& path) {
+    const KernelAdapter& adapter = qp.adapter;
     const bool global = path.is_global != 0;
     if (global ? path.sgid_index < adapter.gids.size() : !adapter.is_ethernet()) {
         return;
@@ -115,7 +115,7 @@ void require_source_gid(const QueuePair& qp, const ib_uverbs_qp_dest& path) {
     refuse(global ? ENODATA : EINVAL);
 }
 
-void require_lockable(const Adapter& adapter, const AddressSpace& space, UserAddress address,
+void require_lockable(const KernelAdapter& adapter, const AddressSpace& space, UserAddress address,
                       std::size_t size) {
     const auto limit = static_cast<std::uint64_t>(adapter.parameters.os.memlock);
     if (limit == 0) {
@@ -133,8 +133,8 @@ void require_lockable(const Adapter& adapter, const AddressSpace& space, UserAdd
 
 void replay_for_diagnosis(const Context& context, const DriverEvent& event, const std::uint8_t* bytes) {
     IncidentSink* sink = context.adapter.cluster.incidents();
-    const auto* qp = context.objects.find<QueuePair>(event.handle);
-    const auto* srq = context.objects.find<SharedReceiveQueue>(event.handle);
+    const auto* qp = context.objects.find<KernelQp>(event.handle);
+    const auto* srq = context.objects.find<KernelSrq>(event.handle);
     if (sink == nullptr || (qp == nullptr && srq == nullptr)) {
         return;
     }
@@ -155,4 +155,4 @@ void replay_for_diagnosis(const Context& context, const DriverEvent& event, cons
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

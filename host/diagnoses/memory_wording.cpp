@@ -2,7 +2,7 @@
 
 #include "host/diagnoses/wording.h"
 
-namespace hcasim::trace {
+namespace hcasim::host {
 namespace {
 
 struct RightWords {
@@ -105,4 +105,4 @@ Diagnosis Wording::explain(const incident::BufferChanged& buffer) const {
             "inline"};
 }
 
-}  // namespace hcasim::trace
+}  // namespace hcasim::host

@@ -2,7 +2,7 @@
 
 #include "host/diagnoses/wording.h"
 
-namespace hcasim::trace {
+namespace hcasim::host {
 
 Diagnosis Wording::explain(const incident::PacketLost& lost) const {
     using Reason = incident::PacketLost::Reason;
@@ -163,4 +163,4 @@ Diagnosis Wording::explain(const incident::ReceiveTooShort& receive) const {
                 : "post receives as long as the longest message"};
 }
 
-}  // namespace hcasim::trace
+}  // namespace hcasim::host

@@ -6,7 +6,7 @@
 
 #include "hcasim/fault_plan.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // Of a run that hangs or reaches its time limit, as timeout has it.
 inline constexpr int exit_stuck = 124;
@@ -20,4 +20,4 @@ struct OversightOptions {
     std::string repeating_command;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

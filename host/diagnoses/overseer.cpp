@@ -6,7 +6,7 @@
 #include "host/launch/run.h"
 #include "host/messages.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 Overseer::Overseer(const OversightOptions& options) : options_(options), buffers_(*this, options.strict) {
     follows_requests = options.strict;
@@ -24,20 +24,18 @@ void Overseer::attach(model::Cluster& cluster, std::int64_t adapters,
             buffers_.add_adapter(lid, *memories[node]);
         }
     }
-    diagnoser_.emplace(trace::Wording(std::move(node_of_lid)),
-                       [this](const trace::Diagnosis& found, Time when) {
-                           if (!options_.quiet) {
-                               say(fmt::format("[{}] at {}: {}", found.cause, describe(when), found.what));
-                               say("  fix: " + found.fix);
-                           }
-                       });
+    diagnoser_.emplace(Wording(std::move(node_of_lid)), [this](const Diagnosis& found, Time when) {
+        if (!options_.quiet) {
+            say(fmt::format("[{}] at {}: {}", found.cause, describe(when), found.what));
+            say("  fix: " + found.fix);
+        }
+    });
 }
 
 int Overseer::conclude(int status) {
     diagnoser_->finish(false);
     if (status == 0 && options_.strict && diagnoser_->mistakes() > 0) {
-        say(fmt::format("--strict fails this run for {}",
-                        trace::count_of(diagnoser_->mistakes(), "mistake")));
+        say(fmt::format("--strict fails this run for {}", count_of(diagnoser_->mistakes(), "mistake")));
         status = exit_own_failure;
     }
     if (options_.faults.touches_fabric() && !options_.quiet) {
@@ -52,12 +50,12 @@ int Overseer::conclude(int status) {
 // A test that passed under a fault that never struck has shown nothing.
 void Overseer::tell_of_faults() const {
     const FaultTally tally = cluster_->fault_tally();
-    std::string line = fmt::format("faults: of {}, {} lost and {} delayed",
-                                   trace::count_of(tally.packets, "packet"), tally.lost, tally.delayed);
+    std::string line = fmt::format("faults: of {}, {} lost and {} delayed", count_of(tally.packets, "packet"),
+                                   tally.lost, tally.delayed);
     if (const std::size_t planned = options_.faults.outages.size(); planned > 0) {
-        line += fmt::format("; {} of {} began", tally.outages, trace::count_of(planned, "outage"));
+        line += fmt::format("; {} of {} began", tally.outages, count_of(planned, "outage"));
     }
     say(line);
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -8,7 +8,7 @@
 #include "host/diagnoses/diagnoser.h"
 #include "host/diagnoses/options.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class Overseer final : public IncidentSink {
 public:
@@ -27,7 +27,7 @@ public:
         buffers_.note_send_finished(request, succeeded);
     }
 
-    trace::Diagnoser& diagnoser() { return *diagnoser_; }
+    Diagnoser& diagnoser() { return *diagnoser_; }
     // Takes the status that the run would have had.
     int conclude(int status);
 
@@ -36,8 +36,8 @@ private:
 
     const OversightOptions& options_;
     model::Cluster* cluster_ = nullptr;
-    std::optional<trace::Diagnoser> diagnoser_;
+    std::optional<Diagnoser> diagnoser_;
     BufferWatch buffers_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

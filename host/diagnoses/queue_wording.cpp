@@ -4,7 +4,7 @@
 
 #include "host/diagnoses/wording.h"
 
-namespace hcasim::trace {
+namespace hcasim::host {
 namespace {
 
 std::string qp_attribute_names(std::uint32_t mask) {
@@ -180,4 +180,4 @@ Diagnosis Wording::explain(const incident::StuckSends& sends) const {
             "a QP sends only in RTS, and the driver does not check: look at what ibv_modify_qp returned"};
 }
 
-}  // namespace hcasim::trace
+}  // namespace hcasim::host

@@ -9,7 +9,7 @@
 #include "host/diagnoses/waits.h"
 #include "host/kernel/uverbs/device_file.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 template <typename Object>
@@ -27,26 +27,26 @@ std::vector<const Object*> objects_of(const Process& process) {
     return objects;
 }
 
-model::CqStatus status_of(const CompletionQueue& cq) {
+model::CqStatus status_of(const KernelCq& cq) {
     return cq.adapter.firmware.query_cq(cq.cqn.get());
 }
 
-std::uint32_t unpolled_entries(const CompletionQueue& cq) {
+std::uint32_t unpolled_entries(const KernelCq& cq) {
     return (status_of(cq).produced - cq.recorded_consumer_index()) & mlx4::mask_24_bits;
 }
 
 void find_silent_cqs(const Thread& thread, std::vector<Incident>& found) {
     const std::optional<int> descriptor = awaited_descriptor(thread);
-    std::vector<const CompletionQueue*> awaited;
-    for (const CompletionQueue* cq : objects_of<CompletionQueue>(thread.process)) {
+    std::vector<const KernelCq*> awaited;
+    for (const KernelCq* cq : objects_of<KernelCq>(thread.process)) {
         const auto channel = cq->completion_events.file();
         if (channel && (!descriptor || channel.get() == thread.process.file(*descriptor))) {
             awaited.push_back(cq);
         }
     }
-    const auto is_armed = [](const CompletionQueue* cq) { return status_of(*cq).armed; };
+    const auto is_armed = [](const KernelCq* cq) { return status_of(*cq).armed; };
     const bool is_hopeless = descriptor && std::none_of(awaited.begin(), awaited.end(), is_armed);
-    for (const CompletionQueue* cq : awaited) {
+    for (const KernelCq* cq : awaited) {
         if (const std::uint32_t entries = unpolled_entries(*cq); entries > 0 || is_hopeless) {
             found.emplace_back(incident::SilentCq{{cq->adapter.lid, cq->cqn.get()},
                                                   entries,
@@ -83,7 +83,7 @@ void find_owed_events(const Thread& thread, std::vector<Incident>& found) {
 }
 
 void find_stuck_sends(const Process& process, std::vector<Incident>& found) {
-    for (const QueuePair* qp : objects_of<QueuePair>(process)) {
+    for (const KernelQp* qp : objects_of<KernelQp>(process)) {
         const model::QpStatus status = qp->adapter.firmware.query_qp(qp->qpn.get());
         const incident::Queue name{qp->adapter.lid, qp->qpn.get()};
         const auto state = static_cast<std::uint8_t>(status.state);
@@ -101,7 +101,7 @@ void find_stuck_sends(const Process& process, std::vector<Incident>& found) {
 std::vector<BusyQp> busy_qps(const Process& process) {
     constexpr std::uint8_t unlimited = 7;
     std::vector<BusyQp> busy;
-    for (const QueuePair* qp : objects_of<QueuePair>(process)) {
+    for (const KernelQp* qp : objects_of<KernelQp>(process)) {
         if (const auto status = qp->adapter.firmware.query_qp(qp->qpn.get()); status.unfinished_sends > 0) {
             busy.push_back({{qp->adapter.lid, qp->qpn.get()}, status.attributes.rnr_retry == unlimited});
         }
@@ -112,7 +112,7 @@ std::vector<BusyQp> busy_qps(const Process& process) {
 std::string describe_polling(const Process& process, std::uint64_t subject) {
     std::string polled = "repeats a call that finds nothing, or no room";
     std::string other;
-    for (const CompletionQueue* cq : objects_of<CompletionQueue>(process)) {
+    for (const KernelCq* cq : objects_of<KernelCq>(process)) {
         if (cq->completion_events.user_handle() == subject) {
             polled = fmt::format("polls CQ {:#x}, which {}", cq->cqn.get(),
                                  status_of(*cq).overrun ? "has overrun" : "is empty");
@@ -138,4 +138,4 @@ std::vector<Incident> stuck_queues(const Process& process) {
     return found;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,7 +7,7 @@
 #include "hcasim/incident.h"
 #include "host/kernel/process/process.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // A QP with requests that it has begun and not finished.
 struct BusyQp {
@@ -23,4 +23,4 @@ std::string describe_polling(const Process& process, std::uint64_t subject);
 // What in them may explain the hang.
 std::vector<Incident> stuck_queues(const Process& process);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -12,7 +12,7 @@
 #include "host/diagnoses/stuck_queues.h"
 #include "host/kernel/event_file.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 // Such as "socket:[1234]".
@@ -162,4 +162,4 @@ bool awaits_clients(const Process& process) {
             holds_listening_socket(process));
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

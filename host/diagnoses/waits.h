@@ -5,7 +5,7 @@
 
 #include "host/kernel/process/process.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 enum class Wait {
     none,  // it runs, or has a deadline, or waits for something outside the run
@@ -25,4 +25,4 @@ std::optional<int> awaited_descriptor(const Thread& thread);
 // Whether one of its threads may be waiting for a connection.
 bool awaits_clients(const Process& process);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace hcasim::trace {
+namespace hcasim::host {
 
 incident::Queue queue_holding(RequestId request) {
     const auto bits = static_cast<std::uint64_t>(request);
@@ -36,4 +36,4 @@ std::string Wording::request(RequestId request) const {
                        queue(kind == WorkQueue::shared_receive ? "SRQ" : "QP", queue_holding(request)));
 }
 
-}  // namespace hcasim::trace
+}  // namespace hcasim::host

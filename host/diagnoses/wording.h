@@ -7,7 +7,7 @@
 
 #include "hcasim/incident.h"
 
-namespace hcasim::trace {
+namespace hcasim::host {
 
 struct Diagnosis {
     std::string cause;  // its name in docs/diagnoses.md
@@ -60,4 +60,4 @@ private:
     std::map<std::uint16_t, int> node_of_lid_;
 };
 
-}  // namespace hcasim::trace
+}  // namespace hcasim::host

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 CallResult EventFile::read(const Caller& caller, UserAddress buffer, std::size_t size) {
     if (events_.empty()) {
@@ -71,4 +71,4 @@ void EventSource::raise(std::uint32_t type, int core) {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,7 +7,7 @@
 
 #include "host/kernel/file.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class EventSource;
 
@@ -73,4 +73,4 @@ private:
     std::uint32_t read_ = 0;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

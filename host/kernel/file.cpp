@@ -5,7 +5,7 @@
 
 #include <system_error>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 // O_NONBLOCK on the eventfd is the program's to choose, and its count the program's to spoil, so we ask
@@ -39,4 +39,4 @@ void File::announce_drained() {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

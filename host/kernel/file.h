@@ -12,7 +12,7 @@
 #include "host/protocol/driver_event.h"
 #include "host/unique_fd.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class File;
 
@@ -66,4 +66,4 @@ private:
     UniqueFd stand_in_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

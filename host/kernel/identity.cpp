@@ -11,7 +11,7 @@
 #include "host/kernel/driver/adapter.h"
 #include "model/config/text.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 // Names become file names and words of /etc/hosts.
@@ -71,7 +71,7 @@ std::string device_name(const config::Parameters& parameters, int adapter) {
            std::to_string((digits == 0 ? 0 : std::stoi(first.substr(stem))) + adapter);
 }
 
-void join_subnet(Adapter& adapter, const Subnet& subnet) {
+void join_subnet(KernelAdapter& adapter, const Subnet& subnet) {
     adapter.address = adapter.index == 0 ? subnet.address_of(adapter.node_index) : 0;
     if (!adapter.is_ethernet()) {
         return;
@@ -85,7 +85,7 @@ void join_subnet(Adapter& adapter, const Subnet& subnet) {
                                }});
 }
 
-protocol::Interface interface_of(const Adapter& adapter) {
+protocol::Interface interface_of(const KernelAdapter& adapter) {
     const ib::Gid& gid = adapter.gids.front();
     protocol::Interface interface;
     if (adapter.is_ethernet()) {
@@ -109,4 +109,4 @@ protocol::Interface interface_of(const Adapter& adapter) {
     return interface;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,9 +7,9 @@
 #include "hcasim/parameters.h"
 #include "host/protocol/protocol.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-struct Adapter;
+struct KernelAdapter;
 
 // Both throw std::invalid_argument if the profile's names are not usable.
 std::string host_name(const config::Parameters& parameters, int node);
@@ -30,9 +30,9 @@ struct Subnet {
 };
 
 // Fills the adapter's GID table, and tells an Ethernet port how to reach its neighbours.
-void join_subnet(Adapter& adapter, const Subnet& subnet);
+void join_subnet(KernelAdapter& adapter, const Subnet& subnet);
 
 // The interface that IPoIB, or the Ethernet driver, puts on the adapter.
-protocol::Interface interface_of(const Adapter& adapter);
+protocol::Interface interface_of(const KernelAdapter& adapter);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

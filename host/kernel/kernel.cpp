@@ -7,11 +7,11 @@
 #include "host/kernel/sysfs/sysfs.h"
 #include "host/kernel/uverbs/device_file.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 struct Kernel::Parts {
     config::Parameters parameters;
-    std::deque<Adapter> adapters;
+    std::deque<KernelAdapter> adapters;
     std::map<std::string, std::function<std::shared_ptr<File>()>, std::less<>> other_devices;
 };
 
@@ -26,11 +26,11 @@ Kernel::Kernel(const config::Parameters& parameters, model::Cluster& cluster, in
 
 Kernel::~Kernel() = default;
 
-Adapter& Kernel::adapter(int index) {
+KernelAdapter& Kernel::adapter(int index) {
     return parts_->adapters.at(index);
 }
 
-const Adapter& Kernel::adapter(int index) const {
+const KernelAdapter& Kernel::adapter(int index) const {
     return parts_->adapters.at(index);
 }
 
@@ -43,7 +43,7 @@ void Kernel::add_device(const std::string& name, std::function<std::shared_ptr<F
 }
 
 std::shared_ptr<File> Kernel::open(std::string_view name) {
-    for (Adapter& adapter : parts_->adapters) {
+    for (KernelAdapter& adapter : parts_->adapters) {
         if (name == adapter.device_file_name()) {
             return std::make_shared<DeviceFile>(adapter);
         }
@@ -53,17 +53,17 @@ std::shared_ptr<File> Kernel::open(std::string_view name) {
 }
 
 void Kernel::write_tree(const std::filesystem::path& root) const {
-    for (const Adapter& adapter : parts_->adapters) {
+    for (const KernelAdapter& adapter : parts_->adapters) {
         write_sysfs(adapter, root);
     }
 }
 
 std::uint64_t Kernel::sends_posted() const {
     std::uint64_t total = 0;
-    for (const Adapter& adapter : parts_->adapters) {
+    for (const KernelAdapter& adapter : parts_->adapters) {
         total += adapter.sends_posted;
     }
     return total;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -14,10 +14,10 @@ namespace hcasim::model {
 class Cluster;
 }
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class BusMemory;
-struct Adapter;
+struct KernelAdapter;
 
 // Device files stat as /dev/null does, so that is the number that sysfs must show.
 inline constexpr int device_major = 1;
@@ -30,8 +30,8 @@ public:
     // Every file must have been closed.
     ~Kernel();
 
-    Adapter& adapter(int index);
-    const Adapter& adapter(int index) const;
+    KernelAdapter& adapter(int index);
+    const KernelAdapter& adapter(int index) const;
     int adapter_count() const;
 
     // Serves a further name in /dev/infiniband.
@@ -52,4 +52,4 @@ private:
     std::unique_ptr<Parts> parts_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

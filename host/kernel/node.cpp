@@ -11,7 +11,7 @@
 #include "host/cpu/driver_costs.h"
 #include "host/kernel/sysfs/core_sets.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 constexpr std::string_view cpu_info_path = "/proc/cpuinfo";
@@ -68,13 +68,13 @@ void write_once(const std::filesystem::path& path, const std::function<std::stri
 
 }  // namespace
 
-std::string Site::dotted_address_of(int node) const {
+std::string RunSite::dotted_address_of(int node) const {
     const std::uint32_t address = address_of(node);
     return fmt::format("{}.{}.{}.{}", address >> 24, address >> 16 & 255, address >> 8 & 255, address & 255);
 }
 
-Node::Node(const config::Parameters& parameters, const Site& site, model::Cluster& cluster, int index,
-           BusMemory& memory, ProbeSink* probes)
+HostNode::HostNode(const config::Parameters& parameters, const RunSite& site, model::Cluster& cluster,
+                   int index, BusMemory& memory, ProbeSink* probes)
     : parameters_(parameters),
       site_(site),
       kernel_(parameters, cluster, index, memory, probes),
@@ -108,7 +108,7 @@ Node::Node(const config::Parameters& parameters, const Site& site, model::Cluste
     list_inherited_files(settings_);
 }
 
-void Node::prepare(std::string_view path, pid_t reader) {
+void HostNode::prepare(std::string_view path, pid_t reader) {
     const std::string root = settings_.tree.data();
     const std::string place = root + std::string(path);
     if (path == cpu_info_path) {
@@ -134,7 +134,7 @@ void Node::prepare(std::string_view path, pid_t reader) {
 
 // The host's own features, as the instructions are really its, at the simulated rate: perftest takes that
 // from "cpu MHz", and UCX from the model name.
-std::string Node::cpu_info() const {
+std::string HostNode::cpu_info() const {
     std::string common;
     std::ifstream real{std::string(cpu_info_path)};
     for (std::string line; std::getline(real, line) && !line.empty();) {
@@ -153,7 +153,7 @@ std::string Node::cpu_info() const {
     return text;
 }
 
-std::string Node::hosts() const {
+std::string HostNode::hosts() const {
     std::ostringstream text;
     for (int node = 0; node < site_.nodes; ++node) {
         text << site_.dotted_address_of(node) << ' ' << host_name(parameters_, node) << '\n';
@@ -162,4 +162,4 @@ std::string Node::hosts() const {
     return text.str();
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

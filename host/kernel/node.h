@@ -13,10 +13,10 @@
 #include "host/kernel/sysfs/machine_files.h"
 #include "host/protocol/protocol.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // Where a run lives on the host.
-struct Site {
+struct RunSite {
     std::string socket_name;
     std::uint32_t first_address = 0;  // of its block of loopback addresses
     std::string directory;
@@ -28,10 +28,10 @@ struct Site {
     std::string dotted_address_of(int node) const;
 };
 
-class Node {
+class HostNode {
 public:
-    Node(const config::Parameters& parameters, const Site& site, model::Cluster& cluster, int index,
-         BusMemory& memory, ProbeSink* probes);
+    HostNode(const config::Parameters& parameters, const RunSite& site, model::Cluster& cluster, int index,
+             BusMemory& memory, ProbeSink* probes);
 
     Kernel& kernel() { return kernel_; }
     const protocol::Settings& settings() const { return settings_; }
@@ -50,11 +50,11 @@ private:
     std::string hosts() const;
 
     const config::Parameters& parameters_;
-    const Site& site_;
+    const RunSite& site_;
     Kernel kernel_;
     MachineFiles machine_files_;
     protocol::Settings settings_;
     bool has_device_tree_ = false;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -4,7 +4,7 @@
 #include <cerrno>
 #include <system_error>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 [[noreturn]] inline void refuse(int error) {
     throw std::system_error(error, std::generic_category());
@@ -16,4 +16,4 @@ inline void require(bool condition, int error = EINVAL) {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using namespace std::chrono_literals;
@@ -20,7 +20,7 @@ int exit_status_of(int wait_status) {
 
 }  // namespace
 
-Jobs::Jobs(const RunPlan& plan, const Site& site, const Launcher& launcher, Scheduler& scheduler,
+Jobs::Jobs(const RunPlan& plan, const RunSite& site, const Launcher& launcher, ThreadScheduler& scheduler,
            ProcessTable& processes)
     : plan_(plan),
       site_(site),
@@ -136,4 +136,4 @@ int Jobs::conclude() const {
     return never_listened ? exit_own_failure : 0;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,11 +7,11 @@
 #include "host/launch/launcher.h"
 #include "host/time/bell.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class Jobs {
 public:
-    Jobs(const RunPlan& plan, const Site& site, const Launcher& launcher, Scheduler& scheduler,
+    Jobs(const RunPlan& plan, const RunSite& site, const Launcher& launcher, ThreadScheduler& scheduler,
          ProcessTable& processes);
 
     void start();
@@ -37,9 +37,9 @@ private:
     void show_server_output() const;
 
     const RunPlan& plan_;
-    const Site& site_;
+    const RunSite& site_;
     const Launcher& launcher_;
-    Scheduler& scheduler_;
+    ThreadScheduler& scheduler_;
     ProcessTable& processes_;
 
     Job first_;
@@ -53,4 +53,4 @@ private:
     bool over_ = false;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -10,7 +10,7 @@
 
 #include "host/messages.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 namespace fs = std::filesystem;
@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr const char* preload_file = "libhcasim-preload.so";
 
 // The libraries lie beside us, in the build tree as in an installation.
-fs::path library_directory(const Site& site) {
+fs::path library_directory(const RunSite& site) {
     fs::path directory = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/hcasim";
     if (!fs::exists(directory / preload_file)) {
         throw std::runtime_error(fmt::format("cannot find {}", (directory / preload_file).string()));
@@ -78,7 +78,7 @@ CannotRun::CannotRun(const std::string& program, int error)
     : std::runtime_error(fmt::format("cannot run '{}': {}", program, std::strerror(error))),
       status(error == ENOENT ? exit_not_found : exit_cannot_run) {}
 
-Launcher::Launcher(const RunPlan& plan, const Site& site, const Inheritance& inheritance)
+Launcher::Launcher(const RunPlan& plan, const RunSite& site, const Inheritance& inheritance)
     : inheritance_(inheritance) {
     const fs::path libraries = library_directory(site);
     invitation_ = {site.nodes, site.socket_name, libraries / preload_file,
@@ -143,4 +143,4 @@ int exec_on_node(int node, const Command& command, const std::string& fabric_nam
     return failure.status;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

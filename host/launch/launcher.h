@@ -12,7 +12,7 @@
 #include "host/launch/lobby.h"
 #include "host/launch/run.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // What the programs would have inherited had we not come between.
 struct Inheritance {
@@ -31,7 +31,7 @@ struct CannotRun : std::runtime_error {
 
 class Launcher {
 public:
-    Launcher(const RunPlan& plan, const Site& site, const Inheritance& inheritance);
+    Launcher(const RunPlan& plan, const RunSite& site, const Inheritance& inheritance);
 
     // `output` takes the place of stdout, unless it is -1. Throws CannotRun.
     pid_t launch(const Command& command, int node, int output) const;
@@ -44,4 +44,4 @@ private:
     Inheritance inheritance_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -13,7 +13,7 @@
 #include "host/messages.h"
 #include "model/config/text.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 constexpr std::string_view invitation_format = "hcasim invitation 1";
@@ -146,4 +146,4 @@ Invitation fetch_invitation(const std::string& name) {
     return {std::stoi(fields[1]), fields[2], fields[3], fields[4]};
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

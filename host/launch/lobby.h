@@ -10,7 +10,7 @@
 
 #include "host/unique_fd.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // All that a program needs in order to join.
 struct Invitation {
@@ -36,4 +36,4 @@ private:
 // Without a name, the user must have exactly one fabric up. Throws std::runtime_error with advice.
 Invitation fetch_invitation(const std::string& name);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,7 +7,7 @@
 
 #include "host/messages.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 std::optional<std::string> Progress::line(Clock::time_point now, Time simulated, std::uint64_t sends) {
     constexpr std::chrono::seconds longest_silence{60};
@@ -20,4 +20,4 @@ std::optional<std::string> Progress::line(Clock::time_point now, Time simulated,
                        sends);
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

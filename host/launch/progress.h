@@ -8,7 +8,7 @@
 
 #include "hcasim/time.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // The programs write to the same terminal, so this gives whole lines, ever more rarely, and redraws nothing.
 class Progress {
@@ -27,4 +27,4 @@ private:
     std::uint64_t sends_ = 0;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -13,7 +13,7 @@
 #include "host/launch/simulation.h"
 #include "host/messages.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 constexpr std::array<int, 4> stop_signals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
@@ -129,4 +129,4 @@ int run(const RunPlan& plan) {
     return status;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

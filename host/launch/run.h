@@ -11,7 +11,7 @@
 #include "hcasim/probe.h"
 #include "host/diagnoses/options.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 inline constexpr int max_nodes = 250;
 
@@ -56,4 +56,4 @@ int run(const RunPlan& plan);
 // under `fabric_name`, or of the only one. Returns a status, or throws std::exception, if it cannot.
 int exec_on_node(int node, const Command& command, const std::string& fabric_name);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -11,7 +11,7 @@
 #include "host/launch/progress.h"
 #include "host/time/time_keeper.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 // Short of `never`, beyond which no time can be told.
@@ -168,8 +168,8 @@ private:
     Nodes make_nodes() {
         Nodes nodes;
         for (int index = 0; index < plan_.nodes; ++index) {
-            nodes.push_back(std::make_unique<Node>(plan_.parameters, site_, cluster_, index,
-                                                   *memories_[index], recorder_.get()));
+            nodes.push_back(std::make_unique<HostNode>(plan_.parameters, site_, cluster_, index,
+                                                       *memories_[index], recorder_.get()));
         }
         return nodes;
     }
@@ -185,7 +185,7 @@ private:
     const RunPlan& plan_;
     bool is_watched_ = isatty(STDERR_FILENO) != 0;
     Progress progress_{Progress::Clock::now()};
-    Site site_;
+    RunSite site_;
     Bell bell_;
     UniqueFd listener_;
     Launcher launcher_;
@@ -199,7 +199,7 @@ private:
     model::Cluster cluster_;
     Nodes nodes_;
     cm::Network connections_;
-    Scheduler scheduler_;
+    ThreadScheduler scheduler_;
     Futexes futexes_;
     ProcessTable processes_;
     Services services_;
@@ -217,4 +217,4 @@ int simulate(const RunPlan& plan, const std::string& directory, const Inheritanc
     return simulation->run();
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <string>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 AddressSpace::AddressSpace(pid_t pid, UniqueFd memory_file)
     : pid_(pid), memory_file_(std::move(memory_file)) {}
@@ -137,4 +137,4 @@ std::vector<bool> AddressSpace::touched_pages(UserAddress first_page, std::size_
     return touched;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

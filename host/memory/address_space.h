@@ -12,7 +12,7 @@
 #include "host/memory/page_placement.h"
 #include "host/unique_fd.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 using UserAddress = std::uint64_t;
 
@@ -55,4 +55,4 @@ private:
     bool ended_ = false;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

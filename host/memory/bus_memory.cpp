@@ -7,7 +7,7 @@
 #include "host/memory/future_stores.h"
 #include "host/memory/orphaned_pages.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 // The upper bits of a bus address choose a window. The lowest addresses belong to none.
@@ -260,4 +260,4 @@ int BusMemory::numa_node(model::BusAddress address) const {
     return range != nullptr ? range->homes.node_at(byte) : 0;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -15,7 +15,7 @@
 #include "host/memory/address_space.h"
 #include "host/memory/dma_batch.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 enum class MemoryUse { payload, work_queue, completion_queue };
 
@@ -102,4 +102,4 @@ private:
     std::set<IndexEntry> index_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 // A read that follows on from a copy fetches more each time, so little is fetched in vain.
@@ -157,4 +157,4 @@ void DmaBatch::flush() {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -11,7 +11,7 @@
 
 #include "host/memory/address_space.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class DmaBatch;
 
@@ -76,4 +76,4 @@ private:
     bool has_written_payload_ = false;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -6,7 +6,7 @@
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/ring.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 std::uint32_t PostFilter::post(Time visible_at, Time now) {
     // No driver has more posts outstanding than slots, but a program may claim anything.
@@ -61,4 +61,4 @@ void ReceiveRecordFilter::apply(std::uint64_t offset, std::uint8_t* bytes, std::
     std::memcpy(bytes, &record, sizeof record);
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -9,7 +9,7 @@
 
 #include "hcasim/time.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // The posts to one queue, and when each becomes visible.
 class PostFilter {
@@ -60,4 +60,4 @@ private:
     std::uint16_t last_shown_ = 0;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

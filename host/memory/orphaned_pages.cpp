@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 // Calls visit(page, offset in the page, offset in the range, length) for each page of the range.
@@ -58,4 +58,4 @@ void OrphanedPages::write(UserAddress address, const std::uint8_t* source, std::
                   });
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

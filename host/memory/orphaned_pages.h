@@ -8,7 +8,7 @@
 
 #include "host/memory/address_space.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // Sparse: a page that holds only zeros takes no room.
 class OrphanedPages {
@@ -27,4 +27,4 @@ private:
     std::unordered_map<UserAddress, Page> pages_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

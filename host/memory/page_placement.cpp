@@ -8,7 +8,7 @@
 
 #include "host/memory/address_space.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using PageRun = boost::icl::right_open_interval<UserAddress>;
@@ -138,4 +138,4 @@ int PagePlacement::node_at(std::uint64_t address) const {
     return (run != homes_->end() ? run->second : home_from(0, toucher_)).node_at(address);
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -12,7 +12,7 @@
 
 #include "host/protocol/numa.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class AddressSpace;
 
@@ -68,4 +68,4 @@ private:
     std::uint64_t faults_when_settled_ = 0;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

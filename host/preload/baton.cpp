@@ -53,7 +53,7 @@ void choose_cpu(protocol::Waiting manner) {
     }
 }
 
-bool is_in_the_way(const protocol::Bell& bell, protocol::Slot& slot) {
+bool is_in_the_way(const protocol::BellPage& bell, protocol::Slot& slot) {
     const std::int32_t cpu = host_cpu();
     if (slot.host_cpu.load(std::memory_order_relaxed) != cpu) {
         slot.host_cpu.store(cpu, std::memory_order_relaxed);
@@ -64,7 +64,7 @@ bool is_in_the_way(const protocol::Bell& bell, protocol::Slot& slot) {
 }
 
 void await_closely(protocol::Slot& slot, protocol::Waiting manner) {
-    const protocol::Bell& bell = *process.bell;
+    const protocol::BellPage& bell = *process.bell;
     int pauses = manner == protocol::Waiting::spin ? most_pauses : 0;
     for (int yields = 0; yields < most_yields && !has_turn(slot);) {
         const bool must_make_way = is_in_the_way(bell, slot);

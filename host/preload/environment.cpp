@@ -14,8 +14,8 @@ constexpr std::array<std::string_view, 3> kept_names = {protocol::run_variable, 
                                                         "RDMAV_DRIVERS"};
 
 // Copies, as programs overwrite their first environment to rename themselves.
-std::array<Text<1024>, kept_names.size()> kept_entries;
-Text<1024> own_path;
+std::array<FixedText<1024>, kept_names.size()> kept_entries;
+FixedText<1024> own_path;
 
 void remember_own_path(std::string_view libraries) {
     const std::size_t name = libraries.find(preload_file);
@@ -59,7 +59,7 @@ long exec_inside_run(const Syscall& call, std::size_t index) {
             *next++ = given[i];
         }
     }
-    Text<2048> preload;
+    FixedText<2048> preload;
     if (lacks_preload) {
         preload << preload_variable << "=" << (libraries != nullptr ? libraries : "") << ":"
                 << own_path.view();

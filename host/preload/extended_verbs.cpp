@@ -17,10 +17,11 @@ namespace {
 template <auto wrapper>
 class Wrapping;
 
-template <typename Result, typename... Arguments, Result (*wrapper)(Result (*)(Arguments...), Arguments...)>
+template <typename AluResult, typename... Arguments,
+          AluResult (*wrapper)(AluResult (*)(Arguments...), Arguments...)>
 class Wrapping<wrapper> {
 public:
-    using Function = Result (*)(Arguments...);
+    using Function = AluResult (*)(Arguments...);
 
     static void apply(Function& pointer) {
         constexpr std::array<Function, 4> entries{enter<0>, enter<1>, enter<2>, enter<3>};
@@ -39,7 +40,7 @@ public:
 
 private:
     template <std::size_t index>
-    static Result enter(Arguments... arguments) {
+    static AluResult enter(Arguments... arguments) {
         return wrapper(originals_[index].load(std::memory_order_relaxed), arguments...);
     }
 

@@ -22,7 +22,7 @@ asm(".hidden __start_hcasim_replaced, __stop_hcasim_replaced");
 
 namespace hcasim::preload {
 
-Process process;
+OwnProcess process;
 
 namespace {
 
@@ -174,7 +174,7 @@ long fetch_descriptor(std::uint32_t slot) {
 }
 
 void die(std::string_view reason) {
-    Text<200> line;
+    FixedText<200> line;
     line << "hcasim: " << reason << "\n";
     raw(SYS_write, 2, line.c_str(), line.view().size());
     for (;;) {

@@ -7,16 +7,16 @@
 
 namespace hcasim::preload {
 
-struct Process {
+struct OwnProcess {
     protocol::ProcessBlock* block = nullptr;  // null outside a run, where the preload does nothing
-    protocol::Bell* bell = nullptr;
+    protocol::BellPage* bell = nullptr;
     bool trapping = false;  // if not, only the calls in libc_calls.cpp are seen
     bool opened_device = false;
     bool chooses_places = false;  // it has set an affinity or a memory policy
     std::atomic<long> sleeps{0};
 };
 
-extern Process process;
+extern OwnProcess process;
 
 inline const protocol::Settings& settings() {
     return process.block->settings;

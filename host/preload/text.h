@@ -29,9 +29,9 @@ constexpr long leading_number(std::string_view text) {
 }
 
 template <std::size_t capacity>
-class Text {
+class FixedText {
 public:
-    Text& operator<<(std::string_view part) {
+    FixedText& operator<<(std::string_view part) {
         for (const char character : part) {
             if (size_ + 1 == capacity) {
                 overflowed_ = true;

@@ -14,7 +14,7 @@
 namespace hcasim::preload {
 namespace {
 
-using protocol::Activity;
+using protocol::ThreadActivity;
 using protocol::Turn;
 
 // One gap between calls in so many is timed, to estimate the computing that goes uncharged.
@@ -116,7 +116,7 @@ Hook::Hook() {
         adopt_unseen_thread();
     }
     protocol::Slot& slot = *thread.slot;
-    slot.activity.store(Activity::hook, std::memory_order_relaxed);
+    slot.activity.store(ThreadActivity::hook, std::memory_order_relaxed);
     slot.hooks.store(slot.hooks.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
     if (thread.measuring_gap) {
         account_for_gap();
@@ -128,7 +128,7 @@ Hook::Hook() {
 
 Hook::~Hook() {
     if (thread.depth == 1) {
-        thread.slot->activity.store(Activity::program, std::memory_order_relaxed);
+        thread.slot->activity.store(ThreadActivity::program, std::memory_order_relaxed);
         if (thread.slot->hooks.load(std::memory_order_relaxed) % gap_sampling_period == 0 ||
             settings().cpu_time_scale > 0) {
             thread.measuring_gap = true;

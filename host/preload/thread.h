@@ -11,7 +11,7 @@
 
 namespace hcasim::preload {
 
-struct Thread {
+struct OwnThread {
     protocol::Slot* slot = nullptr;
     int depth = 0;  // of hooks; while above 0, signals wait
     std::uint64_t deferred_signals = 0;
@@ -28,7 +28,7 @@ struct Thread {
     bool has_unseen_child = false;
 };
 
-inline thread_local Thread thread;
+inline thread_local OwnThread thread;
 
 inline Time& now() {
     return thread.slot->clock;

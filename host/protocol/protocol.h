@@ -115,7 +115,7 @@ using CoreMask = std::array<std::uint64_t, max_cores / 64>;
 enum class Turn : std::uint32_t { unused, thread, simulator };
 
 // What a thread is doing, for the watchdog.
-enum class Activity : std::uint32_t { program, hook, writing_outside };
+enum class ThreadActivity : std::uint32_t { program, hook, writing_outside };
 
 // A loop that has found nothing for this long lets the simulator have a look at it.
 inline constexpr Time long_spin = std::chrono::seconds(1);
@@ -157,7 +157,7 @@ struct alignas(64) Slot {
     Request request;
     Reply reply;
 
-    std::atomic<Activity> activity;
+    std::atomic<ThreadActivity> activity;
     std::atomic<std::uint32_t> signal_arrived;
     std::atomic<std::uint64_t> hooks;  // counts the calls that moved the clock
     // Where the latest probe found the thread, and the real CPU time that it had used by then.
@@ -265,7 +265,7 @@ struct alignas(8) Runner {
 };
 
 // Wakes the simulator. One page serves the whole run; a program that spoils it only slows the run down.
-struct Bell {
+struct BellPage {
     std::atomic<std::uint32_t> rings;
     std::atomic<std::uint32_t> simulator_asleep;
 

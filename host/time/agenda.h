@@ -10,7 +10,7 @@
 
 #include "hcasim/time.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class Appointment {
 public:
@@ -88,4 +88,4 @@ private:
     std::uint64_t newest_ = 0;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

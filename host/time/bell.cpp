@@ -7,7 +7,7 @@
 #include <csignal>
 #include <utility>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using namespace std::chrono_literals;
@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 constexpr int most_pauses = 1000;
 constexpr WallTime longest_yielding = 100us;
 
-std::atomic<protocol::Bell*> signalled_bell{nullptr};
+std::atomic<protocol::BellPage*> signalled_bell{nullptr};
 std::atomic<bool> knocked{false};
 std::atomic<bool> child_exited{false};
 std::atomic<int> stopped_by{0};
@@ -28,7 +28,7 @@ void note_signal(int signal) {
     } else {
         stopped_by = signal;
     }
-    if (protocol::Bell* bell = signalled_bell) {
+    if (protocol::BellPage* bell = signalled_bell) {
         ++bell->rings;
     }
 }
@@ -164,4 +164,4 @@ int Bell::stop_signal() {
     return stopped_by.load(std::memory_order_relaxed);
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

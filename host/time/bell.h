@@ -8,7 +8,7 @@
 #include "host/shared_memory.h"
 #include "host/time/waiting_policy.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // It takes over the process's signal handlers, so there can be only one.
 class Bell {
@@ -48,7 +48,7 @@ private:
     bool spin_for(const protocol::Slot& slot) const;
     void publish_manner();
 
-    SharedMemory<protocol::Bell> shared_{"hcasim-bell"};
+    SharedMemory<protocol::BellPage> shared_{"hcasim-bell"};
     WaitingPolicy policy_;
     std::uint32_t tickets_ = 0;
     // The present one first.
@@ -56,4 +56,4 @@ private:
     protocol::Runner announced_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

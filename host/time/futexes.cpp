@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 // Returns 0 while the word holds what the waiter expects, and otherwise the futex's error.
@@ -71,4 +71,4 @@ void Futexes::release(Thread& thread) {
     scheduler_.make_ready(thread, scheduler_.now() + wakeup_);
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -3,11 +3,11 @@
 
 #include "host/time/scheduler.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class Futexes {
 public:
-    Futexes(Scheduler& scheduler, Time wakeup) : scheduler_(scheduler), wakeup_(wakeup) {}
+    Futexes(ThreadScheduler& scheduler, Time wakeup) : scheduler_(scheduler), wakeup_(wakeup) {}
 
     // Parks the thread, or returns false with the error in its reply.
     bool wait(Thread& thread, FutexWait wait, Time deadline);
@@ -19,9 +19,9 @@ public:
 private:
     void release(Thread& thread);
 
-    Scheduler& scheduler_;
+    ThreadScheduler& scheduler_;
     Time wakeup_;
     std::uint64_t arrivals_ = 0;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -4,7 +4,7 @@
 
 #include "host/kernel/process/journal_reader.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using namespace std::chrono_literals;
@@ -193,4 +193,4 @@ Time LooseThreads::limit() const {
     return std::max(limit, scheduler_.now());
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

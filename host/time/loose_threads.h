@@ -7,11 +7,11 @@
 
 #include "host/time/watchdog.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class LooseThreads {
 public:
-    LooseThreads(Scheduler& scheduler, ProcessTable& processes, Watchdog& watchdog, Caveats& caveats)
+    LooseThreads(ThreadScheduler& scheduler, ProcessTable& processes, Watchdog& watchdog, Caveats& caveats)
         : scheduler_(scheduler), processes_(processes), watchdog_(watchdog), caveats_(caveats) {}
 
     void let_go(Thread& thread, Thread::State state);
@@ -33,7 +33,7 @@ private:
     bool rejoins(Thread& thread, const Thread* last_runner, bool is_time_to_look);
     void free_debugger_of(const Thread& thread);
 
-    Scheduler& scheduler_;
+    ThreadScheduler& scheduler_;
     ProcessTable& processes_;
     Watchdog& watchdog_;
     Caveats& caveats_;
@@ -42,4 +42,4 @@ private:
     WallClock::time_point next_look_{};
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

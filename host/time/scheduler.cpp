@@ -4,7 +4,7 @@
 
 #include "host/kernel/sysfs/core_sets.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using protocol::CoreMask;
@@ -39,14 +39,14 @@ bool has_core(const CoreMask& cores, std::int64_t core) {
 
 }  // namespace
 
-Scheduler::Scheduler(const config::Parameters& parameters, model::Cluster& cluster, int nodes)
+ThreadScheduler::ThreadScheduler(const config::Parameters& parameters, model::Cluster& cluster, int nodes)
     : parameters_(parameters),
       cluster_(cluster),
       lookahead_(cluster.lookahead()),
       agenda_(nodes),
       by_node_(nodes) {}
 
-void Scheduler::add(Thread& thread) {
+void ThreadScheduler::add(Thread& thread) {
     if (!set_affinity(thread, thread.affinity)) {
         CoreMask all;
         all.fill(~std::uint64_t{0});
@@ -56,7 +56,7 @@ void Scheduler::add(Thread& thread) {
     by_node_[thread.process.node].push_back(&thread);
 }
 
-void Scheduler::remove(Thread& thread) {
+void ThreadScheduler::remove(Thread& thread) {
     thread.cancel();
     set_wakers(thread, 0);
     thread.futex.reset();
@@ -64,7 +64,7 @@ void Scheduler::remove(Thread& thread) {
     threads.erase(std::remove(threads.begin(), threads.end(), &thread), threads.end());
 }
 
-bool Scheduler::set_affinity(Thread& thread, CoreMask cores) {
+bool ThreadScheduler::set_affinity(Thread& thread, CoreMask cores) {
     for (auto core = static_cast<std::size_t>(parameters_.host.cores); core < protocol::max_cores; ++core) {
         cores[core / 64] &= ~(std::uint64_t{1} << (core % 64));
     }
@@ -78,7 +78,7 @@ bool Scheduler::set_affinity(Thread& thread, CoreMask cores) {
     return true;
 }
 
-void Scheduler::choose_core(Thread& thread) {
+void ThreadScheduler::choose_core(Thread& thread) {
     const auto& others = by_node_[thread.process.node];
     auto least = static_cast<std::ptrdiff_t>(others.size()) + 1;
     // Core 0 comes last, as the first interrupt vectors go there.
@@ -94,7 +94,7 @@ void Scheduler::choose_core(Thread& thread) {
     }
 }
 
-void Scheduler::set_wakers(Thread& thread, std::uint32_t wakers) {
+void ThreadScheduler::set_wakers(Thread& thread, std::uint32_t wakers) {
     const auto change = [&](protocol::Waker waker) {
         return static_cast<int>((wakers & waker) != 0) - static_cast<int>((thread.wakers & waker) != 0);
     };
@@ -103,18 +103,18 @@ void Scheduler::set_wakers(Thread& thread, std::uint32_t wakers) {
     thread.wakers = wakers;
 }
 
-void Scheduler::set_alarm(Alarm& alarm, int node, Time time) {
+void ThreadScheduler::set_alarm(Alarm& alarm, int node, Time time) {
     agenda_.put(alarm, Appointment::Kind::alarm, node, std::max(time, now()));
 }
 
-void Scheduler::make_ready(Thread& thread, Time time) {
+void ThreadScheduler::make_ready(Thread& thread, Time time) {
     set_wakers(thread, 0);
     thread.futex.reset();
     thread.state = Thread::State::ready;
     agenda_.put(thread, Appointment::Kind::turn, thread.process.node, std::max(time, now()));
 }
 
-void Scheduler::park(Thread& thread, std::uint32_t wakers, Time deadline) {
+void ThreadScheduler::park(Thread& thread, std::uint32_t wakers, Time deadline) {
     set_wakers(thread, wakers);
     thread.state = Thread::State::parked;
     const bool missed_something = thread.reply.signalled != 0 || (thread.reply.changed != 0 && spins(thread));
@@ -122,14 +122,14 @@ void Scheduler::park(Thread& thread, std::uint32_t wakers, Time deadline) {
                 missed_something ? now() : std::max(deadline, now()));
 }
 
-void Scheduler::wake(Thread& thread, Time time) {
+void ThreadScheduler::wake(Thread& thread, Time time) {
     if (thread.state == Thread::State::parked && time < thread.due()) {
         agenda_.put(thread, Appointment::Kind::turn, thread.process.node, time);
         cluster_.pause();
     }
 }
 
-Time Scheduler::memory_horizon(const Thread& thread) const {
+Time ThreadScheduler::memory_horizon(const Thread& thread) const {
     const int node = thread.process.node;
     const Time first_cause = std::min(agenda_.first_time(), cluster_.next_event());
     Time horizon = std::min(std::min(cluster_.node(node).next_arrival(), first_cause + lookahead_) - Time{1},
@@ -146,7 +146,7 @@ Time Scheduler::memory_horizon(const Thread& thread) const {
     return horizon;
 }
 
-bool Scheduler::begin_turn(Thread& thread, Time limit) {
+bool ThreadScheduler::begin_turn(Thread& thread, Time limit) {
     model::Core& core = cluster_.node(thread.process.node).cores()[thread.core];
     if (core.start_for(now()) > now()) {
         agenda_.put(thread, Appointment::Kind::turn, thread.process.node, core.start_for(now()));
@@ -185,19 +185,19 @@ bool Scheduler::begin_turn(Thread& thread, Time limit) {
     return true;
 }
 
-void Scheduler::end_turn(Thread& thread) {
+void ThreadScheduler::end_turn(Thread& thread) {
     cluster_.node(thread.process.node).cores()[thread.core].run_thread(thread.resumed_at, thread.clock);
     thread.busy += thread.clock - thread.resumed_at;
     thread.process.busy += thread.clock - thread.resumed_at;
     thread.resumed_at = thread.clock;
 }
 
-void Scheduler::queue_request(Thread& thread) {
+void ThreadScheduler::queue_request(Thread& thread) {
     thread.state = Thread::State::requesting;
     agenda_.put(thread, Appointment::Kind::request, thread.process.node, thread.clock);
 }
 
-void Scheduler::memory_written(Process& process, const DmaWrite& write) {
+void ThreadScheduler::memory_written(Process& process, const DmaWrite& write) {
     for (const auto& thread : process.threads) {
         thread->reply.changed = 1;
         if (thread->state == Thread::State::silent) {
@@ -211,7 +211,7 @@ void Scheduler::memory_written(Process& process, const DmaWrite& write) {
     }
 }
 
-void Scheduler::thread_ran(const Thread& thread) {
+void ThreadScheduler::thread_ran(const Thread& thread) {
     const protocol::Request& request = thread.request;
     const bool progressed = request.progressed != 0;
     // A spinner on memory is known to have stored nothing. Of a poller we know only that it found nothing.
@@ -230,7 +230,7 @@ void Scheduler::thread_ran(const Thread& thread) {
     }
 }
 
-void Scheduler::descriptors_changed(int node) {
+void ThreadScheduler::descriptors_changed(int node) {
     const int first = node == any_node ? 0 : node;
     const int end = node == any_node ? nodes() : node + 1;
     for (int index = first; index < end && io_waiters_ > 0; ++index) {
@@ -243,7 +243,7 @@ void Scheduler::descriptors_changed(int node) {
     }
 }
 
-void Scheduler::child_changed(Process& parent) {
+void ThreadScheduler::child_changed(Process& parent) {
     for (const auto& thread : parent.threads) {
         thread->reply.changed = 1;
     }
@@ -251,7 +251,7 @@ void Scheduler::child_changed(Process& parent) {
     signal_sent(parent);
 }
 
-void Scheduler::signal_sent(Process& process) {
+void ThreadScheduler::signal_sent(Process& process) {
     for (const auto& thread : process.threads) {
         thread->reply.signalled = 1;
         if (thread->futex) {
@@ -262,4 +262,4 @@ void Scheduler::signal_sent(Process& process) {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

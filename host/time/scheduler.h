@@ -9,13 +9,13 @@
 #include "host/memory/bus_memory.h"
 #include "host/time/agenda.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-class Scheduler {
+class ThreadScheduler {
 public:
     static constexpr int any_node = -1;
 
-    Scheduler(const config::Parameters& parameters, model::Cluster& cluster, int nodes);
+    ThreadScheduler(const config::Parameters& parameters, model::Cluster& cluster, int nodes);
 
     Agenda& agenda() { return agenda_; }
     Time now() const { return cluster_.now(); }
@@ -70,4 +70,4 @@ private:
     bool awaits_newcomers_ = false;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -4,7 +4,7 @@
 
 #include "host/kernel/process/journal_reader.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using namespace std::chrono_literals;
@@ -14,7 +14,7 @@ constexpr Time pacing_step = 2ms;
 
 }  // namespace
 
-TimeKeeper::TimeKeeper(model::Cluster& cluster, OpenBatches& batches, Scheduler& scheduler,
+TimeKeeper::TimeKeeper(model::Cluster& cluster, OpenBatches& batches, ThreadScheduler& scheduler,
                        ProcessTable& processes, Services& services, Reception& reception, Bell& bell,
                        Caveats& caveats, bool real_clock)
     : cluster_(cluster),
@@ -268,4 +268,4 @@ void TimeKeeper::dismiss_programs() {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

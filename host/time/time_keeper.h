@@ -6,12 +6,13 @@
 #include "host/kernel/process/services.h"
 #include "host/time/loose_threads.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class TimeKeeper {
 public:
-    TimeKeeper(model::Cluster& cluster, OpenBatches& batches, Scheduler& scheduler, ProcessTable& processes,
-               Services& services, Reception& reception, Bell& bell, Caveats& caveats, bool real_clock);
+    TimeKeeper(model::Cluster& cluster, OpenBatches& batches, ThreadScheduler& scheduler,
+               ProcessTable& processes, Services& services, Reception& reception, Bell& bell,
+               Caveats& caveats, bool real_clock);
 
     // Does the next thing that is due, or waits a moment of wall time for there to be one.
     void step();
@@ -35,7 +36,7 @@ private:
 
     model::Cluster& cluster_;
     OpenBatches& batches_;
-    Scheduler& scheduler_;
+    ThreadScheduler& scheduler_;
     ProcessTable& processes_;
     Services& services_;
     Reception& reception_;
@@ -55,4 +56,4 @@ private:
     int looks_put_off_ = 0;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

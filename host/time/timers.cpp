@@ -6,9 +6,9 @@
 
 #include "host/time/scheduler.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-Timer::Timer(Scheduler& scheduler, int node, int clock, std::function<void()> expire)
+ProgramTimer::ProgramTimer(ThreadScheduler& scheduler, int node, int clock, std::function<void()> expire)
     : scheduler_(scheduler), node_(node), clock_(clock) {
     alarm_.ring = [this, expire = std::move(expire)] {
         if (interval_ > Time{}) {
@@ -18,20 +18,20 @@ Timer::Timer(Scheduler& scheduler, int node, int clock, std::function<void()> ex
     };
 }
 
-void Timer::set(Time due, Time interval) {
+void ProgramTimer::set(Time due, Time interval) {
     // No kernel keeps up with a shorter period, and it would leave no time for anything else.
     constexpr Time shortest_interval = std::chrono::microseconds(1);
     interval_ = interval <= Time{} ? Time{} : std::clamp(interval, shortest_interval, never);
     scheduler_.set_alarm(alarm_, node_, due);
 }
 
-Time Timer::remaining() const {
+Time ProgramTimer::remaining() const {
     return alarm_.due() == never ? Time{} : std::max(alarm_.due() - scheduler_.now(), Time{1000});
 }
 
-std::unique_ptr<Timer> make_signal_timer(Scheduler& scheduler, Process& process, int clock,
-                                         TimerSignal signal) {
-    return std::make_unique<Timer>(scheduler, process.node, clock, [&scheduler, &process, signal] {
+std::unique_ptr<ProgramTimer> make_signal_timer(ThreadScheduler& scheduler, Process& process, int clock,
+                                                TimerSignal signal) {
+    return std::make_unique<ProgramTimer>(scheduler, process.node, clock, [&scheduler, &process, signal] {
         if (signal.signal == 0) {
             return;
         }
@@ -49,7 +49,7 @@ std::unique_ptr<Timer> make_signal_timer(Scheduler& scheduler, Process& process,
     });
 }
 
-TimerFile::TimerFile(Scheduler& scheduler, int node, int clock)
+TimerFile::TimerFile(ThreadScheduler& scheduler, int node, int clock)
     : timer(scheduler, node, clock, [this] {
           ++expirations_;
           announce_readable();
@@ -74,4 +74,4 @@ void TimerFile::forget_expirations() {
     announce_drained();
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

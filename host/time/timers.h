@@ -6,14 +6,14 @@
 #include "host/kernel/file.h"
 #include "host/time/agenda.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-class Scheduler;
+class ThreadScheduler;
 struct Process;
 
-class Timer {
+class ProgramTimer {
 public:
-    Timer(Scheduler& scheduler, int node, int clock, std::function<void()> expire);
+    ProgramTimer(ThreadScheduler& scheduler, int node, int clock, std::function<void()> expire);
 
     // `due` is never to disarm it, and `interval` nothing for one shot.
     void set(Time due, Time interval);
@@ -23,7 +23,7 @@ public:
     Time remaining() const;
 
 private:
-    Scheduler& scheduler_;
+    ThreadScheduler& scheduler_;
     int node_;
     int clock_;
     Time interval_{};
@@ -37,20 +37,20 @@ struct TimerSignal {
     pid_t tid = 0;  // 0 for the whole process
 };
 
-std::unique_ptr<Timer> make_signal_timer(Scheduler& scheduler, Process& process, int clock,
-                                         TimerSignal signal);
+std::unique_ptr<ProgramTimer> make_signal_timer(ThreadScheduler& scheduler, Process& process, int clock,
+                                                TimerSignal signal);
 
 class TimerFile final : public File {
 public:
-    TimerFile(Scheduler& scheduler, int node, int clock);
+    TimerFile(ThreadScheduler& scheduler, int node, int clock);
 
     CallResult read(const Caller& caller, UserAddress buffer, std::size_t size) override;
     void forget_expirations();
 
-    Timer timer;
+    ProgramTimer timer;
 
 private:
     std::uint64_t expirations_ = 0;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

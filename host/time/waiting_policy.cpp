@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using namespace std::chrono_literals;
@@ -48,4 +48,4 @@ void WaitingPolicy::note_yield(WallClock::time_point began, WallClock::time_poin
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

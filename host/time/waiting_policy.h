@@ -8,7 +8,7 @@
 
 #include "host/protocol/protocol.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 using WallClock = std::chrono::steady_clock;
 using WallTime = WallClock::duration;
@@ -33,4 +33,4 @@ private:
     int rest_ = 0;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

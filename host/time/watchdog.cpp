@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using namespace std::chrono_literals;
@@ -32,7 +32,7 @@ constexpr std::size_t most_states = 1024;
 
 bool can_be_probed(const Thread& thread) {
     return thread.slot != nullptr && thread.process.trapping && !thread.process.in_exec &&
-           thread.slot->activity.load() == protocol::Activity::program;
+           thread.slot->activity.load() == protocol::ThreadActivity::program;
 }
 
 void send_probe(const Thread& thread) {
@@ -146,7 +146,7 @@ Watchdog::Finding Watchdog::watch_until(Thread& thread, Patience has_run_out) {
         const auto now = WallClock::now();
         const std::optional<Finding> finding = look_at(thread);
         const bool writes_outside =
-            thread.slot != nullptr && thread.slot->activity == protocol::Activity::writing_outside;
+            thread.slot != nullptr && thread.slot->activity == protocol::ThreadActivity::writing_outside;
         if (finding && (finding != Finding::blocked || !writes_outside)) {
             return *finding;
         }
@@ -190,4 +190,4 @@ Watchdog::Finding Watchdog::watch_briefly(Thread& thread) {
     });
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -4,7 +4,7 @@
 #include "host/kernel/process/reception.h"
 #include "host/time/bell.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class Watchdog {
 public:
@@ -34,4 +34,4 @@ private:
     Reception& reception_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

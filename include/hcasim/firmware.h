@@ -3,7 +3,6 @@
 // requests first: naming an object that does not exist, or creating one that does, throws std::logic_error.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "hcasim/host_memory.h"
+#include "hcasim/ib/gid.h"
 #include "hcasim/time.h"
 
 namespace hcasim::model {
@@ -46,7 +46,7 @@ inline constexpr std::uint32_t bind = 16;
 // Stands for untranslated bus addresses, on QPs whose context is `privileged`.
 inline constexpr std::uint32_t reserved_lkey = 0x500;
 
-using Gid = std::array<std::uint8_t, 16>;
+using Gid = ib::Gid;
 
 struct MptEntry {
     enum class Kind : std::uint8_t {

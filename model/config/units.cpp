@@ -18,7 +18,7 @@ struct Unit {
     double scale;
 };
 
-using Scale = std::optional<double>;
+using UnitScale = std::optional<double>;
 
 constexpr double kibi = 1024;
 constexpr double largest_integer = static_cast<double>(never.count());
@@ -27,7 +27,7 @@ constexpr double largest_integer = static_cast<double>(never.count());
     throw Error("'" + std::string(text) + "' " + cause);
 }
 
-Scale look_up(std::string_view word, std::initializer_list<Unit> units) {
+UnitScale look_up(std::string_view word, std::initializer_list<Unit> units) {
     for (const Unit& unit : units) {
         const Names spellings = split(unit.spellings, ' ');
         if (std::find(spellings.begin(), spellings.end(), lowercase(word)) != spellings.end()) {
@@ -37,7 +37,7 @@ Scale look_up(std::string_view word, std::initializer_list<Unit> units) {
     return std::nullopt;
 }
 
-Scale picoseconds_in(std::string_view unit) {
+UnitScale picoseconds_in(std::string_view unit) {
     // Unicode has both a micro sign and a Greek mu.
     return look_up(unit, {{"ps psec psecs picosecond picoseconds", 1},
                           {"ns nsec nsecs nanosecond nanoseconds", 1e3},
@@ -48,11 +48,11 @@ Scale picoseconds_in(std::string_view unit) {
                           {"h hour hours", 3600e12}});
 }
 
-Scale cycles_in(std::string_view unit) {
+UnitScale cycles_in(std::string_view unit) {
     return look_up(unit, {{"cyc cycle cycles", 1}});
 }
 
-Scale bytes_in(std::string_view unit) {
+UnitScale bytes_in(std::string_view unit) {
     return look_up(unit, {{"b byte bytes", 1},
                           {"k kb kib kbyte kbytes", kibi},
                           {"m mb mib mbyte mbytes", kibi * kibi},
@@ -60,15 +60,15 @@ Scale bytes_in(std::string_view unit) {
                           {"t tb tib tbyte tbytes", kibi * kibi * kibi * kibi}});
 }
 
-Scale hertz_in(std::string_view unit) {
+UnitScale hertz_in(std::string_view unit) {
     return look_up(unit, {{"hz", 1}, {"khz", 1e3}, {"mhz", 1e6}, {"ghz", 1e9}});
 }
 
-Scale fraction_in(std::string_view unit) {
+UnitScale fraction_in(std::string_view unit) {
     return unit.empty() ? 1 : look_up(unit, {{"%", 0.01}});
 }
 
-Scale multiple_of(std::string_view prefix) {
+UnitScale multiple_of(std::string_view prefix) {
     if (prefix.empty()) {
         return 1;
     }
@@ -82,19 +82,19 @@ Scale multiple_of(std::string_view prefix) {
                             {"ti", kibi * kibi * kibi * kibi}});
 }
 
-Scale bytes_a_second_in(std::string_view unit) {
+UnitScale bytes_a_second_in(std::string_view unit) {
     const std::size_t b = unit.find_first_of("bB");
     if (b == std::string_view::npos) {
         return std::nullopt;
     }
-    const Scale multiple = multiple_of(unit.substr(0, b));
-    const Scale bytes = look_up(unit.substr(b), {{"b/s b/sec bps", unit[b] == 'B' ? 1 : 0.125},
-                                                 {"bit/s bits/s bit/sec bits/sec", 0.125},
-                                                 {"byte/s bytes/s byte/sec bytes/sec", 1}});
-    return multiple && bytes ? Scale{*multiple * *bytes} : std::nullopt;
+    const UnitScale multiple = multiple_of(unit.substr(0, b));
+    const UnitScale bytes = look_up(unit.substr(b), {{"b/s b/sec bps", unit[b] == 'B' ? 1 : 0.125},
+                                                     {"bit/s bits/s bit/sec bits/sec", 0.125},
+                                                     {"byte/s bytes/s byte/sec bytes/sec", 1}});
+    return multiple && bytes ? UnitScale{*multiple * *bytes} : std::nullopt;
 }
 
-double parse_quantity(std::string_view text, Scale (*scale_of)(std::string_view),
+double parse_quantity(std::string_view text, UnitScale (*scale_of)(std::string_view),
                       const std::string& example) {
     text = trim(text);
     double number = 0;
@@ -106,7 +106,7 @@ double parse_quantity(std::string_view text, Scale (*scale_of)(std::string_view)
     if (unit.substr(0, 1) == ",") {
         refuse_value(text, "has a comma; write a decimal point, and do not group digits");
     }
-    if (const Scale scale = scale_of(unit)) {
+    if (const UnitScale scale = scale_of(unit)) {
         return number * *scale;
     }
     if (!unit.empty()) {
@@ -172,7 +172,7 @@ double parse_bandwidth(std::string_view text) {
 }
 
 bool parse_flag(std::string_view text) {
-    const Scale truth = look_up(trim(text), {{"true yes on 1", 1}, {"false no off 0", 0}});
+    const UnitScale truth = look_up(trim(text), {{"true yes on 1", 1}, {"false no off 0", 0}});
     if (!truth) {
         refuse_value(text,
                      "is neither true nor false; did you mean '" + nearest(text, {"true", "false"}) + "'?");

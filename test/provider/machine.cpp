@@ -108,7 +108,7 @@ void Machine::kill(ibv_context* context) {
     forget(context->cmd_fd);
 }
 
-int Machine::install(std::shared_ptr<runtime::File> file) {
+int Machine::install(std::shared_ptr<host::File> file) {
     const int descriptor = dup(file->stand_in());
     files_[descriptor].file = std::move(file);
     return descriptor;
@@ -129,7 +129,7 @@ std::int64_t Machine::write(int descriptor, const void* buffer, std::size_t size
         // Both forms end with the driver's part, which starts with that address.
         std::memcpy(&latest_qp_buffer, bytes + size - sizeof(mlx4_ib_create_qp), sizeof latest_qp_buffer);
     }
-    const runtime::CallResult result = files_.at(descriptor).file->write(caller_, user_address(buffer), size);
+    const host::CallResult result = files_.at(descriptor).file->write(caller_, user_address(buffer), size);
     if (result.opened) {
         const std::int32_t opened = install(result.opened);
         caller_.memory->write(result.descriptor_address, &opened, sizeof opened);

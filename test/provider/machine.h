@@ -53,14 +53,14 @@ public:
 
 private:
     struct OpenFile {
-        std::shared_ptr<runtime::File> file;
+        std::shared_ptr<host::File> file;
         std::array<std::uint8_t*, 4> pages{};  // UAR, BlueFlame, none, and the clock
     };
 
-    int install(std::shared_ptr<runtime::File> file);
+    int install(std::shared_ptr<host::File> file);
 
     std::map<int, OpenFile> files_;
-    runtime::Caller caller_;
+    host::Caller caller_;
 };
 
 }  // namespace hcasim::test

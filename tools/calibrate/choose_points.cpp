@@ -4,7 +4,7 @@
 
 #include "tools/calibrate/fit.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 using TellingSizes = std::array<double, 8>;
@@ -43,4 +43,4 @@ std::vector<bool> choose_points(const Measurements& points, std::size_t most) {
     return chosen;
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -13,11 +13,11 @@
 #include <system_error>
 #include <thread>
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 // Returns an error number.
-int spawn_writing_to(int output, const Command& command, pid_t& child) {
+int spawn_writing_to(int output, const Words& command, pid_t& child) {
     std::vector<char*> words;
     for (const std::string& word : command) {
         words.push_back(const_cast<char*>(word.c_str()));
@@ -33,7 +33,7 @@ int spawn_writing_to(int output, const Command& command, pid_t& child) {
     return error;
 }
 
-CommandResult run_one_command(const Command& command) {
+CommandResult run_one_command(const Words& command) {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) {
         return {false, std::generic_category().message(errno)};
@@ -69,7 +69,7 @@ int usable_cores() {
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-std::vector<CommandResult> run_commands(const std::vector<Command>& commands) {
+std::vector<CommandResult> run_commands(const std::vector<Words>& commands) {
     std::vector<CommandResult> results(commands.size());
     std::atomic<std::size_t> next{0};
     const auto work = [&] {
@@ -90,4 +90,4 @@ std::vector<CommandResult> run_commands(const std::vector<Command>& commands) {
     return results;
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

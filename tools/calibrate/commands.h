@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-namespace hcasim::accuracy {
+#include "tools/common/words.h"
 
-using Command = std::vector<std::string>;
+namespace hcasim::calibrate {
 
 struct CommandResult {
     bool succeeded = false;
@@ -17,6 +17,6 @@ int usable_cores();
 
 // The results are in the order of the commands. After a failure, no further command is started, so the first
 // result that has not succeeded is one that ran.
-std::vector<CommandResult> run_commands(const std::vector<Command>& commands);
+std::vector<CommandResult> run_commands(const std::vector<Words>& commands);
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

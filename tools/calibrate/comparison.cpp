@@ -10,7 +10,7 @@
 #include "tools/calibrate/simulator.h"
 #include "tools/trace/json_text.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 constexpr int comparison_format = 1;
@@ -92,4 +92,4 @@ std::string to_json(const Comparison& comparison) {
         config::join(points, ",\n"));
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -6,7 +6,7 @@
 
 #include "tools/calibrate/measurement.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 struct ComparedPoint {
     Measurement point;  // its profile is the one that was simulated
@@ -31,4 +31,4 @@ ErrorSummary summarise(const Comparison& comparison);
 std::string to_table(const Comparison& comparison);
 std::string to_json(const Comparison& comparison);
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -13,7 +13,7 @@
 #include "tools/calibrate/least_squares.h"
 #include "tools/calibrate/span.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 using config::Profile;
@@ -263,4 +263,4 @@ Fit fit(const FitTask& task) {
     return Fitter(task).run();
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

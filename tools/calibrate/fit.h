@@ -8,7 +8,7 @@
 #include "tools/calibrate/knob.h"
 #include "tools/calibrate/measurement.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 struct Finding {
     Knob knob;
@@ -34,4 +34,4 @@ Fit fit(const FitTask& task);
 // else.
 std::vector<bool> choose_points(const Measurements& points, std::size_t most);
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -9,7 +9,7 @@
 #include "model/config/text.h"
 #include "model/config/units.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 using config::Declaration;
@@ -169,4 +169,4 @@ std::vector<Knob> usual_knobs() {
     return knobs;
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -7,7 +7,7 @@
 
 #include "hcasim/profile.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 class Knob {
 public:
@@ -43,4 +43,4 @@ private:
 // one is fitted.
 std::vector<Knob> usual_knobs();
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

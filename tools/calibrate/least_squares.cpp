@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <exception>
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 struct MinpackCall {
@@ -62,4 +62,4 @@ Values LeastSquares::minimise() const {
     return position;
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

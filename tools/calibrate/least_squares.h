@@ -6,7 +6,7 @@
 
 #include "tools/calibrate/measurement.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 struct LeastSquares {
     std::function<Values(const Values& position)> residuals;
@@ -19,4 +19,4 @@ struct LeastSquares {
     Values minimise() const;
 };
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -9,7 +9,7 @@
 #include "model/config/text.h"
 #include "model/config/units.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 std::string Measurement::test() const {
     config::Names words = {tool};
@@ -89,4 +89,4 @@ Measurements merge_repeats(const Measurements& points) {
     return merged;
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

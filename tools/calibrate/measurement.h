@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 // Latencies are held in microseconds, and bandwidth in MiB/s.
 enum class Metric : std::uint8_t { t_typical, t_avg, bw_avg };
@@ -57,4 +57,4 @@ double median(Values values);
 // Makes one point, with the median value, of those that repeat the same test.
 Measurements merge_repeats(const Measurements& points);
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

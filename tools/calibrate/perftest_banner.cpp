@@ -9,7 +9,7 @@
 #include "model/config/text.h"
 #include "tools/calibrate/measurement.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 struct NumericSetting {
@@ -166,4 +166,4 @@ std::int64_t PerftestBanner::qps() const {
     return found == settings_.end() ? 1 : std::stoi(found->second);
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

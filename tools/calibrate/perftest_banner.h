@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 class PerftestBanner {
 public:
@@ -32,4 +32,4 @@ private:
     std::map<std::string, std::string> settings_;  // by the option that sets them
 };
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -8,7 +8,7 @@
 #include "tools/calibrate/perftest_banner.h"
 #include "tools/calibrate/readers.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 struct Column {
@@ -188,4 +188,4 @@ Reading read_perftest_output(const std::vector<std::string>& lines, const std::s
     return reader.take();
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 constexpr int panels_in_a_row = 3;
@@ -182,4 +182,4 @@ std::string to_svg(const Comparison& measured, const Comparison& sweeps) {
         panels_in_a_row * panel_width, height, plot_style, panels);
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -5,7 +5,7 @@
 
 #include "tools/calibrate/comparison.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 // Makes any bytes fit to stand between two tags.
 std::string xml_text(std::string_view text);
@@ -16,4 +16,4 @@ Measurements sweep_sizes(const Measurements& points);
 // An SVG picture with a panel for each test. `sweeps` are the simulated sweep_sizes of the measured points.
 std::string to_svg(const Comparison& measured, const Comparison& sweeps);
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -8,7 +8,7 @@
 #include "model/config/units.h"
 #include "tools/calibrate/readers.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 using Row = std::map<std::string, std::string>;
@@ -145,4 +145,4 @@ Measurements read_point_table(const std::vector<std::string>& lines, const std::
     return points;
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

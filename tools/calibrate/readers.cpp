@@ -3,7 +3,7 @@
 #include "hcasim/error.h"
 #include "tools/calibrate/saved_text.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 Reading read_measurements(const std::vector<std::string>& paths) {
     Reading all;
@@ -31,4 +31,4 @@ Measurements published_measurements() {
     return read_point_table(clean_lines(table), "published.csv");
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -7,7 +7,7 @@
 
 #include "tools/calibrate/measurement.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 struct Reading {
     Measurements points;
@@ -27,4 +27,4 @@ Reading read_measurements(const std::vector<std::string>& paths);
 // The points of published.csv, to which the built-in profiles are fitted.
 Measurements published_measurements();
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

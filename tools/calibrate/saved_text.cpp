@@ -10,7 +10,7 @@
 
 #include "hcasim/error.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 constexpr std::size_t largest_saved_file = 64 << 20;
@@ -96,4 +96,4 @@ std::vector<std::string> clean_lines(std::string_view text) {
     return lines;
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

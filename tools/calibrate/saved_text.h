@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 // "-" is the standard input. Throws config::Error.
 std::string read_saved_file(const std::string& path);
@@ -14,4 +14,4 @@ std::string read_saved_file(const std::string& path);
 // becomes a space, but for the tab.
 std::vector<std::string> clean_lines(std::string_view text);
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

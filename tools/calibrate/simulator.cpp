@@ -11,7 +11,7 @@
 #include "tools/calibrate/readers.h"
 #include "tools/calibrate/saved_text.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 constexpr std::int64_t fewest_iterations = 5;  // perftest's limit
@@ -52,8 +52,8 @@ double value_in(const CommandResult& result, const Measurement& point, const con
 
 }  // namespace
 
-Command perftest_command(const Measurement& point) {
-    Command command = config::split(point.test(), ' ');
+Words perftest_command(const Measurement& point) {
+    Words command = config::split(point.test(), ' ');
     if (point.tool.find("atomic") == std::string::npos) {
         command.insert(command.end(), {"-s", std::to_string(point.bytes)});
     }
@@ -65,7 +65,7 @@ Command perftest_command(const Measurement& point) {
 }
 
 Values Simulator::simulate(const config::Profile& profile, const Measurements& points) {
-    Command pair = {hcasim_, "pair"};
+    Words pair = {hcasim_, "pair"};
     const config::Profile usual = config::load_profile(config::default_profile);
     for (std::size_t index = 0; index < usual.settings().size(); ++index) {
         const config::Setting& setting = profile.settings()[index];
@@ -75,15 +75,15 @@ Values Simulator::simulate(const config::Profile& profile, const Measurements& p
     }
     pair.emplace_back("--");
     const auto command_for = [&](const Measurement& point) {
-        Command command = perftest_command(point);
+        Words command = perftest_command(point);
         command.insert(command.begin(), pair.begin(), pair.end());
         return command;
     };
 
-    std::vector<Command> commands;
+    std::vector<Words> commands;
     std::vector<const Measurement*> missing;
     for (const Measurement& point : points) {
-        if (Command command = command_for(point); results_.count(command) == 0) {
+        if (Words command = command_for(point); results_.count(command) == 0) {
             commands.push_back(std::move(command));
             missing.push_back(&point);
         }
@@ -108,4 +108,4 @@ std::string own_program() {
     return path.data();
 }
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

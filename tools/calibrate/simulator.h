@@ -8,11 +8,11 @@
 #include "tools/calibrate/commands.h"
 #include "tools/calibrate/measurement.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 // The perftest command that repeats a measurement. As the model has no noise, a few iterations stand for
 // many.
-Command perftest_command(const Measurement& point);
+Words perftest_command(const Measurement& point);
 
 class Simulator {
 public:
@@ -26,10 +26,10 @@ public:
 
 private:
     std::string hcasim_;
-    std::map<Command, double> results_;
+    std::map<Words, double> results_;
 };
 
 // The path of this program.
 std::string own_program();
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

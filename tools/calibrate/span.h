@@ -7,7 +7,7 @@
 
 #include "tools/calibrate/measurement.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 
 inline double dot(const Values& left, const Values& right) {
     return std::inner_product(left.begin(), left.end(), right.begin(), 0.0);
@@ -44,4 +44,4 @@ private:
     std::vector<Values> axes_;  // orthonormal
 };
 
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

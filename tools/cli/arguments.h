@@ -7,10 +7,9 @@
 #include <vector>
 
 #include "hcasim/error.h"
+#include "tools/common/words.h"
 
 namespace hcasim::cli {
-
-using Words = std::vector<std::string>;
 
 struct Option {
     std::string name;

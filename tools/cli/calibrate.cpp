@@ -17,14 +17,14 @@ namespace {
 // The time of a fit grows with its points, and this many take a few minutes on two cores.
 constexpr int usual_points_to_fit = 32;
 
-std::vector<accuracy::Knob> chosen_knobs(const Arguments& arguments) {
+std::vector<calibrate::Knob> chosen_knobs(const Arguments& arguments) {
     std::set<const config::Declaration*> taken;
     for (const std::string& assignment : arguments.values("set")) {
         taken.insert(&config::find_declaration(config::trim(assignment.substr(0, assignment.find('=')))));
     }
-    std::vector<accuracy::Knob> knobs;
+    std::vector<calibrate::Knob> knobs;
     if (!arguments.has("fit")) {
-        for (const accuracy::Knob& knob : accuracy::usual_knobs()) {
+        for (const calibrate::Knob& knob : calibrate::usual_knobs()) {
             if (std::none_of(knob.parameters().begin(), knob.parameters().end(),
                              [&](const auto* parameter) { return taken.count(parameter) != 0; })) {
                 knobs.push_back(knob);
@@ -44,11 +44,11 @@ std::vector<accuracy::Knob> chosen_knobs(const Arguments& arguments) {
 }
 
 // A table may hold the points of several systems, whereas a profile describes one.
-accuracy::Measurements points_of_one_system(const Arguments& arguments, const std::string& profile) {
-    const accuracy::Measurements all = read_measurement_files(arguments.operands());
+calibrate::Measurements points_of_one_system(const Arguments& arguments, const std::string& profile) {
+    const calibrate::Measurements all = read_measurement_files(arguments.operands());
     std::set<std::string> systems;
-    accuracy::Measurements own;
-    for (const accuracy::Measurement& point : all) {
+    calibrate::Measurements own;
+    for (const calibrate::Measurement& point : all) {
         systems.insert(point.profile);
         if (point.profile.empty() || point.profile == profile) {
             own.push_back(point);
@@ -62,16 +62,16 @@ accuracy::Measurements points_of_one_system(const Arguments& arguments, const st
     return systems.size() > 1 ? own : all;
 }
 
-std::string provenance(const accuracy::Measurements& points) {
+std::string provenance(const calibrate::Measurements& points) {
     std::set<std::string> sources;
-    for (const accuracy::Measurement& point : points) {
+    for (const calibrate::Measurement& point : points) {
         sources.insert(point.source);
     }
     return std::to_string(points.size()) + (points.size() == 1 ? " point" : " points") + " from " +
            config::join({sources.begin(), sources.end()}, ", ");
 }
 
-std::string findings_text(const accuracy::Fit& fit, const config::Profile& start) {
+std::string findings_text(const calibrate::Fit& fit, const config::Profile& start) {
     std::string fitted;
     std::string undetermined;
     for (const auto& [knob, doubt] : fit.findings) {
@@ -86,14 +86,14 @@ std::string findings_text(const accuracy::Fit& fit, const config::Profile& start
            (undetermined.empty() ? "" : "\nNot determined by the data, and so unchanged:\n" + undetermined);
 }
 
-std::string fitted_profile_text(accuracy::Fit fit, const std::string& source,
+std::string fitted_profile_text(calibrate::Fit fit, const std::string& source,
                                 const std::string& description) {
     config::Names keys;
     for (const auto& [knob, doubt] : fit.findings) {
         for (const config::Declaration* parameter : knob.parameters()) {
             if (doubt.empty()) {
                 keys.push_back(parameter->key());
-                fit.profile.set({parameter, accuracy::Knob(parameter->key()).text_in(fit.profile),
+                fit.profile.set({parameter, calibrate::Knob(parameter->key()).text_in(fit.profile),
                                  config::Origin::fitted, source});
             }
         }
@@ -108,7 +108,7 @@ int execute_calibrate(const Arguments& arguments) {
             "calibrate needs saved output of perftest, as in: hcasim calibrate rack.txt > rack.toml");
     }
     const std::string base = arguments.value("profile").value_or(std::string(config::default_profile));
-    accuracy::FitTask task;
+    calibrate::FitTask task;
     task.start = chosen_profile(base, arguments);
     task.knobs = reading("--fit", [&] { return chosen_knobs(arguments); });
     const std::string most = arguments.value("points").value_or(std::to_string(usual_points_to_fit));
@@ -118,7 +118,7 @@ int execute_calibrate(const Arguments& arguments) {
         output.emplace(*path, arguments.operands());
     }
 
-    accuracy::Measurements points = points_of_one_system(arguments, base);
+    calibrate::Measurements points = points_of_one_system(arguments, base);
     const std::vector<bool> chosen = choose_points(points, static_cast<std::size_t>(most_points));
     for (std::size_t index = 0; index < points.size(); ++index) {
         points[index].profile = "the new profile";
@@ -126,14 +126,14 @@ int execute_calibrate(const Arguments& arguments) {
             task.points.push_back(points[index]);
         }
     }
-    accuracy::Simulator simulator(accuracy::own_program());
+    calibrate::Simulator simulator(calibrate::own_program());
     task.simulate = [&](const config::Profile& profile) { return simulator.simulate(profile, task.points); };
     task.progress = [&](const std::string& step) { std::cerr << "hcasim: " << step << '\n'; };
 
     // All points come first, so that a run that cannot be repeated stops us before the long part.
     task.progress("read " + provenance(points) + "; fitting to " + std::to_string(task.points.size()));
     simulator.simulate(task.start, points);
-    const accuracy::Fit fit = accuracy::fit(task);
+    const calibrate::Fit fit = calibrate::fit(task);
 
     const std::string source = provenance(task.points);
     const std::string text =
@@ -144,7 +144,7 @@ int execute_calibrate(const Arguments& arguments) {
         std::cout << text << std::flush;
     }
 
-    accuracy::Comparison residuals;
+    calibrate::Comparison residuals;
     for (const double value : simulator.simulate(fit.profile, points)) {
         residuals.push_back({points[residuals.size()], value, chosen[residuals.size()]});
     }

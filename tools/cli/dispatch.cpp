@@ -45,7 +45,7 @@ const Subcommand& find_subcommand(const std::string& name) {
 int dispatch_or_throw(const Words& command_line) {
     if (command_line.size() < 2) {
         std::cerr << "hcasim: a subcommand is missing\n\n" << overview_page(subcommands());
-        return runtime::exit_own_failure;
+        return host::exit_own_failure;
     }
     const std::string& first = command_line[1];
     if (first == "--version") {
@@ -80,7 +80,7 @@ int dispatch(const Words& command_line) {
         return status;
     } catch (const std::exception& failure) {
         std::cerr << "hcasim: " << failure.what() << '\n';
-        return runtime::exit_own_failure;
+        return host::exit_own_failure;
     }
 }
 

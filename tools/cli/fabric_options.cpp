@@ -61,8 +61,8 @@ config::Profile chosen_profile(const std::string& name, const Arguments& argumen
     return profile;
 }
 
-runtime::RunPlan fabric_plan(const Arguments& arguments) {
-    runtime::RunPlan plan;
+host::RunPlan fabric_plan(const Arguments& arguments) {
+    host::RunPlan plan;
     const config::Profile profile =
         chosen_profile(arguments.value("profile").value_or(std::string(config::default_profile)), arguments);
     plan.parameters = profile.parameters();
@@ -73,7 +73,7 @@ runtime::RunPlan fabric_plan(const Arguments& arguments) {
     }
     plan.expect_traffic = arguments.has("expect-traffic");
     if (const auto nodes = arguments.value("nodes")) {
-        plan.nodes = reading("--nodes", [&] { return parse_bounded(*nodes, 1, runtime::max_nodes); });
+        plan.nodes = reading("--nodes", [&] { return parse_bounded(*nodes, 1, host::max_nodes); });
     }
     plan.oversight.faults = fault_plan(arguments, plan.nodes);
     plan.oversight.repeating_command = repeating_command(arguments, plan.oversight.faults.seed);

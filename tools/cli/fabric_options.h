@@ -16,6 +16,6 @@ std::vector<Option> fabric_options();
 config::Profile chosen_profile(const std::string& name, const Arguments& arguments);
 
 // A plan that lacks only its commands. It touches no file, so a refused command line destroys nothing.
-runtime::RunPlan fabric_plan(const Arguments& arguments);
+host::RunPlan fabric_plan(const Arguments& arguments);
 
 }  // namespace hcasim::cli

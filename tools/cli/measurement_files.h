@@ -8,8 +8,8 @@
 
 namespace hcasim::cli {
 
-inline accuracy::Measurements read_measurement_files(const Words& paths) {
-    accuracy::Reading reading = accuracy::read_measurements(paths);
+inline calibrate::Measurements read_measurement_files(const Words& paths) {
+    calibrate::Reading reading = calibrate::read_measurements(paths);
     for (const std::string& remark : reading.remarks) {
         std::cerr << "hcasim: " << remark << '\n';
     }

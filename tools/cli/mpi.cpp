@@ -30,21 +30,21 @@ std::vector<MpiSetting> open_mpi_settings() {
 }
 
 int execute_mpi(const Arguments& arguments) {
-    runtime::RunPlan plan = fabric_plan(arguments);
+    host::RunPlan plan = fabric_plan(arguments);
     const Words& operands = arguments.operands();
     if (operands.empty()) {
         throw config::Error("mpi needs a program, as in: hcasim mpi --nodes 4 -- ./allreduce");
     }
     config::Names hosts;
     for (int node = 0; node < plan.nodes; ++node) {
-        hosts.push_back(runtime::host_name(plan.parameters, node));
+        hosts.push_back(host::host_name(plan.parameters, node));
     }
     for (const auto& [name, value] : open_mpi_settings()) {
         setenv(name, value.c_str(), 0);
     }
     plan.command = {"mpirun", "--host", config::join(hosts, ",")};
     plan.command.insert(plan.command.end(), operands.begin(), operands.end());
-    return runtime::run(plan);
+    return host::run(plan);
 }
 
 }  // namespace

@@ -11,9 +11,9 @@ int execute_node(const Arguments& arguments) {
     if (static_cast<std::ptrdiff_t>(operands.size()) <= command_start) {
         throw config::Error("node needs a number and a command, as in: hcasim node 1 -- ibv_devinfo");
     }
-    const int node = reading("node", [&] { return parse_bounded(operands[0], 0, runtime::max_nodes - 1); });
-    return runtime::exec_on_node(node, {operands.begin() + command_start, operands.end()},
-                                 chosen_fabric_name(arguments, "fabric"));
+    const int node = reading("node", [&] { return parse_bounded(operands[0], 0, host::max_nodes - 1); });
+    return host::exec_on_node(node, {operands.begin() + command_start, operands.end()},
+                              chosen_fabric_name(arguments, "fabric"));
 }
 
 }  // namespace

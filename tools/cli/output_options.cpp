@@ -14,7 +14,7 @@ const Words& file_options() {
     return names;
 }
 
-class RunRecorder : public runtime::Recorder {
+class RunRecorder : public host::Recorder {
 public:
     RunRecorder(const trace::RecordingPlan& plan, const trace::RunDescription& run) : recording_(plan, run) {}
 
@@ -69,7 +69,7 @@ trace::Limits chosen_limits(const Arguments& arguments) {
     }
     for (const std::string& node : arguments.values("trace-node")) {
         limits.nodes.insert(
-            reading("--trace-node", [&] { return parse_bounded(node, 0, runtime::max_nodes - 1); }));
+            reading("--trace-node", [&] { return parse_bounded(node, 0, host::max_nodes - 1); }));
     }
     for (const std::string& qp : arguments.values("trace-qp")) {
         limits.qps.insert(reading("--trace-qp", [&] { return parse_bounded(qp, 0, highest_qpn); }));
@@ -104,7 +104,7 @@ trace::RecordingPlan recording_plan(const Arguments& arguments, const Words& inp
             {}};
 }
 
-void plan_outputs(runtime::RunPlan& plan, const config::Profile& profile, const Arguments& arguments) {
+void plan_outputs(host::RunPlan& plan, const config::Profile& profile, const Arguments& arguments) {
     const trace::RecordingPlan recording = recording_plan(arguments);
     const trace::Limits& limits = recording.limits;
     if (!limits.nodes.empty() && *limits.nodes.rbegin() >= plan.nodes) {

@@ -16,6 +16,6 @@ std::vector<Option> output_options();
 trace::RecordingPlan recording_plan(const Arguments& arguments, const Words& inputs = {});
 
 // Gives `plan` a recorder, if any output is wanted.
-void plan_outputs(runtime::RunPlan& plan, const config::Profile& profile, const Arguments& arguments);
+void plan_outputs(host::RunPlan& plan, const config::Profile& profile, const Arguments& arguments);
 
 }  // namespace hcasim::cli

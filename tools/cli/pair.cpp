@@ -18,24 +18,24 @@ std::string replace_all(std::string text, const std::string& placeholder, const 
     return text;
 }
 
-runtime::Command shell_command(const std::string& script, const std::string& address, int port) {
+host::Command shell_command(const std::string& script, const std::string& address, int port) {
     return {"/bin/sh", "-c",
             replace_all(replace_all(script, "{server}", address), "{port}", std::to_string(port))};
 }
 
-void plan_one_command(runtime::RunPlan& plan, const Words& command) {
+void plan_one_command(host::RunPlan& plan, const Words& command) {
     if (command.empty()) {
         throw config::Error("pair needs a command, as in: hcasim pair -- ib_send_lat -s 2");
     }
     plan.command = command;
     plan.client = [command](const std::string& address, int /*port*/) {
-        runtime::Command client = command;
+        host::Command client = command;
         client.push_back(address);
         return client;
     };
 }
 
-void plan_two_commands(runtime::RunPlan& plan, const Arguments& arguments) {
+void plan_two_commands(host::RunPlan& plan, const Arguments& arguments) {
     const std::string server = arguments.value("server").value_or("");
     const std::string client = arguments.value("client").value_or("");
     if (!arguments.operands().empty()) {
@@ -54,7 +54,7 @@ void plan_two_commands(runtime::RunPlan& plan, const Arguments& arguments) {
 }
 
 int execute_pair(const Arguments& arguments) {
-    runtime::RunPlan plan = fabric_plan(arguments);
+    host::RunPlan plan = fabric_plan(arguments);
     if (plan.nodes < 2) {
         throw config::Error("--nodes: pair needs at least 2");
     }
@@ -63,7 +63,7 @@ int execute_pair(const Arguments& arguments) {
     } else {
         plan_one_command(plan, arguments.operands());
     }
-    return runtime::run(plan);
+    return host::run(plan);
 }
 
 }  // namespace

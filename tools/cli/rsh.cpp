@@ -33,9 +33,9 @@ int execute_rsh(const Arguments& arguments) {
         throw config::Error(
             "rsh needs a run, a host and a command, as in: hcasim run -- hcasim rsh node1 hostname");
     }
-    return runtime::exec_on_node(node_called(operands[0]),
-                                 {"/bin/sh", "-c", config::join({operands.begin() + 1, operands.end()}, " ")},
-                                 "");
+    return host::exec_on_node(node_called(operands[0]),
+                              {"/bin/sh", "-c", config::join({operands.begin() + 1, operands.end()}, " ")},
+                              "");
 }
 
 }  // namespace

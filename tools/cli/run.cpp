@@ -5,12 +5,12 @@ namespace hcasim::cli {
 namespace {
 
 int execute_run(const Arguments& arguments) {
-    runtime::RunPlan plan = fabric_plan(arguments);
+    host::RunPlan plan = fabric_plan(arguments);
     plan.command = arguments.operands();
     if (plan.command.empty()) {
         throw config::Error("run needs a command, as in: hcasim run -- ibv_devinfo");
     }
-    return runtime::run(plan);
+    return host::run(plan);
 }
 
 }  // namespace

@@ -71,7 +71,7 @@ int execute_scenario(const Arguments& arguments) {
         throw config::Error("'" + operands[1] + "' is left over: scenario runs one at a time");
     }
     const Scenario& scenario = find_scenario(operands.front());
-    runtime::RunPlan plan = fabric_plan(arguments);
+    host::RunPlan plan = fabric_plan(arguments);
     if (plan.nodes < 2) {
         throw config::Error("--nodes: a scenario needs at least 2");
     }
@@ -83,16 +83,16 @@ int execute_scenario(const Arguments& arguments) {
             std::max<std::int64_t>(plan.parameters.host.adapters, scenario.adapters);
     }
     plan.command = {program_of(scenario)};
-    runtime::Command client = plan.command;
+    host::Command client = plan.command;
     if (arguments.has("json")) {
         client.emplace_back("--json");
     }
     plan.client = [client](const std::string& address, int /*port*/) {
-        runtime::Command command = client;
+        host::Command command = client;
         command.push_back(address);
         return command;
     };
-    return runtime::run(plan);
+    return host::run(plan);
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ public:
             tell(index, "exited with status " + yield.status);
         }
         // The same remark from every run would bury the rest.
-        for (const std::string& line : accuracy::clean_lines(result.messages)) {
+        for (const std::string& line : calibrate::clean_lines(result.messages)) {
             if (!line.empty() && told_.insert(line).second) {
                 tell(index, line.substr(line.rfind("hcasim: ", 0) == 0 ? 8 : 0));
             }
@@ -101,7 +101,7 @@ void write_sweep_file(const std::string& path, const std::string& content) {
 int save_one_run(const std::vector<sweep::Run>& runs, const std::string& path) {
     int status = 0;
     const int signal =
-        sweep::run_all(accuracy::own_program(), runs, 1, [&](std::size_t, const sweep::Result& result) {
+        sweep::run_all(calibrate::own_program(), runs, 1, [&](std::size_t, const sweep::Result& result) {
             std::cerr << result.messages;
             sweep::save_result(path, result);
             status = result.status;
@@ -125,10 +125,10 @@ int gather_sweep(const Arguments& arguments, const std::vector<sweep::Run>& runs
     }
     const auto wanted = arguments.value("jobs");
     const int jobs = wanted ? reading("--jobs", [&] { return parse_bounded(*wanted, 1, 4096); })
-                            : accuracy::usable_cores();
+                            : calibrate::usable_cores();
     std::size_t done = 0;
     const bool shows_progress = isatty(STDERR_FILENO) != 0;
-    return sweep::run_all(accuracy::own_program(), runs, jobs,
+    return sweep::run_all(calibrate::own_program(), runs, jobs,
                           [&](std::size_t index, const sweep::Result& result) {
                               std::cerr << (shows_progress ? "\33[K" : "");
                               harvest.take(index, result);
@@ -206,7 +206,7 @@ int execute_sweep(const Arguments& arguments) {
     if (const auto directory = arguments.value("print")) {
         std::string lines;
         for (const sweep::Run& run : runs) {
-            lines += sweep::batch_command(accuracy::own_program(), *directory, run) + '\n';
+            lines += sweep::batch_command(calibrate::own_program(), *directory, run) + '\n';
         }
         std::cout << lines;
         return 0;

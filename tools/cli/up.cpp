@@ -10,10 +10,10 @@ int execute_up(const Arguments& arguments) {
         throw config::Error("up takes no command: start '" + arguments.operands().front() +
                             "' in another terminal, with `hcasim node N -- CMD`");
     }
-    runtime::RunPlan plan = fabric_plan(arguments);
+    host::RunPlan plan = fabric_plan(arguments);
     const std::string name = chosen_fabric_name(arguments, "name");
     plan.fabric_name = name.empty() ? "default" : name;
-    return runtime::run(plan);
+    return host::run(plan);
 }
 
 }  // namespace

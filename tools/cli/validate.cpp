@@ -13,12 +13,12 @@
 namespace hcasim::cli {
 namespace {
 
-using accuracy::Comparison;
-using accuracy::Measurement;
-using accuracy::Measurements;
+using calibrate::Comparison;
+using calibrate::Measurement;
+using calibrate::Measurements;
 
 Measurements points_to_validate(const Arguments& arguments) {
-    Measurements points = arguments.operands().empty() ? accuracy::published_measurements()
+    Measurements points = arguments.operands().empty() ? calibrate::published_measurements()
                                                        : read_measurement_files(arguments.operands());
     const std::optional<std::string> chosen = arguments.value("profile");
     const auto names_it = [&](const Measurement& point) { return point.profile == chosen; };
@@ -33,7 +33,7 @@ Measurements points_to_validate(const Arguments& arguments) {
 }
 
 bool is_published(const Measurement& point) {
-    static const Measurements published = accuracy::published_measurements();
+    static const Measurements published = calibrate::published_measurements();
     return std::any_of(published.begin(), published.end(), [&](const Measurement& other) {
         return other.profile == point.profile && other.test() == point.test() && other.bytes == point.bytes &&
                other.value == point.value;
@@ -67,7 +67,7 @@ public:
 private:
     bool altered_;
     std::map<std::string, config::Profile> profiles_;
-    accuracy::Simulator simulator_{accuracy::own_program()};
+    calibrate::Simulator simulator_{calibrate::own_program()};
 };
 
 std::optional<double> error_limit(const Arguments& arguments, const std::string& option) {
@@ -97,7 +97,7 @@ int execute_validate(const Arguments& arguments) {
         plot->write(to_svg(comparison, validation.compare(sweep_sizes(points))));
     }
 
-    const accuracy::ErrorSummary errors = summarise(comparison);
+    const calibrate::ErrorSummary errors = summarise(comparison);
     const bool median_fails = errors.median > median_limit.value_or(errors.median);
     if (median_fails || errors.worst > worst_limit.value_or(errors.worst)) {
         std::cerr << "hcasim: the " << (median_fails ? "median" : "worst") << " error is above its limit\n";

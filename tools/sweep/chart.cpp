@@ -13,7 +13,7 @@
 namespace hcasim::sweep {
 namespace {
 
-using accuracy::xml_text;
+using calibrate::xml_text;
 
 constexpr int chart_width = 720;
 constexpr double chart_left = 70;

@@ -19,7 +19,7 @@ void read_named_number(Figures& figures, const std::string& line) {
         start == std::string::npos) {
         return;
     }
-    if (const auto value = accuracy::to_number(config::trim(std::string_view(line).substr(start)))) {
+    if (const auto value = calibrate::to_number(config::trim(std::string_view(line).substr(start)))) {
         const auto known = std::find_if(figures.begin(), figures.end(),
                                         [&](const auto& each) { return each.first == name; });
         (known != figures.end() ? *known : figures.emplace_back(name, 0)).second = *value;
@@ -43,7 +43,7 @@ std::vector<std::string> bare_tables(const std::vector<std::string>& lines) {
     return kept;
 }
 
-Figures figures_of_point(const accuracy::Measurement& point, bool in_cycles) {
+Figures figures_of_point(const calibrate::Measurement& point, bool in_cycles) {
     const auto bytes = static_cast<double>(point.bytes);
     if (point.is_latency()) {
         return {{"bytes", bytes},
@@ -51,16 +51,16 @@ Figures figures_of_point(const accuracy::Measurement& point, bool in_cycles) {
     }
     return {{"bytes", bytes},
             {"bw_avg_mib_s", point.value},
-            {"msg_rate_mpps", point.value * accuracy::mebibyte / bytes / 1e6}};
+            {"msg_rate_mpps", point.value * calibrate::mebibyte / bytes / 1e6}};
 }
 
 }  // namespace
 
 std::vector<Figures> read_figures(const std::string& output) {
-    const std::vector<std::string> lines = accuracy::clean_lines(output);
+    const std::vector<std::string> lines = calibrate::clean_lines(output);
     std::vector<Figures> rows;
-    for (const accuracy::Measurement& point :
-         accuracy::read_perftest_output(bare_tables(lines), "table").points) {
+    for (const calibrate::Measurement& point :
+         calibrate::read_perftest_output(bare_tables(lines), "table").points) {
         rows.push_back(figures_of_point(point, output.find("[cycles]") != std::string::npos));
     }
     rows.resize(std::max<std::size_t>(rows.size(), 1));

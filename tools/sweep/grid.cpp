@@ -15,13 +15,13 @@ namespace {
 constexpr std::size_t most_runs = 100'000;
 constexpr const char* letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
-struct Quantity {
+struct RangeBound {
     std::int64_t number = 0;
     std::string unit;
 };
 
-std::optional<Quantity> read_quantity(const std::string& text) {
-    Quantity quantity;
+std::optional<RangeBound> read_quantity(const std::string& text) {
+    RangeBound quantity;
     const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), quantity.number);
     quantity.unit = rest;
     const bool is_valid = error == std::errc{} && quantity.number >= 0 &&

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-namespace hcasim::sweep {
+#include "tools/common/words.h"
 
-using Words = std::vector<std::string>;
+namespace hcasim::sweep {
 
 struct Axis {
     std::string name;

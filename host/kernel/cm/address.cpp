@@ -4,7 +4,7 @@
 
 #include "host/kernel/refusal.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
 Address Address::from(const sockaddr_in6& socket_address) {
     Address address{socket_address.sin6_family, {}, ntohs(socket_address.sin6_port)};
@@ -52,4 +52,4 @@ bool Address::is_multicast() const {
     return ib::is_multicast(host) || IN_MULTICAST(ipv4().value_or(0));
 }
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

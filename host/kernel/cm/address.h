@@ -8,7 +8,7 @@
 
 #include "hcasim/ib/gid.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
 struct Address {
     // Refuses a family other than IPv4, IPv6 and none.
@@ -26,4 +26,4 @@ struct Address {
     std::uint16_t port = 0;
 };
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

@@ -5,17 +5,17 @@
 #include "host/kernel/cm/commands.h"
 #include "host/kernel/cm/manager.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
-Channel::~Channel() {
+EventChannel::~EventChannel() {
     manager_.destroy_all_of(*this);
 }
 
-bool Channel::is_listening() const {
+bool EventChannel::is_listening() const {
     return manager_.has_listener_on(*this);
 }
 
-CallResult Channel::write(const Caller& caller, UserAddress buffer, std::size_t size) {
+CallResult EventChannel::write(const Caller& caller, UserAddress buffer, std::size_t size) {
     try {
         execute_command(manager_, *this, caller, buffer, size);
         return {static_cast<std::int64_t>(size), manager_.adapter.parameters.device.uverbs_command};
@@ -24,8 +24,8 @@ CallResult Channel::write(const Caller& caller, UserAddress buffer, std::size_t 
     }
 }
 
-void Channel::push(Identifier& owner, std::uint64_t user_handle, std::uint32_t number, Event event,
-                   int status, const EventParameters& parameters) {
+void EventChannel::push(Identifier& owner, std::uint64_t user_handle, std::uint32_t number, Event event,
+                        int status, const EventParameters& parameters) {
     events_.push_back({&owner,
                        {user_handle,
                         number,
@@ -37,31 +37,32 @@ void Channel::push(Identifier& owner, std::uint64_t user_handle, std::uint32_t n
     announce_readable();
 }
 
-void Channel::report(Identifier& identifier, Event event, int status, const EventParameters& parameters) {
+void EventChannel::report(Identifier& identifier, Event event, int status,
+                          const EventParameters& parameters) {
     if (identifier.user_handle != 0) {
         push(identifier, identifier.user_handle, identifier.number, event, status, parameters);
     }
 }
 
-void Channel::report_request(Identifier& listener, const Identifier& made,
-                             const EventParameters& parameters) {
+void EventChannel::report_request(Identifier& listener, const Identifier& made,
+                                  const EventParameters& parameters) {
     --listener.backlog;
     push(listener, listener.user_handle, made.number, Event::connect_request, 0, parameters);
 }
 
-void Channel::report_join(Identifier& identifier, std::uint32_t membership,
-                          const rdma_ucm_ud_param& parameters) {
+void EventChannel::report_join(Identifier& identifier, std::uint32_t membership,
+                               const rdma_ucm_ud_param& parameters) {
     EventParameters both{};
     both.ud = parameters;
     push(identifier, identifier.memberships.at(membership).user_handle, membership, Event::multicast_join, 0,
          both);
 }
 
-const rdma_ucm_event_resp* Channel::next_event() const {
+const rdma_ucm_event_resp* EventChannel::next_event() const {
     return events_.empty() ? nullptr : &events_.front().event;
 }
 
-void Channel::take_event() {
+void EventChannel::take_event() {
     const Entry& entry = events_.front();
     ++entry.owner->events_read;
     if (entry.is(Event::connect_request)) {
@@ -76,7 +77,7 @@ void Channel::take_event() {
 }
 
 template <typename Predicate>
-std::vector<Channel::Entry> Channel::extract(Predicate matches) {
+std::vector<EventChannel::Entry> EventChannel::extract(Predicate matches) {
     const auto first = std::stable_partition(events_.begin(), events_.end(),
                                              [&](const Entry& entry) { return !matches(entry); });
     std::vector<Entry> extracted(first, events_.end());
@@ -87,7 +88,7 @@ std::vector<Channel::Entry> Channel::extract(Predicate matches) {
     return extracted;
 }
 
-std::vector<std::uint32_t> Channel::withdraw(const Identifier& identifier) {
+std::vector<std::uint32_t> EventChannel::withdraw(const Identifier& identifier) {
     std::vector<std::uint32_t> unseen;
     for (const Entry& entry : extract([&](const Entry& entry) { return entry.owner == &identifier; })) {
         if (entry.is(Event::connect_request)) {
@@ -97,12 +98,12 @@ std::vector<std::uint32_t> Channel::withdraw(const Identifier& identifier) {
     return unseen;
 }
 
-void Channel::withdraw_join(std::uint32_t membership) {
+void EventChannel::withdraw_join(std::uint32_t membership) {
     extract(
         [&](const Entry& entry) { return entry.is(Event::multicast_join) && entry.event.id == membership; });
 }
 
-void Channel::hand_over(Identifier& identifier, Channel& heir) {
+void EventChannel::hand_over(Identifier& identifier, EventChannel& heir) {
     identifier.channel = &heir;
     for (const Entry& entry : extract([&](const Entry& entry) { return entry.owner == &identifier; })) {
         // A new connection that nobody has heard of yet goes with its listener.
@@ -115,4 +116,4 @@ void Channel::hand_over(Identifier& identifier, Channel& heir) {
     }
 }
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

@@ -7,18 +7,18 @@
 #include "host/kernel/cm/identifier.h"
 #include "host/kernel/file.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
 class Manager;
 
 using EventParameters = decltype(rdma_ucm_event_resp::param);
 
-class Channel final : public File {
+class EventChannel final : public File {
 public:
-    explicit Channel(Manager& manager) : manager_(manager) {}
-    Channel(const Channel&) = delete;
-    Channel& operator=(const Channel&) = delete;
-    ~Channel() override;
+    explicit EventChannel(Manager& manager) : manager_(manager) {}
+    EventChannel(const EventChannel&) = delete;
+    EventChannel& operator=(const EventChannel&) = delete;
+    ~EventChannel() override;
 
     CallResult write(const Caller& caller, UserAddress buffer, std::size_t size) override;
     bool is_listening() const override;
@@ -36,7 +36,7 @@ public:
     std::vector<std::uint32_t> withdraw(const Identifier& identifier);
     void withdraw_join(std::uint32_t membership);
     // Moves an identifier, with its unread events.
-    void hand_over(Identifier& identifier, Channel& heir);
+    void hand_over(Identifier& identifier, EventChannel& heir);
 
 private:
     struct Entry {
@@ -55,4 +55,4 @@ private:
     std::deque<Entry> events_;
 };
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

@@ -8,12 +8,12 @@
 #include "host/kernel/cm/manager.h"
 #include "host/kernel/cm/paths.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 namespace {
 
 class CommandCall {
 public:
-    CommandCall(Manager& manager, Channel& channel, const Caller& caller, UserAddress buffer,
+    CommandCall(Manager& manager, EventChannel& channel, const Caller& caller, UserAddress buffer,
                 std::size_t size)
         : manager_(manager), channel_(channel), caller_(caller), body_(buffer + sizeof header_) {
         require(size >= sizeof header_);
@@ -175,10 +175,10 @@ private:
             target.traffic_class = option_value<std::uint8_t>(asked);
         } else if (asked.optname == RDMA_OPTION_ID_REUSEADDR) {
             const bool reuses = option_value<int>(asked) != 0;
-            require(target.state == State::idle || (reuses && target.state != State::listening));
+            require(target.state == IdState::idle || (reuses && target.state != IdState::listening));
             target.reuses_address = reuses;
         } else if (asked.optname == RDMA_OPTION_ID_AFONLY) {
-            require(target.state == State::idle || target.state == State::bound);
+            require(target.state == IdState::idle || target.state == IdState::bound);
             target.one_family = option_value<int>(asked) != 0;
         } else {
             require(asked.optname == RDMA_OPTION_ID_ACK_TIMEOUT, ENOSYS);
@@ -218,7 +218,7 @@ private:
     }
 
     Manager& manager_;
-    Channel& channel_;
+    EventChannel& channel_;
     const Caller& caller_;
     rdma_ucm_cmd_hdr header_{};
     UserAddress body_;
@@ -226,9 +226,9 @@ private:
 
 }  // namespace
 
-void execute_command(Manager& manager, Channel& channel, const Caller& caller, UserAddress buffer,
+void execute_command(Manager& manager, EventChannel& channel, const Caller& caller, UserAddress buffer,
                      std::size_t size) {
     CommandCall(manager, channel, caller, buffer, size).execute();
 }
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

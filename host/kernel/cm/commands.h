@@ -3,13 +3,13 @@
 
 #include "host/kernel/file.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
-class Channel;
+class EventChannel;
 class Manager;
 
 // Carries out one write(). Throws std::system_error to refuse it, with EAGAIN if it must wait for an event.
-void execute_command(Manager& manager, Channel& channel, const Caller& caller, UserAddress buffer,
+void execute_command(Manager& manager, EventChannel& channel, const Caller& caller, UserAddress buffer,
                      std::size_t size);
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

@@ -9,7 +9,7 @@
 #include "host/kernel/cm/manager.h"
 #include "host/kernel/cm/paths.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 namespace {
 
 constexpr Time coded_wait(std::uint32_t code) {
@@ -41,7 +41,7 @@ Handshake::Handshake(Manager& manager)
       }) {}
 
 void Handshake::connect(Identifier& identifier, const rdma_ucm_conn_param& parameters) {
-    require(identifier.state == State::route_resolved && parameters.valid != 0);
+    require(identifier.state == IdState::route_resolved && parameters.valid != 0);
     Message request = message_from(
         identifier, identifier.is_datagram() ? MessageKind::service_request : MessageKind::request);
     take_parameters(parameters, request);
@@ -50,7 +50,7 @@ void Handshake::connect(Identifier& identifier, const rdma_ucm_conn_param& param
     request.destination = identifier.remote;
     request.transport = identifier.qp_type == IBV_QPT_UC ? 1 : 0;
 
-    const Adapter& adapter = manager_.adapter;
+    const KernelAdapter& adapter = manager_.adapter;
     const Location own = manager_.network.location_of(adapter.node_index);
     const Location peer = manager_.network.location_of(identifier.remote_node);
     request.local_lid = own.lid;
@@ -63,61 +63,62 @@ void Handshake::connect(Identifier& identifier, const rdma_ucm_conn_param& param
 
     identifier.connection.responder_resources = parameters.responder_resources;
     identifier.connection.retry_count = static_cast<std::uint8_t>(request.retry_count);
-    send_and_enter(identifier, request, State::request_sent);
+    send_and_enter(identifier, request, IdState::request_sent);
 }
 
 void Handshake::accept(Identifier& identifier, const rdma_ucm_conn_param& parameters) {
-    require(identifier.state == State::request_received);
+    require(identifier.state == IdState::request_received);
     const bool is_datagram = identifier.is_datagram();
     Message reply = message_from(identifier, is_datagram ? MessageKind::service_reply : MessageKind::reply);
     take_parameters(parameters, reply);
     reply.qkey = parameters.qkey != 0 ? parameters.qkey : qkey_of(identifier);
     identifier.connection.responder_resources = parameters.responder_resources;
     identifier.connection.initiator_depth = parameters.initiator_depth;
-    send_and_enter(identifier, reply, is_datagram ? State::closed : State::reply_sent);
+    send_and_enter(identifier, reply, is_datagram ? IdState::closed : IdState::reply_sent);
 }
 
 void Handshake::confirm(Identifier& identifier) {
-    require(identifier.state == State::reply_received);
-    send_and_enter(identifier, message_from(identifier, MessageKind::ready), State::established);
+    require(identifier.state == IdState::reply_received);
+    send_and_enter(identifier, message_from(identifier, MessageKind::ready), IdState::established);
 }
 
 void Handshake::reject(Identifier& identifier, std::uint32_t reason, std::vector<std::uint8_t> private_data) {
     const bool is_datagram = identifier.is_datagram();
-    require(is_datagram ? identifier.state == State::request_received
-                        : identifier.has_peer() && identifier.state < State::established);
+    require(is_datagram ? identifier.state == IdState::request_received
+                        : identifier.has_peer() && identifier.state < IdState::established);
     Message answer = message_from(identifier, is_datagram ? MessageKind::service_reply : MessageKind::reject);
     require(private_data.size() <= private_data_room(answer.kind));
     answer.private_data = std::move(private_data);
     answer.reason = is_datagram ? service_status::rejected : reason;
-    send_and_enter(identifier, answer, State::closed);
+    send_and_enter(identifier, answer, IdState::closed);
 }
 
 // Both ends call this, and the second call is what answers the first.
 void Handshake::disconnect(Identifier& identifier) {
     require(identifier.has_peer());
-    if (identifier.state == State::established) {
+    if (identifier.state == IdState::established) {
         Message request = message_from(identifier, MessageKind::disconnect_request);
         request.qpn = identifier.connection.remote_qpn;
-        send_and_enter(identifier, request, State::disconnect_sent);
-    } else if (identifier.state == State::disconnect_received) {
+        send_and_enter(identifier, request, IdState::disconnect_sent);
+    } else if (identifier.state == IdState::disconnect_received) {
         send(message_from(identifier, MessageKind::disconnect_reply), identifier.remote_node);
         begin_timewait(identifier);
     }
 }
 
 void Handshake::establish(Identifier& identifier) {
-    require(identifier.state == State::reply_sent, identifier.state == State::established ? EISCONN : EINVAL);
-    identifier.state = State::established;
+    require(identifier.state == IdState::reply_sent,
+            identifier.state == IdState::established ? EISCONN : EINVAL);
+    identifier.state = IdState::established;
     identifier.channel->report(identifier, Event::established);
 }
 
 void Handshake::abandon(Identifier& identifier) {
-    if (identifier.state == State::request_sent) {
+    if (identifier.state == IdState::request_sent) {
         if (!identifier.is_datagram()) {
             reject(identifier, rejection::timeout, {});
         }
-    } else if (identifier.has_peer() && identifier.state < State::established) {
+    } else if (identifier.has_peer() && identifier.state < IdState::established) {
         reject(identifier, rejection::consumer, {});
     } else if (identifier.has_peer()) {
         disconnect(identifier);
@@ -144,11 +145,11 @@ void Handshake::send(const Message& message, int node) {
     port_.send(encode(message), manager_.network.location_of(node));
 }
 
-void Handshake::send_and_enter(Identifier& identifier, const Message& message, State state) {
+void Handshake::send_and_enter(Identifier& identifier, const Message& message, IdState state) {
     send(message, identifier.remote_node);
     identifier.latest_sent = message;
     identifier.state = state;
-    if (state == State::request_sent || state == State::reply_sent || state == State::disconnect_sent) {
+    if (state == IdState::request_sent || state == IdState::reply_sent || state == IdState::disconnect_sent) {
         identifier.retries_left = most_retries;
         await_answer(identifier);
     }
@@ -171,21 +172,21 @@ void Handshake::await_answer(Identifier& identifier) {
 }
 
 void Handshake::give_up(Identifier& identifier) {
-    if (identifier.state == State::disconnect_sent) {
+    if (identifier.state == IdState::disconnect_sent) {
         identifier.channel->report(identifier, Event::disconnected, -ETIMEDOUT);
         begin_timewait(identifier);
     } else {
-        identifier.state = State::closed;
+        identifier.state = IdState::closed;
         identifier.latest_sent.reset();
         identifier.channel->report(identifier, Event::unreachable, -ETIMEDOUT);
     }
 }
 
 void Handshake::begin_timewait(Identifier& identifier) {
-    identifier.state = State::closed;
+    identifier.state = IdState::closed;
     identifier.latest_sent.reset();
     manager_.later(identifier, coded_wait(ack_timeout_of(manager_.adapter, identifier)),
                    [](Identifier& waiting) { waiting.channel->report(waiting, Event::timewait_exit); });
 }
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

@@ -8,7 +8,7 @@
 #include "host/kernel/cm/identifier.h"
 #include "host/kernel/cm/management_port.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
 class Manager;
 
@@ -38,7 +38,7 @@ private:
 
     Message message_from(const Identifier& identifier, MessageKind kind) const;
     void send(const Message& message, int node);
-    void send_and_enter(Identifier& identifier, const Message& message, State state);
+    void send_and_enter(Identifier& identifier, const Message& message, IdState state);
     void await_answer(Identifier& identifier);
     void give_up(Identifier& identifier);
     void begin_timewait(Identifier& identifier);
@@ -49,4 +49,4 @@ private:
     std::map<std::pair<int, std::uint32_t>, std::uint32_t> requests_;
 };
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

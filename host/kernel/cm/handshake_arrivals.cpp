@@ -8,7 +8,7 @@
 #include "host/kernel/cm/manager.h"
 #include "host/kernel/cm/paths.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 namespace {
 
 template <typename Parameters>
@@ -72,23 +72,23 @@ void Handshake::receive(const Message& message, int node) {
         return;
     }
     Identifier& identifier = *found;
-    const State state = identifier.state;
+    const IdState state = identifier.state;
     if (message.kind == MessageKind::reply) {
         receive_reply(identifier, message);
-    } else if (message.kind == MessageKind::service_reply && state == State::request_sent) {
+    } else if (message.kind == MessageKind::service_reply && state == IdState::request_sent) {
         receive_service_reply(identifier, message);
-    } else if (message.kind == MessageKind::receipt && state == State::request_sent) {
+    } else if (message.kind == MessageKind::receipt && state == IdState::request_sent) {
         identifier.retries_left = most_retries;
-    } else if (message.kind == MessageKind::ready && state == State::reply_sent) {
+    } else if (message.kind == MessageKind::ready && state == IdState::reply_sent) {
         establish(identifier);
-    } else if (message.kind == MessageKind::reject && state <= State::established) {
-        identifier.state = State::closed;
+    } else if (message.kind == MessageKind::reject && state <= IdState::established) {
+        identifier.state = IdState::closed;
         identifier.latest_sent.reset();
         identifier.channel->report(identifier, Event::rejected, static_cast<int>(message.reason),
                                    offer_in(message));
     } else if (message.kind == MessageKind::disconnect_request) {
         receive_disconnect(identifier);
-    } else if (message.kind == MessageKind::disconnect_reply && state == State::disconnect_sent) {
+    } else if (message.kind == MessageKind::disconnect_reply && state == IdState::disconnect_sent) {
         identifier.channel->report(identifier, Event::disconnected);
         begin_timewait(identifier);
     }
@@ -99,7 +99,7 @@ void Handshake::receive_request(const Message& request, int node) {
         const Identifier& known = *manager_.find(made->second);
         if (known.latest_sent) {
             send(*known.latest_sent, node);
-        } else if (known.state == State::request_received && !known.is_datagram()) {
+        } else if (known.state == IdState::request_received && !known.is_datagram()) {
             send(message_from(known, MessageKind::receipt), node);
         }
         return;
@@ -120,7 +120,7 @@ void Handshake::receive_request(const Message& request, int node) {
     made.has_device = true;
     made.traffic_class = static_cast<std::uint8_t>(request.traffic_class);
     made.ack_timeout = static_cast<std::uint8_t>(request.ack_timeout);
-    made.state = State::request_received;
+    made.state = IdState::request_received;
     take_offer(request, made.connection);
     made.connection.retry_count = static_cast<std::uint8_t>(request.retry_count);
     requests_[{node, request.local_id}] = made.number;
@@ -128,11 +128,11 @@ void Handshake::receive_request(const Message& request, int node) {
 }
 
 void Handshake::receive_reply(Identifier& identifier, const Message& reply) {
-    if (identifier.state == State::request_sent) {
+    if (identifier.state == IdState::request_sent) {
         take_offer(reply, identifier.connection);
-        identifier.state = State::reply_received;
+        identifier.state = IdState::reply_received;
         identifier.channel->report(identifier, Event::connect_response, 0, offer_in(reply));
-    } else if (identifier.state == State::established) {
+    } else if (identifier.state == IdState::established) {
         send(message_from(identifier, MessageKind::ready), identifier.remote_node);
     }
 }
@@ -144,22 +144,22 @@ void Handshake::receive_service_reply(Identifier& identifier, const Message& rep
     parameters.ud.qp_num = reply.qpn;
     parameters.ud.qkey = reply.qkey;
     copy_private_data(reply, parameters.ud);
-    identifier.state = State::closed;
+    identifier.state = IdState::closed;
     identifier.channel->report(
         identifier, reply.reason == service_status::found ? Event::established : Event::unreachable,
         static_cast<int>(reply.reason), parameters);
 }
 
 void Handshake::receive_disconnect(Identifier& identifier) {
-    const State state = identifier.state;
-    if (state == State::reply_sent || state == State::established || state == State::disconnect_sent) {
-        identifier.state = State::disconnect_received;
+    const IdState state = identifier.state;
+    if (state == IdState::reply_sent || state == IdState::established || state == IdState::disconnect_sent) {
+        identifier.state = IdState::disconnect_received;
         identifier.channel->report(identifier, Event::disconnected);
     }
     // If the two requests crossed, the program has already said its part.
-    if (state == State::disconnect_sent) {
+    if (state == IdState::disconnect_sent) {
         disconnect(identifier);
-    } else if (state == State::closed) {
+    } else if (state == IdState::closed) {
         send(message_from(identifier, MessageKind::disconnect_reply), identifier.remote_node);
     }
 }
@@ -183,4 +183,4 @@ void Handshake::turn_away(const Message& message, int node) {
     send(answer, node);
 }
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

@@ -9,9 +9,9 @@
 
 #include "host/kernel/cm/message.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
-class Channel;
+class EventChannel;
 
 // The values are those of rdma_cm_event_type.
 enum class Event : std::uint32_t {
@@ -30,7 +30,7 @@ enum class Event : std::uint32_t {
     timewait_exit = 15,
 };
 
-enum class State {
+enum class IdState {
     idle,
     bound,
     listening,
@@ -66,18 +66,18 @@ struct Membership {
 
 struct Identifier {
     bool is_datagram() const;
-    bool has_peer() const { return state >= State::request_sent; }
-    bool has_route() const { return state >= State::route_resolved; }
+    bool has_peer() const { return state >= IdState::request_sent; }
+    bool has_route() const { return state >= IdState::route_resolved; }
     // Arbitrary, as on a card, but the same on every run.
     std::uint32_t receive_psn() const { return number * 0x9e3779b1U >> 8; }
 
     std::uint32_t number = 0;       // also its communication id on the wire
     std::uint64_t user_handle = 0;  // 0 for a new connection, until it is accepted
-    Channel* channel = nullptr;
+    EventChannel* channel = nullptr;
     std::uint32_t events_read = 0;
     std::uint16_t port_space = 0;
     std::uint8_t qp_type = 0;
-    State state = State::idle;
+    IdState state = IdState::idle;
 
     Address local;
     Address remote;
@@ -95,4 +95,4 @@ struct Identifier {
     std::map<std::uint32_t, Membership> memberships;
 };
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

@@ -7,7 +7,7 @@
 #include "hcasim/mlx4/limits.h"
 #include "hcasim/mlx4/wqe.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 namespace {
 
 constexpr std::uint32_t management_qpn = 1;
@@ -32,7 +32,7 @@ struct ReceiveBuffer {
 };
 
 // All that the port shares with the adapter.
-struct Layout {
+struct PortMemory {
     std::array<SendWqe, send_slots> send_ring;
     std::array<mlx4::DataSegment, receive_slots> receive_ring;
     std::array<mlx4::Cqe, cq_slots> cq_ring;
@@ -43,7 +43,7 @@ struct Layout {
 };
 
 constexpr std::size_t receive_buffer_offset(std::uint32_t index) {
-    return offsetof(Layout, receive_buffers) + index % receive_slots * sizeof(ReceiveBuffer);
+    return offsetof(PortMemory, receive_buffers) + index % receive_slots * sizeof(ReceiveBuffer);
 }
 
 constexpr std::uint8_t log_of(std::size_t value) {
@@ -74,21 +74,23 @@ void ManagementPort::ring(const Doorbell& doorbell) {
                              mlx4::uar_offset(kernel_uar) + Doorbell::offset, &doorbell, sizeof doorbell);
 }
 
-ManagementPort::ManagementPort(Adapter& adapter, Receiver receiver)
-    : adapter_(adapter), receiver_(std::move(receiver)), memory_(adapter.memory.allocate(sizeof(Layout))) {
+ManagementPort::ManagementPort(KernelAdapter& adapter, Receiver receiver)
+    : adapter_(adapter),
+      receiver_(std::move(receiver)),
+      memory_(adapter.memory.allocate(sizeof(PortMemory))) {
     require(static_cast<bool>(memory_), ENOMEM);
     for (std::uint32_t slot = 0; slot < send_slots; ++slot) {
-        store(offsetof(Layout, send_ring) + slot * sizeof(SendWqe),
+        store(offsetof(PortMemory, send_ring) + slot * sizeof(SendWqe),
               mlx4::Be32(mlx4::ControlSegment::owner_flag));
     }
     mlx4::Cqe unused{};
     unused.owner_opcode = mlx4::Cqe::owner_flag;
     for (std::uint32_t slot = 0; slot < cq_slots; ++slot) {
-        store(offsetof(Layout, cq_ring) + slot * sizeof unused, unused);
+        store(offsetof(PortMemory, cq_ring) + slot * sizeof unused, unused);
     }
     // Each slot keeps its buffer, so posting it again takes only the doorbell record.
     for (std::uint32_t slot = 0; slot < receive_slots; ++slot) {
-        store(offsetof(Layout, receive_ring) + slot * sizeof(mlx4::DataSegment),
+        store(offsetof(PortMemory, receive_ring) + slot * sizeof(mlx4::DataSegment),
               untranslated(memory_.address() + receive_buffer_offset(slot), sizeof(ReceiveBuffer)));
     }
     publish_receives();
@@ -100,8 +102,8 @@ ManagementPort::ManagementPort(Adapter& adapter, Receiver receiver)
 void ManagementPort::create_queues() {
     const model::BusAddress base = memory_.address();
     model::CqContext cq;
-    cq.ring = base + offsetof(Layout, cq_ring);
-    cq.doorbell_record = base + offsetof(Layout, cq_record);
+    cq.ring = base + offsetof(PortMemory, cq_ring);
+    cq.doorbell_record = base + offsetof(PortMemory, cq_record);
     cq.log_size = log_of(cq_slots);
     cq.entry_size = sizeof(mlx4::Cqe);
     cq.uar = kernel_uar;
@@ -112,10 +114,10 @@ void ManagementPort::create_queues() {
     qp.service = model::Service::ud;
     qp.uar = kernel_uar;
     qp.send_cqn = qp.receive_cqn = management_cqn;
-    qp.send_ring = {base + offsetof(Layout, send_ring), log_of(send_slots), log_of(sizeof(SendWqe))};
-    qp.receive_ring = {base + offsetof(Layout, receive_ring), log_of(receive_slots),
+    qp.send_ring = {base + offsetof(PortMemory, send_ring), log_of(send_slots), log_of(sizeof(SendWqe))};
+    qp.receive_ring = {base + offsetof(PortMemory, receive_ring), log_of(receive_slots),
                        log_of(sizeof(mlx4::DataSegment))};
-    qp.doorbell_record = base + offsetof(Layout, receive_record);
+    qp.doorbell_record = base + offsetof(PortMemory, receive_record);
     qp.privileged = true;
     adapter_.firmware.create_qp(management_qpn, qp);
 
@@ -149,7 +151,7 @@ void ManagementPort::post_waiting_sends() {
 void ManagementPort::post_send(const Outgoing& outgoing) {
     using Control = mlx4::ControlSegment;
     const std::uint32_t index = sends_posted_++;
-    const std::size_t buffer = offsetof(Layout, send_buffers) + index % send_slots * sizeof(Datagram);
+    const std::size_t buffer = offsetof(PortMemory, send_buffers) + index % send_slots * sizeof(Datagram);
     store(buffer, outgoing.datagram);
 
     SendWqe wqe{};
@@ -169,7 +171,7 @@ void ManagementPort::post_send(const Outgoing& outgoing) {
     wqe.address.remote_qpn.set(management_qpn);
     wqe.address.qkey.set(management_qkey);
     wqe.data = untranslated(memory_.address() + buffer, sizeof(Datagram));
-    store(offsetof(Layout, send_ring) + index % send_slots * sizeof wqe, wqe);
+    store(offsetof(PortMemory, send_ring) + index % send_slots * sizeof wqe, wqe);
 
     trace("cm_send", request_id(adapter_.lid, WorkQueue::send, management_qpn, index), outgoing.queued,
           outgoing.prepared);
@@ -177,13 +179,14 @@ void ManagementPort::post_send(const Outgoing& outgoing) {
 }
 
 void ManagementPort::publish_receives() {
-    store(offsetof(Layout, receive_record), mlx4::ReceiveRecord::of(receives_completed_ + receive_slots));
+    store(offsetof(PortMemory, receive_record), mlx4::ReceiveRecord::of(receives_completed_ + receive_slots));
 }
 
 void ManagementPort::poll() {
     std::uint32_t index = sends_completed_ + receives_completed_;
     for (;; ++index) {
-        const auto cqe = load<mlx4::Cqe>(offsetof(Layout, cq_ring) + index % cq_slots * sizeof(mlx4::Cqe));
+        const auto cqe =
+            load<mlx4::Cqe>(offsetof(PortMemory, cq_ring) + index % cq_slots * sizeof(mlx4::Cqe));
         if (cqe.owner() != mlx4::owner_bit(index, cq_slots)) {
             break;
         }
@@ -194,7 +197,7 @@ void ManagementPort::poll() {
         }
     }
     const std::uint32_t sequence = arm_sequence_++;
-    store(offsetof(Layout, cq_record),
+    store(offsetof(PortMemory, cq_record),
           mlx4::CqRecord{mlx4::Be32(index & mlx4::mask_24_bits),
                          mlx4::arm_word(sequence, mlx4::ArmCommand::any, index)});
     ring(mlx4::CqDoorbell::of(management_cqn, sequence, mlx4::ArmCommand::any, index));
@@ -223,4 +226,4 @@ void ManagementPort::trace(const char* stage, RequestId request, Time queued, Ti
     }
 }
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

@@ -9,7 +9,7 @@
 #include "host/kernel/cm/message.h"
 #include "host/kernel/driver/adapter.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
 // A port, as the fabric knows it.
 struct Location {
@@ -25,7 +25,7 @@ class ManagementPort {
 public:
     using Receiver = std::function<void(const Datagram&, std::uint16_t source_lid)>;
 
-    ManagementPort(Adapter& adapter, Receiver receiver);
+    ManagementPort(KernelAdapter& adapter, Receiver receiver);
     ManagementPort(const ManagementPort&) = delete;
     ManagementPort& operator=(const ManagementPort&) = delete;
 
@@ -56,7 +56,7 @@ private:
     template <typename Doorbell>
     void ring(const Doorbell& doorbell);
 
-    Adapter& adapter_;
+    KernelAdapter& adapter_;
     Receiver receiver_;
     Pin memory_;
     std::deque<Outgoing> waiting_;
@@ -66,4 +66,4 @@ private:
     std::uint32_t arm_sequence_ = 1;
 };
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

@@ -5,7 +5,7 @@
 #include "host/kernel/cm/channel.h"
 #include "host/kernel/cm/paths.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 namespace {
 
 constexpr std::size_t most_objects = 1U << 19;
@@ -17,10 +17,10 @@ bool Identifier::is_datagram() const {
     return qp_type == IBV_QPT_UD;
 }
 
-Manager::Manager(Network& network, Adapter& adapter)
+Manager::Manager(Network& network, KernelAdapter& adapter)
     : network(network), adapter(adapter), ports(adapter.node_index), handshake(*this) {}
 
-Identifier& Manager::create(Channel& channel, std::uint16_t port_space, std::uint8_t qp_type) {
+Identifier& Manager::create(EventChannel& channel, std::uint16_t port_space, std::uint8_t qp_type) {
     require(!is_full(), ENOMEM);
     Identifier& identifier = identifiers_[++latest_number_];
     identifier.number = latest_number_;
@@ -44,7 +44,7 @@ void Manager::destroy(Identifier& identifier) {
     identifiers_.erase(std::uint32_t{identifier.number});
 }
 
-void Manager::destroy_all_of(const Channel& channel) {
+void Manager::destroy_all_of(const EventChannel& channel) {
     for (auto entry = identifiers_.begin(); entry != identifiers_.end();) {
         const std::uint32_t number = entry->first;
         if (entry->second.channel == &channel) {
@@ -80,38 +80,38 @@ int Manager::node_at(const Address& address) const {
 }
 
 void Manager::bind(Identifier& identifier, const Address& address) {
-    require(identifier.state == State::idle);
+    require(identifier.state == IdState::idle);
     require(address.family != AF_UNSPEC, EAFNOSUPPORT);
     require(node_at(address) == adapter.node_index, EADDRNOTAVAIL);
     ports.bind(identifier, address);
     // libfabric publishes any address that leads to a device, so localhost must not, as under Linux.
     identifier.has_device = !address.is_wildcard() && !address.is_loopback();
-    identifier.state = State::bound;
+    identifier.state = IdState::bound;
 }
 
 void Manager::listen(Identifier& identifier, std::uint32_t backlog) {
-    if (identifier.state == State::idle) {
+    if (identifier.state == IdState::idle) {
         bind(identifier, {AF_INET, ib::ipv4_mapped_gid(INADDR_ANY), 0});
     }
-    require(identifier.state == State::bound);
+    require(identifier.state == IdState::bound);
     ports.require_exclusive(identifier);
     identifier.backlog = backlog == 0 || backlog > largest_backlog ? largest_backlog : backlog;
-    identifier.state = State::listening;
+    identifier.state = IdState::listening;
     network.on_listening(adapter.node_index, identifier.local.port);
 }
 
 void Manager::resolve_address(Identifier& identifier, Address source, Address destination, Time timeout) {
     require(destination.family != AF_UNSPEC);
-    if (identifier.state == State::idle) {
+    if (identifier.state == IdState::idle) {
         source.family = source.family == AF_UNSPEC ? destination.family : source.family;
         require(source.family == destination.family);
         bind(identifier, source);
     }
-    require(identifier.state == State::bound && identifier.local.family == destination.family);
+    require(identifier.state == IdState::bound && identifier.local.family == destination.family);
     const ib::Gid own = ib::ipv4_mapped_gid(adapter.address);
     destination.host = destination.is_wildcard() ? own : destination.host;
     identifier.remote = destination;
-    identifier.state = State::resolving;
+    identifier.state = IdState::resolving;
 
     const int node = node_at(destination);
     const Time answer_time = adapter.parameters.device.address_resolution;
@@ -120,7 +120,7 @@ void Manager::resolve_address(Identifier& identifier, Address source, Address de
         constexpr std::uint32_t block = protocol::address_block_size;
         const bool is_near = destination.ipv4().value_or(0) / block == adapter.address / block;
         later(identifier, is_near ? timeout : answer_time, [is_near](Identifier& waiting) {
-            waiting.state = State::bound;
+            waiting.state = IdState::bound;
             waiting.channel->report(waiting, Event::address_error, is_near ? -ETIMEDOUT : -ENODEV);
         });
         return;
@@ -131,7 +131,7 @@ void Manager::resolve_address(Identifier& identifier, Address source, Address de
         }
         waiting.remote_node = node;
         waiting.has_device = true;
-        waiting.state = State::address_resolved;
+        waiting.state = IdState::address_resolved;
         waiting.channel->report(waiting, Event::address_resolved);
     });
 }
@@ -141,11 +141,11 @@ Time Manager::subnet_query_time() const {
 }
 
 void Manager::resolve_route(Identifier& identifier, Time delay) {
-    require(identifier.state == State::address_resolved);
-    identifier.state = State::resolving;
+    require(identifier.state == IdState::address_resolved);
+    identifier.state = IdState::resolving;
     later(identifier, delay, [](Identifier& waiting) {
         const bool found = waiting.remote_node >= 0;
-        waiting.state = found ? State::route_resolved : State::address_resolved;
+        waiting.state = found ? IdState::route_resolved : IdState::address_resolved;
         waiting.channel->report(waiting, found ? Event::route_resolved : Event::route_error,
                                 found ? 0 : -EINVAL);
     });
@@ -176,7 +176,7 @@ ib::Gid Manager::group_gid(const Identifier& identifier, const Address& group) {
 
 std::uint32_t Manager::join(Identifier& identifier, const Address& group, std::uint64_t user_handle) {
     require(identifier.is_datagram() && identifier.has_device && group.family != AF_UNSPEC &&
-            (identifier.state == State::bound || identifier.state == State::address_resolved));
+            (identifier.state == IdState::bound || identifier.state == IdState::address_resolved));
     require(!is_full(), ENOMEM);
     const std::uint32_t membership = ++latest_number_;
     members_[membership] = identifier.number;
@@ -203,4 +203,4 @@ void Manager::leave(Identifier& identifier, std::uint32_t membership) {
     members_.erase(membership);
 }
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

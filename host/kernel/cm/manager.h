@@ -11,21 +11,21 @@
 #include "host/kernel/cm/network.h"
 #include "host/kernel/cm/ports.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
 class Manager {
 public:
-    Manager(Network& network, Adapter& adapter);
+    Manager(Network& network, KernelAdapter& adapter);
 
-    Identifier& create(Channel& channel, std::uint16_t port_space, std::uint8_t qp_type);
+    Identifier& create(EventChannel& channel, std::uint16_t port_space, std::uint8_t qp_type);
     // Tells the peer, if there is one.
     void destroy(Identifier& identifier);
-    void destroy_all_of(const Channel& channel);
+    void destroy_all_of(const EventChannel& channel);
     Identifier* find(std::uint32_t number);
     bool is_full() const;
-    bool has_listener_on(const Channel& channel) const {
+    bool has_listener_on(const EventChannel& channel) const {
         return std::any_of(identifiers_.begin(), identifiers_.end(), [&](const auto& entry) {
-            return entry.second.channel == &channel && entry.second.state == State::listening;
+            return entry.second.channel == &channel && entry.second.state == IdState::listening;
         });
     }
 
@@ -45,7 +45,7 @@ public:
     void later(const Identifier& identifier, Time delay, std::function<void(Identifier&)> action);
 
     Network& network;
-    Adapter& adapter;
+    KernelAdapter& adapter;
     Ports ports;
     Handshake handshake;
 
@@ -59,4 +59,4 @@ private:
     std::uint32_t latest_number_ = 0;
 };
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

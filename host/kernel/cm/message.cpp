@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <type_traits>
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 namespace {
 
 // Base version 1, the class of connection management, its version 2, and the method Send.
@@ -186,4 +186,4 @@ std::optional<Message> decode(const Datagram& datagram) {
     return message;
 }
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

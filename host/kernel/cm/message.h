@@ -9,7 +9,7 @@
 
 #include "host/kernel/cm/address.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
 using Datagram = std::array<std::uint8_t, 256>;
 
@@ -85,4 +85,4 @@ std::size_t private_data_room(MessageKind kind);
 Datagram encode(const Message& message);
 std::optional<Message> decode(const Datagram& datagram);
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

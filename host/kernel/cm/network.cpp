@@ -5,12 +5,12 @@
 #include "host/kernel/cm/channel.h"
 #include "host/kernel/cm/manager.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
 Network::Network(const std::vector<Kernel*>& kernels) : managers_(kernels.size()) {
     for (Kernel* kernel : kernels) {
         const int node = adapters_.emplace_back(&kernel->adapter(0))->node_index;
-        kernel->add_device("rdma_cm", [this, node] { return std::make_shared<Channel>(manager(node)); });
+        kernel->add_device("rdma_cm", [this, node] { return std::make_shared<EventChannel>(manager(node)); });
     }
 }
 
@@ -28,13 +28,13 @@ Subnet Network::subnet() const {
 }
 
 Location Network::location_of(int node) const {
-    const Adapter& adapter = *adapters_.at(node);
+    const KernelAdapter& adapter = *adapters_.at(node);
     return {adapter.lid, adapter.gids.at(adapter.is_ethernet() ? ipv4_gid_index : 0)};
 }
 
 int Network::node_with_lid(std::uint16_t lid) const {
     const auto found = std::find_if(adapters_.begin(), adapters_.end(),
-                                    [&](const Adapter* adapter) { return adapter->lid == lid; });
+                                    [&](const KernelAdapter* adapter) { return adapter->lid == lid; });
     return found == adapters_.end() ? -1 : (*found)->node_index;
 }
 
@@ -49,4 +49,4 @@ ib::Gid Network::new_multicast_group() {
     return ib::make_gid(0xff12'a01b'fe80'0000, ++groups_made_);
 }
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

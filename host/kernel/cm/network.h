@@ -11,7 +11,7 @@
 #include "host/kernel/identity.h"
 #include "host/kernel/kernel.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
 class Manager;
 struct Location;
@@ -35,10 +35,10 @@ public:
     ib::Gid new_multicast_group();
 
 private:
-    std::vector<Adapter*> adapters_;
+    std::vector<KernelAdapter*> adapters_;
     std::vector<std::unique_ptr<Manager>> managers_;
     std::map<ib::Gid, std::uint16_t> multicast_lids_;
     std::uint64_t groups_made_ = 0;
 };
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

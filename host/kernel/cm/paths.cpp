@@ -7,11 +7,11 @@
 #include "hcasim/ib/headers.h"
 #include "hcasim/mlx4/big_endian.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 namespace {
 
 // Coded as time-outs are. The first is OpenSM's default, and the second Linux's for RoCE.
-std::uint8_t packet_lifetime(const Adapter& adapter) {
+std::uint8_t packet_lifetime(const KernelAdapter& adapter) {
     return adapter.is_ethernet() ? 16 : 18;
 }
 
@@ -33,7 +33,7 @@ std::uint8_t rate_code(const model::PortInfo& port) {
     return rate != rates.end() ? rate->code : IBV_RATE_2_5_GBPS;
 }
 
-ib_uverbs_ah_attr address_attributes(const Adapter& adapter, const Identifier& identifier,
+ib_uverbs_ah_attr address_attributes(const KernelAdapter& adapter, const Identifier& identifier,
                                      const Location& peer) {
     const bool is_group = ib::is_multicast(peer.gid);
     ib_uverbs_ah_attr attributes{};
@@ -87,7 +87,7 @@ void describe_sending(const Identifier& identifier, ib_uverbs_qp_attr& attribute
 
 }  // namespace
 
-std::uint8_t ack_timeout_of(const Adapter& adapter, const Identifier& identifier) {
+std::uint8_t ack_timeout_of(const KernelAdapter& adapter, const Identifier& identifier) {
     return identifier.ack_timeout.value_or(packet_lifetime(adapter) + 1);
 }
 
@@ -97,7 +97,7 @@ std::uint32_t qkey_of(const Identifier& identifier) {
     return identifier.port_space == RDMA_PS_IPOIB ? ipoib_qkey : udp_qkey;
 }
 
-rdma_ucm_query_route_resp describe_route(const Network& network, const Adapter& adapter,
+rdma_ucm_query_route_resp describe_route(const Network& network, const KernelAdapter& adapter,
                                          const Identifier& identifier) {
     constexpr std::uint8_t exactly = 2;
     rdma_ucm_query_route_resp route{};
@@ -133,7 +133,7 @@ rdma_ucm_query_route_resp describe_route(const Network& network, const Adapter& 
     return route;
 }
 
-rdma_ucm_ud_param datagram_parameters(const Adapter& adapter, const Identifier& identifier,
+rdma_ucm_ud_param datagram_parameters(const KernelAdapter& adapter, const Identifier& identifier,
                                       const Location& peer) {
     rdma_ucm_ud_param parameters{};
     parameters.qp_num = ib::multicast_qpn;
@@ -142,7 +142,7 @@ rdma_ucm_ud_param datagram_parameters(const Adapter& adapter, const Identifier& 
     return parameters;
 }
 
-ib_uverbs_qp_attr qp_attributes_for(const Network& network, const Adapter& adapter,
+ib_uverbs_qp_attr qp_attributes_for(const Network& network, const KernelAdapter& adapter,
                                     const Identifier& identifier, std::uint32_t state) {
     require(identifier.has_device && state <= IBV_QPS_ERR);
     ib_uverbs_qp_attr attributes{};
@@ -152,7 +152,7 @@ ib_uverbs_qp_attr qp_attributes_for(const Network& network, const Adapter& adapt
         describe_init(identifier, attributes);
         return attributes;
     }
-    require(identifier.state >= State::request_received && identifier.state <= State::established);
+    require(identifier.state >= IdState::request_received && identifier.state <= IdState::established);
     if (state == IBV_QPS_RTR) {
         describe_receiving(identifier, attributes);
         attributes.ah_attr =
@@ -166,4 +166,4 @@ ib_uverbs_qp_attr qp_attributes_for(const Network& network, const Adapter& adapt
     return attributes;
 }
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

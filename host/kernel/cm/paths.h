@@ -5,18 +5,18 @@
 #include "host/kernel/cm/management_port.h"
 #include "host/kernel/cm/network.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
-std::uint8_t ack_timeout_of(const Adapter& adapter, const Identifier& identifier);
+std::uint8_t ack_timeout_of(const KernelAdapter& adapter, const Identifier& identifier);
 std::uint32_t qkey_of(const Identifier& identifier);
 
-rdma_ucm_query_route_resp describe_route(const Network& network, const Adapter& adapter,
+rdma_ucm_query_route_resp describe_route(const Network& network, const KernelAdapter& adapter,
                                          const Identifier& identifier);
 // How to send to `peer`. The QPN is that of a multicast group.
-rdma_ucm_ud_param datagram_parameters(const Adapter& adapter, const Identifier& identifier,
+rdma_ucm_ud_param datagram_parameters(const KernelAdapter& adapter, const Identifier& identifier,
                                       const Location& peer);
 // The attributes that take the identifier's QP to `state`. Refuses if they are not known yet.
-ib_uverbs_qp_attr qp_attributes_for(const Network& network, const Adapter& adapter,
+ib_uverbs_qp_attr qp_attributes_for(const Network& network, const KernelAdapter& adapter,
                                     const Identifier& identifier, std::uint32_t state);
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

@@ -4,7 +4,7 @@
 
 #include "host/kernel/refusal.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 namespace {
 
 // Linux's range for ports that it chooses.
@@ -48,7 +48,7 @@ Identifier* Ports::listener(std::uint16_t port_space, const Address& destination
     for (auto entry = first; entry != last; ++entry) {
         Identifier& holder = *entry->second;
         const bool same_family = holder.local.family == destination.family;
-        if (holder.state == State::listening &&
+        if (holder.state == IdState::listening &&
             (same_family || (found == nullptr && !serves_one_family(holder, holder.local)))) {
             found = &holder;
         }
@@ -61,7 +61,7 @@ bool Ports::is_free(const Identifier& identifier, const Address& address, bool m
     return std::all_of(first, last, [&](const auto& entry) {
         const Identifier& holder = *entry.second;
         return &holder == &identifier ||
-               (may_share && holder.reuses_address && holder.state != State::listening) ||
+               (may_share && holder.reuses_address && holder.state != IdState::listening) ||
                (holder.local.family != address.family && serves_one_family(holder, holder.local) &&
                 serves_one_family(identifier, address));
     });
@@ -77,4 +77,4 @@ std::uint16_t Ports::unused_port(std::uint16_t port_space) {
     refuse(EADDRNOTAVAIL);
 }
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

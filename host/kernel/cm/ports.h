@@ -7,7 +7,7 @@
 
 #include "host/kernel/cm/identifier.h"
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 
 class Ports {
 public:
@@ -31,4 +31,4 @@ private:
     std::uint32_t rotation_;
 };
 
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

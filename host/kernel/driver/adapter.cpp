@@ -8,7 +8,7 @@
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/limits.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 // The firmware reserves the numbers below these.
@@ -41,8 +41,8 @@ FirmwareVersion parse_firmware_version(const std::string& text) {
 
 }  // namespace
 
-Adapter::Adapter(const config::Parameters& parameters, model::Cluster& cluster, int node_index, int index,
-                 BusMemory& memory, ProbeSink* probes)
+KernelAdapter::KernelAdapter(const config::Parameters& parameters, model::Cluster& cluster, int node_index,
+                             int index, BusMemory& memory, ProbeSink* probes)
     : parameters(parameters),
       cluster(cluster),
       node_index(node_index),
@@ -68,7 +68,7 @@ Adapter::Adapter(const config::Parameters& parameters, model::Cluster& cluster, 
     device_name(parameters, index);
 }
 
-model::PortInfo Adapter::port() const {
+model::PortInfo KernelAdapter::port() const {
     constexpr std::uint8_t qdr = 4;
     constexpr std::uint8_t fdr10 = 8;
     model::PortInfo info = firmware.query_port();
@@ -79,13 +79,13 @@ model::PortInfo Adapter::port() const {
     return info;
 }
 
-QueuePair* Adapter::find_qp(std::uint32_t qpn) const {
+KernelQp* KernelAdapter::find_qp(std::uint32_t qpn) const {
     return ((qpn & mlx4::xrc_target_flag) != 0 ? xrc_targets : qps).find(qpn);
 }
 
-Resource Adapter::cpu(int core) const {
+Resource KernelAdapter::cpu(int core) const {
     // A node's cores are the same whichever adapter they serve.
     return {static_cast<std::uint16_t>(node_index), 0, Block::cpu, static_cast<std::uint16_t>(core)};
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

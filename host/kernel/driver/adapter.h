@@ -17,15 +17,15 @@
 #include "host/memory/bus_memory.h"
 #include "model/fabric/numbering.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-struct CompletionQueue;
+struct KernelCq;
 struct Context;
 struct MemoryRegion;
 struct MemoryWindow;
 struct ProtectionDomain;
-struct QueuePair;
-struct SharedReceiveQueue;
+struct KernelQp;
+struct KernelSrq;
 struct XrcDomain;
 
 // Drivers index a table of this size by the low bits of a QPN.
@@ -47,10 +47,10 @@ struct FirmwareVersion {
     unsigned patch = 0;
 };
 
-struct Adapter {
+struct KernelAdapter {
     // Throws std::invalid_argument if device.firmware is not a version, or device.name not a name.
-    Adapter(const config::Parameters& parameters, model::Cluster& cluster, int node_index, int index,
-            BusMemory& memory, ProbeSink* probes);
+    KernelAdapter(const config::Parameters& parameters, model::Cluster& cluster, int node_index, int index,
+                  BusMemory& memory, ProbeSink* probes);
 
     std::string name() const { return device_name(parameters, index); }
     bool is_ethernet() const { return parameters.link.layer == "ethernet"; }
@@ -62,7 +62,7 @@ struct Adapter {
     std::uint32_t cqe_size() const { return parameters.device.cqe_size == "32" ? 32 : 64; }
     Resource cpu(int core) const;
     // Of any type, or null.
-    QueuePair* find_qp(std::uint32_t qpn) const;
+    KernelQp* find_qp(std::uint32_t qpn) const;
 
     const config::Parameters& parameters;
     model::Cluster& cluster;
@@ -80,10 +80,10 @@ struct Adapter {
     NumberPool<Context> uars;
     NumberPool<ProtectionDomain> pds;
     NumberPool<MemoryRegion> mpts;
-    NumberPool<CompletionQueue> cqs;
-    NumberPool<SharedReceiveQueue> srqs;
-    NumberPool<QueuePair> qps;
-    NumberPool<QueuePair> xrc_targets;
+    NumberPool<KernelCq> cqs;
+    NumberPool<KernelSrq> srqs;
+    NumberPool<KernelQp> qps;
+    NumberPool<KernelQp> xrc_targets;
     NumberPool<MemoryWindow> windows;
 
     // By the device and inode of the file that names them.
@@ -95,4 +95,4 @@ struct Adapter {
     std::uint64_t sends_posted = 0;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

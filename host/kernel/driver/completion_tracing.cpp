@@ -1,16 +1,16 @@
 #include "host/kernel/driver/completion_tracing.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
-RequestId shared_request_of(const SharedReceiveQueue& srq, const mlx4::Cqe& cqe) {
+RequestId shared_request_of(const KernelSrq& srq, const mlx4::Cqe& cqe) {
     const std::uint16_t slot = cqe.wqe_index.get();
     return slot < srq.sequence_in_slot.size() ? request_id(srq.adapter.lid, WorkQueue::shared_receive,
                                                            srq.srqn.get(), srq.sequence_in_slot[slot])
                                               : RequestId::none;
 }
 
-RequestId request_of(const QueuePair& qp, const mlx4::Cqe& cqe) {
+RequestId request_of(const KernelQp& qp, const mlx4::Cqe& cqe) {
     const std::uint16_t lid = qp.adapter.lid;
     const std::uint16_t index = cqe.wqe_index.get();
     if (cqe.is_send()) {
@@ -25,16 +25,16 @@ RequestId request_of(const QueuePair& qp, const mlx4::Cqe& cqe) {
     return shared_request_of(*qp.srq, cqe);
 }
 
-RequestId request_of(const Adapter& adapter, const mlx4::Cqe& cqe) {
+RequestId request_of(const KernelAdapter& adapter, const mlx4::Cqe& cqe) {
     if (cqe.is_xrc_receive()) {
-        const SharedReceiveQueue* srq = adapter.srqs.find(cqe.source_qpn());
+        const KernelSrq* srq = adapter.srqs.find(cqe.source_qpn());
         return srq != nullptr ? shared_request_of(*srq, cqe) : RequestId::none;
     }
-    const QueuePair* qp = adapter.qps.find(cqe.qpn());
+    const KernelQp* qp = adapter.qps.find(cqe.qpn());
     return qp != nullptr ? request_of(*qp, cqe) : RequestId::none;
 }
 
-void skip_entries_of(CompletionQueue& cq, std::uint32_t qpn) {
+void skip_entries_of(KernelCq& cq, std::uint32_t qpn) {
     const std::uint32_t first = cq.recorded_consumer_index();
     cq.polled = first;
     for (std::uint32_t ahead = 0; ahead < cq.slots; ++ahead) {
@@ -48,31 +48,31 @@ void skip_entries_of(CompletionQueue& cq, std::uint32_t qpn) {
 
 }  // namespace
 
-RequestId next_completed_request(const CompletionQueue& cq) {
+RequestId next_completed_request(const KernelCq& cq) {
     const std::optional<mlx4::Cqe> cqe = cq.valid_entry(cq.polled);
     return cqe ? request_of(cq.adapter, *cqe) : RequestId::none;
 }
 
-RequestId take_completed_request(CompletionQueue& cq) {
+RequestId take_completed_request(KernelCq& cq) {
     const std::optional<mlx4::Cqe> cqe = cq.valid_entry(cq.polled++);
     if (!cqe) {
         return RequestId::none;
     }
     const RequestId request = request_of(cq.adapter, *cqe);
-    if (QueuePair* qp = cq.adapter.qps.find(cqe->qpn())) {
+    if (KernelQp* qp = cq.adapter.qps.find(cqe->qpn())) {
         qp->receives_polled += cqe->is_send() ? 0 : 1;
     }
     return request;
 }
 
-void note_cqes_discarded(const QueuePair& qp) {
+void note_cqes_discarded(const KernelQp& qp) {
     if (qp.adapter.probes != nullptr && qp.send_cq) {
         skip_entries_of(*qp.send_cq, qp.qpn.get());
         skip_entries_of(*qp.receive_cq, qp.qpn.get());
     }
 }
 
-void note_shared_receive(SharedReceiveQueue& srq, std::uint32_t sequence) {
+void note_shared_receive(KernelSrq& srq, std::uint32_t sequence) {
     srq.sequence_in_slot.resize(srq.shape.slots);
     srq.sequence_in_slot[srq.head_slot] = sequence;
     mlx4::SrqLinkSegment link{};
@@ -82,4 +82,4 @@ void note_shared_receive(SharedReceiveQueue& srq, std::uint32_t sequence) {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,15 +7,15 @@
 #include "hcasim/probe.h"
 #include "host/kernel/uverbs/objects.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // The request of the oldest CQE that has not been polled, if there is one.
-RequestId next_completed_request(const CompletionQueue& cq);
+RequestId next_completed_request(const KernelCq& cq);
 // The same, for a poll that took the CQE.
-RequestId take_completed_request(CompletionQueue& cq);
+RequestId take_completed_request(KernelCq& cq);
 
 // The driver is about to remove this QP's entries from its CQs.
-void note_cqes_discarded(const QueuePair& qp);
-void note_shared_receive(SharedReceiveQueue& srq, std::uint32_t sequence);
+void note_cqes_discarded(const KernelQp& qp);
+void note_shared_receive(KernelSrq& srq, std::uint32_t sequence);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -9,7 +9,7 @@
 #include "host/kernel/driver/completion_tracing.h"
 #include "host/kernel/uverbs/context.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 constexpr std::uint32_t async_eqn = 0;
@@ -24,13 +24,13 @@ void raise_on(Queue* queue, ibv_event_type type) {
     }
 }
 
-void raise_on(QueuePair* qp, ibv_event_type type) {
+void raise_on(KernelQp* qp, ibv_event_type type) {
     if (qp != nullptr) {
         qp->raise(type);
     }
 }
 
-void raise_on_every_context(const Adapter& adapter, std::uint32_t port, ibv_event_type type) {
+void raise_on_every_context(const KernelAdapter& adapter, std::uint32_t port, ibv_event_type type) {
     for (std::uint32_t uar = mlx4::first_user_uar; uar < mlx4::uar_count; ++uar) {
         const Context* context = adapter.uars.find(uar);
         if (const auto file = context != nullptr ? context->async_file.lock() : nullptr) {
@@ -39,12 +39,12 @@ void raise_on_every_context(const Adapter& adapter, std::uint32_t port, ibv_even
     }
 }
 
-void deliver_event(const Adapter& adapter, const mlx4::Eqe& eqe, int core) {
+void deliver_event(const KernelAdapter& adapter, const mlx4::Eqe& eqe, int core) {
     using Type = mlx4::EventType;
     const std::uint32_t number = eqe.number();
     switch (eqe.type) {
         case Type::completion:
-            if (CompletionQueue* cq = adapter.cqs.find(number)) {
+            if (KernelCq* cq = adapter.cqs.find(number)) {
                 cq->completion_events.raise(0, core);
             } else if (number == management_cqn && adapter.interrupts.on_management_completion) {
                 adapter.interrupts.on_management_completion();
@@ -85,15 +85,15 @@ void deliver_event(const Adapter& adapter, const mlx4::Eqe& eqe, int core) {
 }
 
 // An EQE names only a CQ. The completion that the woken thread will find first stands for the cause.
-RequestId cause_of_interrupt(const Adapter& adapter, const std::vector<mlx4::Eqe>& events) {
+RequestId cause_of_interrupt(const KernelAdapter& adapter, const std::vector<mlx4::Eqe>& events) {
     const bool is_completion = !events.empty() && events.front().type == mlx4::EventType::completion;
-    const CompletionQueue* cq = is_completion ? adapter.cqs.find(events.front().number()) : nullptr;
+    const KernelCq* cq = is_completion ? adapter.cqs.find(events.front().number()) : nullptr;
     return cq != nullptr ? next_completed_request(*cq) : RequestId::none;
 }
 
 }  // namespace
 
-Interrupts::Interrupts(Adapter& adapter)
+Interrupts::Interrupts(KernelAdapter& adapter)
     : adapter_(adapter),
       queues_(1 + std::min(adapter.parameters.device.completion_vectors, adapter.parameters.host.cores)) {
     create_eq(async_eqn, async_eq_slots);
@@ -183,4 +183,4 @@ std::vector<mlx4::Eqe> Interrupts::drain(EventQueue& queue) const {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -10,16 +10,16 @@
 #include "hcasim/time.h"
 #include "host/memory/bus_memory.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-struct Adapter;
+struct KernelAdapter;
 
 // The one CQ that is the kernel's own.
 inline constexpr std::uint32_t management_cqn = 1;
 
 class Interrupts {
 public:
-    explicit Interrupts(Adapter& adapter);
+    explicit Interrupts(KernelAdapter& adapter);
     Interrupts(const Interrupts&) = delete;
     Interrupts& operator=(const Interrupts&) = delete;
 
@@ -45,8 +45,8 @@ private:
     void serve(std::uint32_t eqn, Time raised, Time entered);
     std::vector<mlx4::Eqe> drain(EventQueue& queue) const;
 
-    Adapter& adapter_;
+    KernelAdapter& adapter_;
     std::vector<EventQueue> queues_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,7 +7,7 @@
 
 #include "host/kernel/refusal.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // Numbers are given out in rotation, so a stale number or key is wrong for as long as it can be.
 template <typename Owner>
@@ -63,4 +63,4 @@ private:
     std::unordered_map<std::uint32_t, Owner*> owners_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,7 +7,7 @@
 #include "host/kernel/driver/completion_tracing.h"
 #include "host/kernel/sysfs/core_sets.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 class Replay {
@@ -37,14 +37,14 @@ public:
     }
 
     void post_send() const {
-        if (auto* qp = context_.objects.find<QueuePair>(event_.handle)) {
+        if (auto* qp = context_.objects.find<KernelQp>(event_.handle)) {
             ++adapter_.sends_posted;
             trace_post("post_send", *qp, WorkQueue::send, qp->qpn.get(), qp->sends.post(ended_, now_));
         }
     }
 
     void post_receive() const {
-        if (auto* qp = context_.objects.find<QueuePair>(event_.handle)) {
+        if (auto* qp = context_.objects.find<KernelQp>(event_.handle)) {
             trace_post("post_recv", *qp, WorkQueue::receive, qp->qpn.get(), qp->receives.post(ended_, now_));
             // No true post lies this far ahead, and a false one must not keep the adapter watching for ever.
             constexpr Time furthest = std::chrono::milliseconds(100);
@@ -53,7 +53,7 @@ public:
     }
 
     void post_shared_receive() const {
-        if (auto* srq = context_.objects.find<SharedReceiveQueue>(event_.handle)) {
+        if (auto* srq = context_.objects.find<KernelSrq>(event_.handle)) {
             const std::uint32_t sequence = srq->receives.post(ended_, now_);
             if (tracing()) {
                 note_shared_receive(*srq, sequence);
@@ -64,7 +64,7 @@ public:
 
     // Each entry gets an equal share of the poll, so that each request has a stay of its own.
     void poll() const {
-        auto* cq = context_.objects.find<CompletionQueue>(event_.handle);
+        auto* cq = context_.objects.find<KernelCq>(event_.handle);
         if (!tracing() || cq == nullptr || event_.value > cq->slots) {
             return;
         }
@@ -101,7 +101,7 @@ private:
     }
 
     Context& context_;
-    Adapter& adapter_;
+    KernelAdapter& adapter_;
     const DriverEvent& event_;
     int core_;
     Time now_;
@@ -133,4 +133,4 @@ void replay_driver_event(Context& context, const DriverEvent& event, const std::
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

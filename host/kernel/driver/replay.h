@@ -6,9 +6,9 @@
 #include "host/kernel/uverbs/context.h"
 #include "host/protocol/driver_event.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // An event that makes no sense is ignored.
 void replay_driver_event(Context& context, const DriverEvent& event, const std::uint8_t* bytes, int core);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -2,9 +2,9 @@
 
 #include <poll.h>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-bool await_file(Scheduler& scheduler, Thread& thread) {
+bool await_file(ThreadScheduler& scheduler, Thread& thread) {
     const File* file = thread.process.file(thread.request.arguments[0]);
     if (file == nullptr) {
         return false;
@@ -17,7 +17,7 @@ bool await_file(Scheduler& scheduler, Thread& thread) {
     return true;
 }
 
-void wake_readers(Scheduler& scheduler, int node, const File& file, Time wakeup) {
+void wake_readers(ThreadScheduler& scheduler, int node, const File& file, Time wakeup) {
     for (Thread* thread : scheduler.threads_on(node)) {
         if (thread->awaited_file == &file && thread->state == Thread::State::parked) {
             const bool is_handler = become_handler(*thread, file);
@@ -36,4 +36,4 @@ bool become_handler(Thread& thread, const File& file) {
     return true;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -4,14 +4,14 @@
 
 #include "host/time/scheduler.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // Serves Call::file_await. Returns false, and leaves the thread alone, if there is nothing to wait for.
-bool await_file(Scheduler& scheduler, Thread& thread);
+bool await_file(ThreadScheduler& scheduler, Thread& thread);
 
-void wake_readers(Scheduler& scheduler, int node, const File& file, Time wakeup);
+void wake_readers(ThreadScheduler& scheduler, int node, const File& file, Time wakeup);
 
 // Moves the thread to the core that took the interrupt, if it is the handler and may run there.
 bool become_handler(Thread& thread, const File& file);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

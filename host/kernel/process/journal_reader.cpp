@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 void read_journal(Thread& thread, Time now) {
     constexpr std::uint32_t capacity = protocol::Slot::journal_cells;
@@ -43,4 +43,4 @@ void read_journal(Thread& thread, Time now) {
     slot.journal_read.store(end, std::memory_order_release);
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

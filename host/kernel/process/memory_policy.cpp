@@ -4,7 +4,7 @@
 
 #include "host/kernel/process/process.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 // As in Linux, nodes that do not exist are ignored, but one must remain.
@@ -75,4 +75,4 @@ std::int64_t answer_on_memory(const NumaLayout& layout, Thread& thread) {
     return bind_pages(layout, thread, *policy);
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -5,7 +5,7 @@
 
 #include "host/protocol/numa.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 struct Thread;
 
@@ -21,4 +21,4 @@ void note_toucher(const NumaLayout& layout, Thread& thread);
 // Serves the Calls whose names start with memory_.
 std::int64_t answer_on_memory(const NumaLayout& layout, Thread& thread);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

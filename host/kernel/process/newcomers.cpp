@@ -7,7 +7,7 @@
 
 #include "host/messages.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 Process::OutsideFiles outside_files_of(pid_t pid) {
     constexpr int likely_descriptors = 64;
@@ -34,4 +34,4 @@ void hang_up_on_newcomers(const ProcessTable& processes) {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

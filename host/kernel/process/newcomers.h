@@ -4,7 +4,7 @@
 
 #include "host/kernel/process/process_table.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // The pipes and sockets that the process has open.
 Process::OutsideFiles outside_files_of(pid_t pid);
@@ -12,4 +12,4 @@ Process::OutsideFiles outside_files_of(pid_t pid);
 // Ends those that could not be asked to exit, as the closing of a terminal would.
 void hang_up_on_newcomers(const ProcessTable& processes);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -2,7 +2,7 @@
 
 #include "host/time/timers.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 Thread::Thread(Process& owner, pid_t id) : process(owner), tid(id), watch(owner.pid, id) {}
 
@@ -10,4 +10,4 @@ Process::Process(pid_t id, int home) : pid(id), node(home), watch(id, id) {}
 
 Process::~Process() = default;
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -15,10 +15,10 @@
 #include "host/shared_memory.h"
 #include "host/time/agenda.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 struct Process;
-class Timer;
+class ProgramTimer;
 
 struct FutexWait {
     UserAddress address = 0;
@@ -100,8 +100,8 @@ struct Process {
     std::shared_ptr<AddressSpace> memory;
     std::vector<std::unique_ptr<Thread>> threads;
     std::map<int, std::shared_ptr<File>> files;
-    std::unique_ptr<Timer> alarm;
-    std::map<int, std::unique_ptr<Timer>> timers;
+    std::unique_ptr<ProgramTimer> alarm;
+    std::map<int, std::unique_ptr<ProgramTimer>> timers;
     // Set if it, or an ancestor, joined from another terminal: the pipes and sockets that came along.
     std::optional<OutsideFiles> newcomer_files;
 
@@ -120,4 +120,4 @@ struct Process {
     std::set<std::uint64_t> waiting_places;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

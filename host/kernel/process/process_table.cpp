@@ -8,7 +8,7 @@
 #include "host/time/bell.h"
 #include "host/time/timers.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using namespace std::chrono_literals;
@@ -33,7 +33,7 @@ bool await_kernel(WallTime limit, Condition holds) {
 
 }  // namespace
 
-ProcessTable::ProcessTable(Scheduler& scheduler, Futexes& futexes, Nodes& nodes, Caveats& caveats,
+ProcessTable::ProcessTable(ThreadScheduler& scheduler, Futexes& futexes, Nodes& nodes, Caveats& caveats,
                            bool real_clock)
     : scheduler_(scheduler), futexes_(futexes), nodes_(nodes), caveats_(caveats), real_clock_(real_clock) {}
 
@@ -171,7 +171,7 @@ void ProcessTable::end_thread(Thread& thread) {
     }
     await_kernel(5s, [&] { return thread.watch.read().state == TaskStatus::State::dead; });
     if (thread.slot != nullptr) {
-        thread.slot->activity = protocol::Activity::program;
+        thread.slot->activity = protocol::ThreadActivity::program;
         thread.slot->turn = protocol::Turn::unused;
     }
     retire(thread);
@@ -252,4 +252,4 @@ void ProcessTable::sweep() {
                      processes_.end());
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

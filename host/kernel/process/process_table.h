@@ -10,13 +10,14 @@
 #include "host/kernel/node.h"
 #include "host/time/futexes.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-using Nodes = std::vector<std::unique_ptr<Node>>;
+using Nodes = std::vector<std::unique_ptr<HostNode>>;
 
 class ProcessTable {
 public:
-    ProcessTable(Scheduler& scheduler, Futexes& futexes, Nodes& nodes, Caveats& caveats, bool real_clock);
+    ProcessTable(ThreadScheduler& scheduler, Futexes& futexes, Nodes& nodes, Caveats& caveats,
+                 bool real_clock);
 
     Process* find(pid_t pid) const;
     // In the order of their births, which unlike that of their pids is always the same.
@@ -47,7 +48,7 @@ public:
 private:
     void retire(Thread& thread);
 
-    Scheduler& scheduler_;
+    ThreadScheduler& scheduler_;
     Futexes& futexes_;
     Nodes& nodes_;
     Caveats& caveats_;
@@ -57,4 +58,4 @@ private:
     bool needs_sweep_ = false;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -10,7 +10,7 @@
 #include "host/kernel/process/newcomers.h"
 #include "host/time/bell.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using protocol::Greeting;
@@ -50,7 +50,7 @@ void answer(const UniqueFd& connection, std::initializer_list<int> descriptors) 
 
 }  // namespace
 
-UniqueFd claim_site(Site& site) {
+UniqueFd claim_site(RunSite& site) {
     UniqueFd listener(checked(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), "cannot make a socket"));
     for (std::uint32_t block = 0; block < address_blocks; ++block) {
         site.first_address = first_block_address + block * protocol::address_block_size;
@@ -68,7 +68,7 @@ UniqueFd claim_site(Site& site) {
     throw std::runtime_error("too many runs at once: no block of loopback addresses is free");
 }
 
-Reception::Reception(UniqueFd listener, ProcessTable& processes, Scheduler& scheduler, int bell)
+Reception::Reception(UniqueFd listener, ProcessTable& processes, ThreadScheduler& scheduler, int bell)
     : listener_(std::move(listener)), processes_(processes), scheduler_(scheduler), bell_(bell) {
     raise_sigio_on_input(listener_.get());
 }
@@ -167,4 +167,4 @@ void Reception::serve_thread(const Visitor& visitor, Process& process) {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -6,15 +6,15 @@
 
 #include "host/kernel/process/process_table.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // Takes the first free block of loopback addresses. The socket's abstract name is the lock on it, so the
 // lock ends with the process, and two runs never meet.
-UniqueFd claim_site(Site& site);
+UniqueFd claim_site(RunSite& site);
 
 class Reception {
 public:
-    Reception(UniqueFd listener, ProcessTable& processes, Scheduler& scheduler, int bell);
+    Reception(UniqueFd listener, ProcessTable& processes, ThreadScheduler& scheduler, int bell);
 
     // Answers whoever can be answered. Cheap when nobody has knocked.
     void attend();
@@ -35,9 +35,9 @@ private:
 
     UniqueFd listener_;
     ProcessTable& processes_;
-    Scheduler& scheduler_;
+    ThreadScheduler& scheduler_;
     int bell_;
     std::vector<Visitor> visitors_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

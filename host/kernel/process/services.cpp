@@ -8,7 +8,7 @@
 #include "host/kernel/sysfs/core_sets.h"
 #include "host/time/timers.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using protocol::Call;
@@ -31,7 +31,7 @@ std::shared_ptr<File> shared_file(const Process& process, std::int64_t descripto
 
 }  // namespace
 
-Services::Services(const config::Parameters& parameters, Scheduler& scheduler, Futexes& futexes,
+Services::Services(const config::Parameters& parameters, ThreadScheduler& scheduler, Futexes& futexes,
                    ProcessTable& processes, Nodes& nodes, std::vector<std::unique_ptr<BusMemory>>& memories,
                    Caveats& caveats)
     : parameters_(parameters),
@@ -246,7 +246,7 @@ std::int64_t Services::answer_on_timer(Thread& thread) {
         return id;
     }
 
-    Timer* timer = nullptr;
+    ProgramTimer* timer = nullptr;
     const auto kind = static_cast<protocol::TimerKind>(words[0]);
     if (kind == protocol::TimerKind::alarm) {
         if (!process.alarm) {
@@ -294,4 +294,4 @@ std::int64_t Services::answer_on_affinity(Thread& thread) {
     return scheduler_.set_affinity(*target, cores) ? 0 : -EINVAL;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -3,11 +3,11 @@
 
 #include "host/kernel/process/process_table.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class Services {
 public:
-    Services(const config::Parameters& parameters, Scheduler& scheduler, Futexes& futexes,
+    Services(const config::Parameters& parameters, ThreadScheduler& scheduler, Futexes& futexes,
              ProcessTable& processes, Nodes& nodes, std::vector<std::unique_ptr<BusMemory>>& memories,
              Caveats& caveats);
 
@@ -28,7 +28,7 @@ private:
     void offer(Thread& thread, std::shared_ptr<File> file);
 
     const config::Parameters& parameters_;
-    Scheduler& scheduler_;
+    ThreadScheduler& scheduler_;
     Futexes& futexes_;
     ProcessTable& processes_;
     Nodes& nodes_;
@@ -36,4 +36,4 @@ private:
     Caveats& caveats_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

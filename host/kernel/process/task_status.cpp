@@ -10,7 +10,7 @@
 #include <cstring>
 #include <memory>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 TaskStatus::State state_named(char letter) {
@@ -84,4 +84,4 @@ std::vector<pid_t> own_children() {
     return children;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

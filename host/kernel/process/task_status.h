@@ -9,7 +9,7 @@
 
 #include "host/unique_fd.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 struct TaskStatus {
     enum class State { running, sleeping, in_disk_wait, stopped, in_debugger, dead };
@@ -37,4 +37,4 @@ pid_t tracer_of(pid_t pid);
 // The children of this process, whatever has become of them.
 std::vector<pid_t> own_children();
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -4,7 +4,7 @@
 
 #include <stdexcept>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 NumaLayout numa_layout(const config::HostParameters& host) {
     if (host.adapter_numa_node >= host.numa_nodes) {
@@ -45,4 +45,4 @@ NumberSet cores_of_numa_node(const NumaLayout& layout, std::int64_t node) {
     return {layout.cores, [layout, node](std::int64_t core) { return layout.node_of(core) == node; }};
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

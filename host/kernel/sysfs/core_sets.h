@@ -8,7 +8,7 @@
 #include "hcasim/parameters.h"
 #include "host/protocol/numa.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // Throws std::invalid_argument if the adapters are on a NUMA node that does not exist.
 NumaLayout numa_layout(const config::HostParameters& host);
@@ -26,4 +26,4 @@ struct NumberSet {
 
 NumberSet cores_of_numa_node(const NumaLayout& layout, std::int64_t node);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

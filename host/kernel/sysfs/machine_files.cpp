@@ -12,7 +12,7 @@
 #include "host/kernel/sysfs/core_sets.h"
 #include "host/kernel/sysfs/port_files.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 constexpr std::string_view numa_directory = "/sys/devices/system/node";
@@ -180,4 +180,4 @@ void MachineFiles::write_numa_nodes(const std::string& directory) const {
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -11,7 +11,7 @@
 #include "host/kernel/kernel.h"
 #include "host/protocol/numa.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class MachineFiles {
 public:
@@ -39,4 +39,4 @@ private:
     const Kernel& kernel_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

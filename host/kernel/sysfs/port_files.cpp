@@ -7,7 +7,7 @@
 #include "hcasim/ib/headers.h"
 #include "host/kernel/driver/adapter.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 // In place, since programs keep a counter open and read it again.
@@ -49,7 +49,7 @@ void write_port_counters(const std::string& directory, const model::PortCounters
 
 }  // namespace
 
-void refresh_port_files(const Adapter& adapter, const std::string& root, std::string_view path) {
+void refresh_port_files(const KernelAdapter& adapter, const std::string& root, std::string_view path) {
     const auto mentions = [&](std::string_view text) { return path.find(text) != std::string_view::npos; };
     const std::string port = root + "/sys/class/infiniband/" + adapter.name() + "/ports/1/";
     const std::size_t place = path.find("/ports/1");
@@ -64,4 +64,4 @@ void refresh_port_files(const Adapter& adapter, const std::string& root, std::st
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -4,11 +4,11 @@
 #include <string>
 #include <string_view>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-struct Adapter;
+struct KernelAdapter;
 
 // Brings up to date those that a program may reach by `path`, in the tree at `root`.
-void refresh_port_files(const Adapter& adapter, const std::string& root, std::string_view path);
+void refresh_port_files(const KernelAdapter& adapter, const std::string& root, std::string_view path);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -16,7 +16,7 @@
 #include "host/kernel/kernel.h"
 #include "host/kernel/sysfs/core_sets.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 namespace fs = std::filesystem;
@@ -101,7 +101,7 @@ void write_pci_function(const SysfsDirectory& function, const config::Parameters
     function.attribute("local_cpus", near.mask());
 }
 
-void write_gids(const SysfsDirectory& port, const Adapter& adapter) {
+void write_gids(const SysfsDirectory& port, const KernelAdapter& adapter) {
     constexpr std::uint32_t length = mlx4::limits::gid_table_length;
     std::vector<model::Gid> gids = adapter.gids;
     gids.push_back(adapter.is_ethernet() ? model::Gid{} : ib::link_local_gid(0));
@@ -120,7 +120,7 @@ void write_gids(const SysfsDirectory& port, const Adapter& adapter) {
     }
 }
 
-void write_port(const SysfsDirectory& directory, const Adapter& adapter) {
+void write_port(const SysfsDirectory& directory, const KernelAdapter& adapter) {
     const model::PortInfo port = adapter.port();
     directory.attribute("lid", fmt::format("{:#x}", port.lid));
     directory.attribute("lid_mask_count", "0");
@@ -135,7 +135,7 @@ void write_port(const SysfsDirectory& directory, const Adapter& adapter) {
     (directory / "pkeys").table(mlx4::limits::pkey_table_length, {"0xffff", "0x0000"});
 }
 
-void write_ib_device(const SysfsDirectory& device, const Adapter& adapter) {
+void write_ib_device(const SysfsDirectory& device, const KernelAdapter& adapter) {
     const model::PortInfo port = adapter.firmware.query_port();
     const FirmwareVersion& version = adapter.firmware_version;
     device.attribute("node_type", "1: CA");
@@ -165,7 +165,8 @@ void write_interface(const SysfsDirectory& directory, const protocol::Interface&
     directory.attribute("dev_port", "0");
 }
 
-void write_interfaces(const SysfsDirectory& sys, const SysfsDirectory& function, const Adapter& adapter) {
+void write_interfaces(const SysfsDirectory& sys, const SysfsDirectory& function,
+                      const KernelAdapter& adapter) {
     const SysfsDirectory loopback = sys / "devices/virtual/net/lo";
     write_interface(loopback, {{"lo"}, ARPHRD_LOOPBACK, 65536, {}, 6}, 1);
     (sys / "class/net").link("lo", loopback);
@@ -179,7 +180,7 @@ void write_interfaces(const SysfsDirectory& sys, const SysfsDirectory& function,
 
 }  // namespace
 
-void write_sysfs(const Adapter& adapter, const fs::path& root) {
+void write_sysfs(const KernelAdapter& adapter, const fs::path& root) {
     const SysfsDirectory sys(root / "sys");
     const SysfsDirectory function =
         sys / "devices/pci0000:f0" / fmt::format("0000:f0:{:02x}.0", adapter.index);
@@ -211,4 +212,4 @@ void write_sysfs(const Adapter& adapter, const fs::path& root) {
     SysfsDirectory(root / "dev/infiniband").file(adapter.device_file_name(), "");
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -3,11 +3,11 @@
 
 #include <filesystem>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-struct Adapter;
+struct KernelAdapter;
 
 // `root` takes the place of "/". Throws std::system_error if a file cannot be written.
-void write_sysfs(const Adapter& adapter, const std::filesystem::path& root);
+void write_sysfs(const KernelAdapter& adapter, const std::filesystem::path& root);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,9 +7,10 @@
 #include "host/diagnoses/incidents.h"
 #include "host/kernel/driver/adapter.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-Command::Command(Adapter& adapter, const Caller& caller, UserAddress buffer, std::size_t size)
+UverbsCommand::UverbsCommand(KernelAdapter& adapter, const Caller& caller, UserAddress buffer,
+                             std::size_t size)
     : adapter_(adapter), caller_(caller) {
     constexpr std::size_t longest = 2 * 8 * 65536;  // two counts of 16 bits, in words of 8 bytes
     ib_uverbs_cmd_hdr header{};
@@ -32,11 +33,11 @@ Command::Command(Adapter& adapter, const Caller& caller, UserAddress buffer, std
     result_.cost = adapter.parameters.device.uverbs_command;
 }
 
-bool Command::extended() const {
+bool UverbsCommand::extended() const {
     return (code_ & IB_USER_VERBS_CMD_FLAG_EXTENDED) != 0;
 }
 
-void Command::parse_extended_header(std::size_t in_words, std::size_t out_words) {
+void UverbsCommand::parse_extended_header(std::size_t in_words, std::size_t out_words) {
     const auto header = field<ib_uverbs_ex_cmd_hdr>(0, EINVAL);
     body_.erase(body_.begin(), body_.begin() + sizeof header);
     core_request_bytes_ = in_words * 8;
@@ -48,8 +49,8 @@ void Command::parse_extended_header(std::size_t in_words, std::size_t out_words)
     require((response_ != 0) == (core_response_bytes_ + driver_response_bytes_ != 0));
 }
 
-void Command::store_response(const void* core, std::size_t core_size, const void* driver,
-                             std::size_t driver_size) {
+void UverbsCommand::store_response(const void* core, std::size_t core_size, const void* driver,
+                                   std::size_t driver_size) {
     std::size_t driver_offset = core_size;
     if (extended()) {
         driver_offset = core_response_bytes_;
@@ -63,12 +64,12 @@ void Command::store_response(const void* core, std::size_t core_size, const void
     require(driver_size == 0 || memory.write(response_ + driver_offset, driver, driver_size), EFAULT);
 }
 
-void Command::open(std::shared_ptr<File> file) {
+void UverbsCommand::open(std::shared_ptr<File> file) {
     result_.opened = std::move(file);
     result_.descriptor_address = response_;
 }
 
-Pin Command::pin(UserAddress address, std::size_t size, MemoryUse use, PostFilter* filter) {
+Pin UverbsCommand::pin(UserAddress address, std::size_t size, MemoryUse use, PostFilter* filter) {
     require_lockable(adapter_, *caller_.memory, address, size);
     Pin pinned = adapter_.memory.pin(caller_.memory, address, size, use, filter);
     require(static_cast<bool>(pinned), ENOMEM);
@@ -79,15 +80,15 @@ Pin Command::pin(UserAddress address, std::size_t size, MemoryUse use, PostFilte
     return pinned;
 }
 
-Pin Command::pin_aligned(UserAddress address, std::size_t size, std::size_t alignment, MemoryUse use,
-                         PostFilter* filter) {
+Pin UverbsCommand::pin_aligned(UserAddress address, std::size_t size, std::size_t alignment, MemoryUse use,
+                               PostFilter* filter) {
     require(address % alignment == 0);
     require(caller_.memory->has_readable_ends(address, size), EFAULT);
     return pin(address, size, use, filter);
 }
 
-void Command::charge_firmware_command() {
+void UverbsCommand::charge_firmware_command() {
     result_.cost += adapter_.parameters.device.firmware_command;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

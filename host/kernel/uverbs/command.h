@@ -12,14 +12,14 @@
 #include "host/kernel/refusal.h"
 #include "host/memory/bus_memory.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
-struct Adapter;
+struct KernelAdapter;
 
-class Command {
+class UverbsCommand {
 public:
     // Refuses a command whose header does not describe it.
-    Command(Adapter& adapter, const Caller& caller, UserAddress buffer, std::size_t size);
+    UverbsCommand(KernelAdapter& adapter, const Caller& caller, UserAddress buffer, std::size_t size);
 
     // With the flag of an extended command, if it is one.
     std::uint32_t code() const { return code_; }
@@ -72,7 +72,7 @@ private:
     void parse_extended_header(std::size_t in_words, std::size_t out_words);
     void store_response(const void* core, std::size_t core_size, const void* driver, std::size_t driver_size);
 
-    Adapter& adapter_;
+    KernelAdapter& adapter_;
     const Caller& caller_;
     std::uint32_t code_ = 0;
     std::vector<std::uint8_t> body_;
@@ -83,4 +83,4 @@ private:
     CallResult result_;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

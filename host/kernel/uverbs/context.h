@@ -8,7 +8,7 @@
 
 #include "host/kernel/uverbs/objects.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // Handles are small and dense, and all kinds of object share them. An object that another uses is busy. So
 // when the table goes, each object outlives its users, in whatever order the handles are.
@@ -89,14 +89,14 @@ private:
 };
 
 struct Context {
-    Context(Adapter& adapter, std::weak_ptr<EventFile> async_file)
+    Context(KernelAdapter& adapter, std::weak_ptr<EventFile> async_file)
         : adapter(adapter), uar(adapter.uars, this), async_file(std::move(async_file)) {}
 
-    Adapter& adapter;
+    KernelAdapter& adapter;
     NumberPool<Context>::Lease uar;
     std::weak_ptr<EventFile> async_file;
     HandleTable objects;
     bool on_kernel_path = false;
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

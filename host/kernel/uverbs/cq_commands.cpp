@@ -8,7 +8,7 @@
 #include "hcasim/mlx4/limits.h"
 #include "host/kernel/uverbs/commands.h"
 
-namespace hcasim::runtime::commands {
+namespace hcasim::host::commands {
 namespace {
 
 std::uint32_t checked_cq_slots(std::uint32_t entries) {
@@ -16,7 +16,7 @@ std::uint32_t checked_cq_slots(std::uint32_t entries) {
     return mlx4::grant_cq_slots(entries);
 }
 
-std::shared_ptr<EventFile> channel_of(const Command& command, int descriptor) {
+std::shared_ptr<EventFile> channel_of(const UverbsCommand& command, int descriptor) {
     if (descriptor < 0) {
         return nullptr;
     }
@@ -27,8 +27,8 @@ std::shared_ptr<EventFile> channel_of(const Command& command, int descriptor) {
 
 // Drivers hand over a zeroed ring, in which every entry would be valid. Makes it look as if the adapter will
 // write entry `next_index` next.
-Pin pin_empty_cq_ring(Command& command, UserAddress address, std::uint32_t slots, std::uint32_t entry_size,
-                      std::uint32_t next_index) {
+Pin pin_empty_cq_ring(UverbsCommand& command, UserAddress address, std::uint32_t slots,
+                      std::uint32_t entry_size, std::uint32_t next_index) {
     Pin ring = command.pin_aligned(address, std::size_t{slots} * entry_size, entry_size,
                                    MemoryUse::completion_queue);
     const auto fill = [&](std::size_t from, std::size_t to, bool valid_owner) {
@@ -49,14 +49,14 @@ Pin pin_empty_cq_ring(Command& command, UserAddress address, std::uint32_t slots
 }
 
 template <typename Request>
-std::shared_ptr<CompletionQueue> make_cq(Context& context, Command& command, const Request& request,
-                                         bool timestamps) {
-    Adapter& adapter = context.adapter;
+std::shared_ptr<KernelCq> make_cq(Context& context, UverbsCommand& command, const Request& request,
+                                  bool timestamps) {
+    KernelAdapter& adapter = context.adapter;
     const auto buffers = command.driver_request<Request, mlx4_ib_create_cq>();
     require(request.comp_vector < adapter.interrupts.completion_vectors());
 
-    auto cq = std::make_shared<CompletionQueue>(adapter, channel_of(command, request.comp_channel),
-                                                context.async_file, request.user_handle);
+    auto cq = std::make_shared<KernelCq>(adapter, channel_of(command, request.comp_channel),
+                                         context.async_file, request.user_handle);
     cq->slots = checked_cq_slots(request.cqe);
     cq->entry_size = adapter.cqe_size();
     cq->ring = pin_empty_cq_ring(command, buffers.buf_addr, cq->slots, cq->entry_size, 0);
@@ -79,13 +79,13 @@ std::shared_ptr<CompletionQueue> make_cq(Context& context, Command& command, con
 
 }  // namespace
 
-void create_comp_channel(Context& context, Command& command) {
+void create_comp_channel(Context& context, UverbsCommand& command) {
     command.request<ib_uverbs_create_comp_channel>();
     command.respond(ib_uverbs_create_comp_channel_resp{});
     command.open(std::make_shared<EventFile>(EventFile::Kind::completions, context.on_kernel_path));
 }
 
-void create_cq(Context& context, Command& command) {
+void create_cq(Context& context, UverbsCommand& command) {
     auto cq = make_cq(context, command, command.request<ib_uverbs_create_cq>(), false);
     ib_uverbs_create_cq_resp core{};
     core.cq_handle = context.objects.next_handle();
@@ -94,7 +94,7 @@ void create_cq(Context& context, Command& command) {
     context.objects.add(std::move(cq));
 }
 
-void create_cq_extended(Context& context, Command& command) {
+void create_cq_extended(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_ex_create_cq>();
     require(request.comp_mask == 0 && request.reserved == 0);
     require((request.flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION) == 0);
@@ -108,11 +108,11 @@ void create_cq_extended(Context& context, Command& command) {
 }
 
 // The driver then moves the entries before the resize marker to the new ring, each one place on.
-void resize_cq(Context& context, Command& command) {
+void resize_cq(Context& context, UverbsCommand& command) {
     model::Firmware& firmware = context.adapter.firmware;
     const auto request = command.request<ib_uverbs_resize_cq>();
     const auto buffers = command.driver_request<ib_uverbs_resize_cq, mlx4_ib_resize_cq>();
-    auto& cq = context.objects.get<CompletionQueue>(request.cq_handle);
+    auto& cq = context.objects.get<KernelCq>(request.cq_handle);
     const std::uint32_t slots = checked_cq_slots(request.cqe);
     ib_uverbs_resize_cq_resp core{};
     core.cqe = slots - 1;
@@ -134,22 +134,22 @@ void resize_cq(Context& context, Command& command) {
     cq.polled = consumer_index + 1;
 }
 
-void modify_cq(Context& context, Command& command) {
+void modify_cq(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_ex_modify_cq>();
     require(request.attr_mask != 0 && request.reserved == 0);
     require(request.attr_mask == IBV_CQ_ATTR_MODERATE, EOPNOTSUPP);
-    const auto& cq = context.objects.get<CompletionQueue>(request.cq_handle);
+    const auto& cq = context.objects.get<KernelCq>(request.cq_handle);
     context.adapter.firmware.modify_cq(cq.cqn.get(), request.attr.cq_count, request.attr.cq_period);
     command.charge_firmware_command();
 }
 
-void destroy_cq(Context& context, Command& command) {
+void destroy_cq(Context& context, UverbsCommand& command) {
     const std::uint32_t handle = command.request<ib_uverbs_destroy_cq>().cq_handle;
-    const auto& cq = context.objects.get_idle<CompletionQueue>(handle);
+    const auto& cq = context.objects.get_idle<KernelCq>(handle);
     command.respond(
         ib_uverbs_destroy_cq_resp{cq.completion_events.events_read(), cq.async_events.events_read()});
-    context.objects.destroy<CompletionQueue>(handle);
+    context.objects.destroy<KernelCq>(handle);
     command.charge_firmware_command();
 }
 
-}  // namespace hcasim::runtime::commands
+}  // namespace hcasim::host::commands

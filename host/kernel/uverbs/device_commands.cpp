@@ -7,10 +7,10 @@
 #include "hcasim/mlx4/limits.h"
 #include "host/kernel/uverbs/commands.h"
 
-namespace hcasim::runtime::commands {
+namespace hcasim::host::commands {
 namespace {
 
-ib_uverbs_query_device_resp device_attributes(const Adapter& adapter) {
+ib_uverbs_query_device_resp device_attributes(const KernelAdapter& adapter) {
     namespace limits = mlx4::limits;
     const FirmwareVersion& version = adapter.firmware_version;
     ib_uverbs_query_device_resp device{};
@@ -50,7 +50,7 @@ ib_uverbs_query_device_resp device_attributes(const Adapter& adapter) {
 
 }  // namespace
 
-std::unique_ptr<Context> get_context(Adapter& adapter, Command& command) {
+std::unique_ptr<Context> get_context(KernelAdapter& adapter, UverbsCommand& command) {
     command.request<ib_uverbs_get_context>();
     auto async_file = std::make_shared<EventFile>(EventFile::Kind::asynchronous);
     auto context = std::make_unique<Context>(adapter, async_file);
@@ -73,13 +73,13 @@ std::unique_ptr<Context> get_context(Adapter& adapter, Command& command) {
     return context;
 }
 
-void query_device(Context& context, Command& command) {
+void query_device(Context& context, UverbsCommand& command) {
     command.request<ib_uverbs_query_device>();
     command.respond(device_attributes(context.adapter));
     command.charge_firmware_command();
 }
 
-void query_device_extended(Context& context, Command& command) {
+void query_device_extended(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_ex_query_device>();
     require(request.comp_mask == 0 && request.reserved == 0);
     require(command.core_response_room() >= offsetof(ib_uverbs_ex_query_device_resp, odp_caps), ENOSPC);
@@ -100,7 +100,7 @@ void query_device_extended(Context& context, Command& command) {
     command.charge_firmware_command();
 }
 
-void query_port(Context& context, Command& command) {
+void query_port(Context& context, UverbsCommand& command) {
     constexpr std::uint8_t polling = 2;
     constexpr std::uint8_t link_up = 5;
     require(command.request<ib_uverbs_query_port>().port_num == only_port);
@@ -127,4 +127,4 @@ void query_port(Context& context, Command& command) {
     command.charge_firmware_command();
 }
 
-}  // namespace hcasim::runtime::commands
+}  // namespace hcasim::host::commands

@@ -10,10 +10,10 @@
 #include "host/kernel/uverbs/commands.h"
 #include "host/protocol/direct_commands.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
-using CommandHandler = void (*)(Context&, Command&);
+using CommandHandler = void (*)(Context&, UverbsCommand&);
 
 CommandHandler handler_of(std::uint32_t code) {
     static const std::unordered_map<std::uint32_t, CommandHandler> handlers{
@@ -82,7 +82,7 @@ bool only_releases(std::uint32_t code) {
 
 CallResult DeviceFile::write(const Caller& caller, UserAddress buffer, std::size_t size) {
     try {
-        Command command(adapter_, caller, buffer, size);
+        UverbsCommand command(adapter_, caller, buffer, size);
         require(!adapter_.firmware.query_port().adapter_failed || only_releases(command.code()), EIO);
         if (command.code() == IB_USER_VERBS_CMD_GET_CONTEXT) {
             require(!context_);
@@ -121,4 +121,4 @@ void DeviceFile::replay(const DriverEvent& event, const std::uint8_t* bytes, int
     }
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

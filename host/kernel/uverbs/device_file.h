@@ -6,11 +6,11 @@
 #include "host/kernel/file.h"
 #include "host/kernel/uverbs/context.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 class DeviceFile final : public File {
 public:
-    explicit DeviceFile(Adapter& adapter) : adapter_(adapter) {}
+    explicit DeviceFile(KernelAdapter& adapter) : adapter_(adapter) {}
 
     CallResult write(const Caller& caller, UserAddress buffer, std::size_t size) override;
     // Stands for a load of the clock register. The mapped page is plain memory, which the preload fills so.
@@ -20,8 +20,8 @@ public:
     const Context* context() const { return context_.get(); }
 
 private:
-    Adapter& adapter_;
+    KernelAdapter& adapter_;
     std::unique_ptr<Context> context_;  // from GET_CONTEXT on
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

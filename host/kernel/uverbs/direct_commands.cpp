@@ -4,11 +4,11 @@
 #include "hcasim/dv.h"
 #include "host/kernel/uverbs/commands.h"
 
-namespace hcasim::runtime::commands {
+namespace hcasim::host::commands {
 namespace {
 
 struct DmaMapping final : VerbsObject {
-    DmaMapping(Adapter& adapter, Pin pages) : VerbsObject(adapter), pages(std::move(pages)) {}
+    DmaMapping(KernelAdapter& adapter, Pin pages) : VerbsObject(adapter), pages(std::move(pages)) {}
 
     Pin pages;
 };
@@ -31,16 +31,16 @@ struct FastRegion final : VerbsObject {
 
     std::shared_ptr<ProtectionDomain> pd;
     Pin page_list;
-    decltype(Adapter::mpts)::Lease mpt;
+    decltype(KernelAdapter::mpts)::Lease mpt;
 };
 
 }  // namespace
 
-void set_path(Context& context, Command& command) {
+void set_path(Context& context, UverbsCommand& command) {
     context.on_kernel_path = command.request<direct::SetPath>().kernel != 0;
 }
 
-void dma_map(Context& context, Command& command) {
+void dma_map(Context& context, UverbsCommand& command) {
     const auto request = command.request<direct::DmaMap>();
     require(context.on_kernel_path, EPERM);
     require(request.length > 0 && request.address + request.length > request.address);
@@ -51,11 +51,11 @@ void dma_map(Context& context, Command& command) {
     context.objects.add(std::move(mapping));
 }
 
-void dma_unmap(Context& context, Command& command) {
+void dma_unmap(Context& context, UverbsCommand& command) {
     context.objects.destroy<DmaMapping>(command.request<direct::Destroy>().handle);
 }
 
-void alloc_fast_mr(Context& context, Command& command) {
+void alloc_fast_mr(Context& context, UverbsCommand& command) {
     const auto request = command.request<direct::AllocFastMr>();
     require(context.on_kernel_path, EPERM);
     require(request.max_pages >= 1 && request.max_pages <= HCASIMDV_MAX_FAST_REG_PAGES);
@@ -68,9 +68,9 @@ void alloc_fast_mr(Context& context, Command& command) {
     context.objects.add(std::move(region));
 }
 
-void free_fast_mr(Context& context, Command& command) {
+void free_fast_mr(Context& context, UverbsCommand& command) {
     context.objects.destroy<FastRegion>(command.request<direct::Destroy>().handle);
     command.charge_firmware_command();
 }
 
-}  // namespace hcasim::runtime::commands
+}  // namespace hcasim::host::commands

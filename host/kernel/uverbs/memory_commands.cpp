@@ -3,7 +3,7 @@
 
 #include "host/kernel/uverbs/commands.h"
 
-namespace hcasim::runtime::commands {
+namespace hcasim::host::commands {
 namespace {
 
 constexpr std::uint32_t writing_rights =
@@ -21,7 +21,7 @@ std::uint32_t checked_rights(std::uint32_t flags) {
 }
 
 template <typename Request>
-MemoryRegion::Translation pin_region(Command& command, const Request& request, std::uint32_t rights) {
+MemoryRegion::Translation pin_region(UverbsCommand& command, const Request& request, std::uint32_t rights) {
     const UserAddress start = request.start;
     const std::uint64_t length = request.length;
     const bool writable = (rights & writing_rights) != 0;
@@ -34,7 +34,7 @@ MemoryRegion::Translation pin_region(Command& command, const Request& request, s
 
 }  // namespace
 
-void alloc_pd(Context& context, Command& command) {
+void alloc_pd(Context& context, UverbsCommand& command) {
     command.request<ib_uverbs_alloc_pd>();
     auto pd = std::make_shared<ProtectionDomain>(context.adapter);
     ib_uverbs_alloc_pd_resp core{};
@@ -43,11 +43,11 @@ void alloc_pd(Context& context, Command& command) {
     context.objects.add(std::move(pd));
 }
 
-void dealloc_pd(Context& context, Command& command) {
+void dealloc_pd(Context& context, UverbsCommand& command) {
     context.objects.destroy<ProtectionDomain>(command.request<ib_uverbs_dealloc_pd>().pd_handle);
 }
 
-void reg_mr(Context& context, Command& command) {
+void reg_mr(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_reg_mr>();
     const std::uint32_t rights = checked_rights(request.access_flags);
     auto pd = context.objects.use<ProtectionDomain>(request.pd_handle);
@@ -61,7 +61,7 @@ void reg_mr(Context& context, Command& command) {
     context.objects.add(std::move(region));
 }
 
-void rereg_mr(Context& context, Command& command) {
+void rereg_mr(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_rereg_mr>();
     const auto changes = [flags = request.flags](std::uint32_t flag) { return (flags & flag) != 0; };
     require(request.flags != 0);
@@ -93,7 +93,7 @@ void rereg_mr(Context& context, Command& command) {
     command.charge_firmware_command();
 }
 
-void dereg_mr(Context& context, Command& command) {
+void dereg_mr(Context& context, UverbsCommand& command) {
     const std::uint32_t handle = command.request<ib_uverbs_dereg_mr>().mr_handle;
     auto& region = context.objects.get_idle<MemoryRegion>(handle);
     require(context.adapter.firmware.hw2sw_mpt(region.key()));  // no window may be bound to it
@@ -102,7 +102,7 @@ void dereg_mr(Context& context, Command& command) {
     command.charge_firmware_command();
 }
 
-void alloc_mw(Context& context, Command& command) {
+void alloc_mw(Context& context, UverbsCommand& command) {
     using Kind = model::MptEntry::Kind;
     const auto request = command.request<ib_uverbs_alloc_mw>();
     auto pd = context.objects.use<ProtectionDomain>(request.pd_handle);
@@ -118,9 +118,9 @@ void alloc_mw(Context& context, Command& command) {
     context.objects.add(std::move(window));
 }
 
-void dealloc_mw(Context& context, Command& command) {
+void dealloc_mw(Context& context, UverbsCommand& command) {
     context.objects.destroy<MemoryWindow>(command.request<ib_uverbs_dealloc_mw>().mw_handle);
     command.charge_firmware_command();
 }
 
-}  // namespace hcasim::runtime::commands
+}  // namespace hcasim::host::commands

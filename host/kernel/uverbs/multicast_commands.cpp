@@ -5,21 +5,21 @@
 #include "hcasim/ib/headers.h"
 #include "host/kernel/uverbs/commands.h"
 
-namespace hcasim::runtime::commands {
+namespace hcasim::host::commands {
 namespace {
 
 template <typename Request>
-QueuePair::Membership membership_of(const Request& request) {
-    QueuePair::Membership membership{{}, request.mlid};
+KernelQp::Membership membership_of(const Request& request) {
+    KernelQp::Membership membership{{}, request.mlid};
     std::copy(std::begin(request.gid), std::end(request.gid), membership.group.begin());
     return membership;
 }
 
 }  // namespace
 
-void attach_mcast(Context& context, Command& command) {
+void attach_mcast(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_attach_mcast>();
-    auto& qp = context.objects.get<QueuePair>(request.qp_handle);
+    auto& qp = context.objects.get<KernelQp>(request.qp_handle);
     require(qp.shape.service == model::Service::ud);
     require(ib::is_multicast(membership_of(request).group));
     require(ib::is_multicast(request.mlid) || context.adapter.is_ethernet());
@@ -27,10 +27,10 @@ void attach_mcast(Context& context, Command& command) {
     command.charge_firmware_command();
 }
 
-void detach_mcast(Context& context, Command& command) {
+void detach_mcast(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_detach_mcast>();
-    require(context.objects.get<QueuePair>(request.qp_handle).leave(membership_of(request)));
+    require(context.objects.get<KernelQp>(request.qp_handle).leave(membership_of(request)));
     command.charge_firmware_command();
 }
 
-}  // namespace hcasim::runtime::commands
+}  // namespace hcasim::host::commands

@@ -6,7 +6,7 @@
 #include "hcasim/mlx4/limits.h"
 #include "host/kernel/uverbs/xrc.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 MemoryRegion::MemoryRegion(std::shared_ptr<ProtectionDomain> pd, Translation translation,
                            std::uint32_t access)
@@ -48,25 +48,25 @@ MemoryWindow::~MemoryWindow() {
     adapter.firmware.hw2sw_mpt(key());
 }
 
-CompletionQueue::CompletionQueue(Adapter& adapter, const std::weak_ptr<EventFile>& channel,
-                                 const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
+KernelCq::KernelCq(KernelAdapter& adapter, const std::weak_ptr<EventFile>& channel,
+                   const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
     : VerbsObject(adapter),
       cqn(adapter.cqs, this),
       completion_events(channel, user_handle),
       async_events(async_file, user_handle) {}
 
-CompletionQueue::~CompletionQueue() {
+KernelCq::~KernelCq() {
     if (in_adapter) {
         adapter.firmware.hw2sw_cq(cqn.get());
     }
 }
 
-std::uint32_t CompletionQueue::recorded_consumer_index() const {
+std::uint32_t KernelCq::recorded_consumer_index() const {
     mlx4::CqRecord words{};
     return adapter.memory.read(record.address(), &words, sizeof words) ? words.consumer_index() : 0;
 }
 
-std::optional<mlx4::Cqe> CompletionQueue::valid_entry(std::uint32_t index) const {
+std::optional<mlx4::Cqe> KernelCq::valid_entry(std::uint32_t index) const {
     mlx4::Cqe cqe{};
     const std::uint64_t entry_end = std::uint64_t{(index & (slots - 1)) + 1} * entry_size;
     if (!adapter.memory.read(ring.address() + entry_end - sizeof cqe, &cqe, sizeof cqe) ||
@@ -76,9 +76,8 @@ std::optional<mlx4::Cqe> CompletionQueue::valid_entry(std::uint32_t index) const
     return cqe;
 }
 
-SharedReceiveQueue::SharedReceiveQueue(std::shared_ptr<ProtectionDomain> pd,
-                                       const mlx4::ReceiveQueueGrant& shape,
-                                       const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
+KernelSrq::KernelSrq(std::shared_ptr<ProtectionDomain> pd, const mlx4::ReceiveQueueGrant& shape,
+                     const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
     : VerbsObject(pd->adapter),
       pd(std::move(pd)),
       srqn(adapter.srqs, this),
@@ -86,14 +85,14 @@ SharedReceiveQueue::SharedReceiveQueue(std::shared_ptr<ProtectionDomain> pd,
       shape(shape),
       receives(shape.slots) {}
 
-SharedReceiveQueue::~SharedReceiveQueue() {
+KernelSrq::~KernelSrq() {
     if (in_adapter) {
         adapter.firmware.hw2sw_srq(srqn.get());
     }
 }
 
-QueuePair::QueuePair(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
-                     const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
+KernelQp::KernelQp(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
+                   const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
     : VerbsObject(pd->adapter),
       pd(std::move(pd)),
       qpn(shape.service == model::Service::xrc_target ? adapter.xrc_targets : adapter.qps, this),
@@ -102,7 +101,7 @@ QueuePair::QueuePair(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
       sends(std::max(shape.send_slots, 1U), shape.send_stride),
       receives(std::max(shape.receive.slots, 1U)) {}
 
-QueuePair::~QueuePair() {
+KernelQp::~KernelQp() {
     while (!memberships.empty()) {
         leave(Membership(memberships.back()));
     }
@@ -111,14 +110,14 @@ QueuePair::~QueuePair() {
     }
 }
 
-void QueuePair::raise(std::uint32_t event) {
+void KernelQp::raise(std::uint32_t event) {
     async_events.raise(event);
     for (XrcTargetOpening* opening : openings) {
         opening->async_events.raise(event);
     }
 }
 
-void QueuePair::join(const Membership& membership) {
+void KernelQp::join(const Membership& membership) {
     if (std::find(memberships.begin(), memberships.end(), membership) != memberships.end()) {
         return;
     }
@@ -133,7 +132,7 @@ void QueuePair::join(const Membership& membership) {
 }
 
 // The adapter knows a group by its GID alone, so leaving under one LID leaves it under all.
-bool QueuePair::leave(const Membership& membership) {
+bool KernelQp::leave(const Membership& membership) {
     const auto found = std::find(memberships.begin(), memberships.end(), membership);
     if (found == memberships.end()) {
         return false;
@@ -146,4 +145,4 @@ bool QueuePair::leave(const Membership& membership) {
     return true;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -15,20 +15,20 @@
 #include "host/kernel/event_file.h"
 #include "host/memory/future_stores.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 struct VerbsObject {
-    explicit VerbsObject(Adapter& adapter) : adapter(adapter) {}
+    explicit VerbsObject(KernelAdapter& adapter) : adapter(adapter) {}
     VerbsObject(const VerbsObject&) = delete;
     VerbsObject& operator=(const VerbsObject&) = delete;
     virtual ~VerbsObject() = default;
 
-    Adapter& adapter;
+    KernelAdapter& adapter;
     RequestId latest_post = RequestId::none;  // for traces
 };
 
 struct ProtectionDomain final : VerbsObject {
-    explicit ProtectionDomain(Adapter& adapter) : VerbsObject(adapter), pdn(adapter.pds, this) {}
+    explicit ProtectionDomain(KernelAdapter& adapter) : VerbsObject(adapter), pdn(adapter.pds, this) {}
 
     NumberPool<ProtectionDomain>::Lease pdn;
 };
@@ -69,16 +69,16 @@ struct XrcOpening;
 
 // The queues below are created in the adapter by their commands, which set `in_adapter` once they have.
 
-struct CompletionQueue final : VerbsObject {
-    CompletionQueue(Adapter& adapter, const std::weak_ptr<EventFile>& channel,
-                    const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
-    ~CompletionQueue() override;
+struct KernelCq final : VerbsObject {
+    KernelCq(KernelAdapter& adapter, const std::weak_ptr<EventFile>& channel,
+             const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
+    ~KernelCq() override;
 
     // Both read the program's memory.
     std::uint32_t recorded_consumer_index() const;
     std::optional<mlx4::Cqe> valid_entry(std::uint32_t index) const;
 
-    NumberPool<CompletionQueue>::Lease cqn;
+    NumberPool<KernelCq>::Lease cqn;
     EventSource completion_events;
     EventSource async_events;
     std::uint32_t slots = 0;
@@ -89,15 +89,15 @@ struct CompletionQueue final : VerbsObject {
     std::uint32_t polled = 0;  // for traces: the consumer index, as of the latest replayed poll
 };
 
-struct SharedReceiveQueue final : VerbsObject {
-    SharedReceiveQueue(std::shared_ptr<ProtectionDomain> pd, const mlx4::ReceiveQueueGrant& shape,
-                       const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
-    ~SharedReceiveQueue() override;
+struct KernelSrq final : VerbsObject {
+    KernelSrq(std::shared_ptr<ProtectionDomain> pd, const mlx4::ReceiveQueueGrant& shape,
+              const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
+    ~KernelSrq() override;
 
     std::shared_ptr<ProtectionDomain> pd;
     std::shared_ptr<XrcOpening> xrc_domain;  // both for an XRC SRQ only
-    std::shared_ptr<CompletionQueue> xrc_cq;
-    NumberPool<SharedReceiveQueue>::Lease srqn;
+    std::shared_ptr<KernelCq> xrc_cq;
+    NumberPool<KernelSrq>::Lease srqn;
     EventSource async_events;
     mlx4::ReceiveQueueGrant shape;
     ReceiveRecordFilter receives;
@@ -111,7 +111,7 @@ struct SharedReceiveQueue final : VerbsObject {
 
 struct XrcTargetOpening;
 
-struct QueuePair final : VerbsObject {
+struct KernelQp final : VerbsObject {
     struct Membership {
         model::Gid group;
         std::uint16_t lid;
@@ -128,9 +128,9 @@ struct QueuePair final : VerbsObject {
         bool blocks_own_multicast = false;
     };
 
-    QueuePair(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
-              const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
-    ~QueuePair() override;
+    KernelQp(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
+             const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
+    ~KernelQp() override;
 
     // Tells its owner or, for an XRC target, everyone who has it open.
     void raise(std::uint32_t event);
@@ -139,10 +139,10 @@ struct QueuePair final : VerbsObject {
     bool leave(const Membership& membership);
 
     std::shared_ptr<ProtectionDomain> pd;
-    std::shared_ptr<CompletionQueue> send_cq;
-    std::shared_ptr<CompletionQueue> receive_cq;
-    std::shared_ptr<SharedReceiveQueue> srq;
-    NumberPool<QueuePair>::Lease qpn;
+    std::shared_ptr<KernelCq> send_cq;
+    std::shared_ptr<KernelCq> receive_cq;
+    std::shared_ptr<KernelSrq> srq;
+    NumberPool<KernelQp>::Lease qpn;
     EventSource async_events;
     Shape shape;
     OwnerBitFilter sends;
@@ -159,4 +159,4 @@ struct QueuePair final : VerbsObject {
     std::unique_ptr<ib_uverbs_query_qp_resp> attributes = std::make_unique<ib_uverbs_query_qp_resp>();
 };
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,7 +7,7 @@
 #include "hcasim/mlx4/limits.h"
 #include "host/kernel/driver/adapter.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 bool is_valid_path(const ib_uverbs_qp_dest& path) {
@@ -92,4 +92,4 @@ model::QpAttributes to_firmware(const ib_uverbs_query_qp_resp& attributes) {
     return result;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

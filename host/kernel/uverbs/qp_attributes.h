@@ -5,7 +5,7 @@
 
 #include "hcasim/firmware.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // Refuses values that the card cannot take.
 void check_qp_attributes(const ib_uverbs_modify_qp& request);
@@ -15,4 +15,4 @@ void merge_qp_attributes(const ib_uverbs_modify_qp& request, ib_uverbs_query_qp_
 
 model::QpAttributes to_firmware(const ib_uverbs_query_qp_resp& attributes);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -10,7 +10,7 @@
 #include "host/kernel/uverbs/qp_transitions.h"
 #include "host/kernel/uverbs/xrc.h"
 
-namespace hcasim::runtime::commands {
+namespace hcasim::host::commands {
 namespace {
 
 model::Service service_of(std::uint8_t qp_type) {
@@ -35,9 +35,9 @@ model::Service service_of(std::uint8_t qp_type) {
 
 // The driver chooses the send queue's shape, and the kernel the receive queue's.
 template <typename Request>
-QueuePair::Shape checked_qp_shape(const Request& request, const mlx4_ib_create_qp& driver) {
+KernelQp::Shape checked_qp_shape(const Request& request, const mlx4_ib_create_qp& driver) {
     namespace limits = mlx4::limits;
-    QueuePair::Shape shape;
+    KernelQp::Shape shape;
     shape.service = service_of(request.qp_type);
     require(driver.log_sq_bb_count <= mlx4::ceil_log2(limits::max_wqes));
     require(driver.log_sq_stride >= mlx4::ceil_log2(mlx4::wqe_chunk) &&
@@ -56,8 +56,8 @@ QueuePair::Shape checked_qp_shape(const Request& request, const mlx4_ib_create_q
     return shape;
 }
 
-void pin_qp_rings(Command& command, const mlx4_ib_create_qp& driver, QueuePair& qp) {
-    const QueuePair::Shape& shape = qp.shape;
+void pin_qp_rings(UverbsCommand& command, const mlx4_ib_create_qp& driver, KernelQp& qp) {
+    const KernelQp::Shape& shape = qp.shape;
     const mlx4::QpBufferLayout layout = mlx4::lay_out_qp_buffer(shape.send_slots, shape.send_stride,
                                                                 shape.receive.slots, shape.receive.stride);
     qp.send_ring = command.pin_aligned(driver.buf_addr + layout.send_offset,
@@ -77,7 +77,7 @@ model::WorkRing work_ring(const Pin& pin, std::uint32_t slots, std::uint32_t str
             static_cast<std::uint8_t>(mlx4::ceil_log2(stride))};
 }
 
-model::QpContext firmware_context(const QueuePair& qp, const Context& context) {
+model::QpContext firmware_context(const KernelQp& qp, const Context& context) {
     model::QpContext hardware;
     hardware.service = qp.shape.service;
     hardware.pd = qp.pd->pdn.get();
@@ -96,7 +96,7 @@ model::QpContext firmware_context(const QueuePair& qp, const Context& context) {
     return hardware;
 }
 
-void forget_history(QueuePair& qp) {
+void forget_history(KernelQp& qp) {
     note_cqes_discarded(qp);
     qp.sends.reset();
     qp.receives.reset();
@@ -105,20 +105,20 @@ void forget_history(QueuePair& qp) {
 }
 
 template <typename Request>
-std::shared_ptr<QueuePair> make_qp(Context& context, Command& command, const Request& request,
-                                   bool blocks_own_multicast) {
+std::shared_ptr<KernelQp> make_qp(Context& context, UverbsCommand& command, const Request& request,
+                                  bool blocks_own_multicast) {
     const HandleTable& objects = context.objects;
     const auto driver = command.driver_request<Request, mlx4_ib_create_qp>();
-    QueuePair::Shape shape = checked_qp_shape(request, driver);
+    KernelQp::Shape shape = checked_qp_shape(request, driver);
     shape.blocks_own_multicast = blocks_own_multicast;
     const bool only_sends = shape.service == model::Service::xrc_initiator;
 
-    auto qp = std::make_shared<QueuePair>(objects.use<ProtectionDomain>(request.pd_handle), shape,
-                                          context.async_file, request.user_handle);
-    qp->send_cq = objects.use<CompletionQueue>(request.send_cq_handle);
-    qp->receive_cq = only_sends ? qp->send_cq : objects.use<CompletionQueue>(request.recv_cq_handle);
+    auto qp = std::make_shared<KernelQp>(objects.use<ProtectionDomain>(request.pd_handle), shape,
+                                         context.async_file, request.user_handle);
+    qp->send_cq = objects.use<KernelCq>(request.send_cq_handle);
+    qp->receive_cq = only_sends ? qp->send_cq : objects.use<KernelCq>(request.recv_cq_handle);
     if (request.is_srq != 0 && !only_sends) {
-        qp->srq = objects.use<SharedReceiveQueue>(request.srq_handle);
+        qp->srq = objects.use<KernelSrq>(request.srq_handle);
         require(!qp->srq->xrc_domain);
     }
     pin_qp_rings(command, driver, *qp);
@@ -129,8 +129,9 @@ std::shared_ptr<QueuePair> make_qp(Context& context, Command& command, const Req
 
 // Fills in `core`, and returns the object that is to get the handle.
 template <typename Request>
-std::shared_ptr<VerbsObject> make_qp_of_any_type(Context& context, Command& command, const Request& request,
-                                                 bool blocks_own_multicast, ib_uverbs_create_qp_resp& core) {
+std::shared_ptr<VerbsObject> make_qp_of_any_type(Context& context, UverbsCommand& command,
+                                                 const Request& request, bool blocks_own_multicast,
+                                                 ib_uverbs_create_qp_resp& core) {
     command.charge_firmware_command();
     core.qp_handle = context.objects.next_handle();
     if (service_of(request.qp_type) == model::Service::xrc_target) {
@@ -148,21 +149,21 @@ std::shared_ptr<VerbsObject> make_qp_of_any_type(Context& context, Command& comm
     return qp;
 }
 
-QueuePair& qp_of(const Context& context, std::uint32_t handle) {
+KernelQp& qp_of(const Context& context, std::uint32_t handle) {
     const auto* opening = context.objects.find<XrcTargetOpening>(handle);
-    return opening != nullptr ? *opening->qp : context.objects.get<QueuePair>(handle);
+    return opening != nullptr ? *opening->qp : context.objects.get<KernelQp>(handle);
 }
 
 }  // namespace
 
-void create_qp(Context& context, Command& command) {
+void create_qp(Context& context, UverbsCommand& command) {
     ib_uverbs_create_qp_resp core{};
     auto qp = make_qp_of_any_type(context, command, command.request<ib_uverbs_create_qp>(), false, core);
     command.respond(core);
     context.objects.add(std::move(qp));
 }
 
-void create_qp_extended(Context& context, Command& command) {
+void create_qp_extended(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_ex_create_qp>();
     require(request.comp_mask == 0 && request.reserved == 0);
     require((request.create_flags & ~IBV_QP_CREATE_BLOCK_SELF_MCAST_LB) == 0, EOPNOTSUPP);
@@ -173,12 +174,12 @@ void create_qp_extended(Context& context, Command& command) {
     context.objects.add(std::move(qp));
 }
 
-void modify_qp(Context& context, Command& command) {
+void modify_qp(Context& context, UverbsCommand& command) {
     model::Firmware& firmware = context.adapter.firmware;
     const auto request = command.request<ib_uverbs_modify_qp>();
     const auto sets = [&](std::uint32_t flag) { return (request.attr_mask & flag) != 0; };
     require(request.attr_mask < (IBV_QP_DEST_QPN << 1), EOPNOTSUPP);
-    QueuePair& qp = qp_of(context, request.qp_handle);
+    KernelQp& qp = qp_of(context, request.qp_handle);
 
     const model::QpState from = firmware.query_qp(qp.qpn.get()).state;
     const model::QpState to = sets(IBV_QP_STATE) ? static_cast<model::QpState>(request.qp_state) : from;
@@ -200,8 +201,8 @@ void modify_qp(Context& context, Command& command) {
     }
 }
 
-void query_qp(Context& context, Command& command) {
-    const QueuePair& qp = qp_of(context, command.request<ib_uverbs_query_qp>().qp_handle);
+void query_qp(Context& context, UverbsCommand& command) {
+    const KernelQp& qp = qp_of(context, command.request<ib_uverbs_query_qp>().qp_handle);
     const model::QpStatus status = context.adapter.firmware.query_qp(qp.qpn.get());
 
     ib_uverbs_query_qp_resp core = *qp.attributes;
@@ -221,18 +222,18 @@ void query_qp(Context& context, Command& command) {
     command.charge_firmware_command();
 }
 
-void destroy_qp(Context& context, Command& command) {
+void destroy_qp(Context& context, UverbsCommand& command) {
     const std::uint32_t handle = command.request<ib_uverbs_destroy_qp>().qp_handle;
     command.charge_firmware_command();
     if (const auto* opening = context.objects.find<XrcTargetOpening>(handle)) {
         command.respond(ib_uverbs_destroy_qp_resp{opening->async_events.events_read()});
         return context.objects.destroy<XrcTargetOpening>(handle);
     }
-    const auto& qp = context.objects.get_idle<QueuePair>(handle);
+    const auto& qp = context.objects.get_idle<KernelQp>(handle);
     require(qp.memberships.empty(), EBUSY);
     command.respond(ib_uverbs_destroy_qp_resp{qp.async_events.events_read()});
     note_cqes_discarded(qp);
-    context.objects.destroy<QueuePair>(handle);
+    context.objects.destroy<KernelQp>(handle);
 }
 
-}  // namespace hcasim::runtime::commands
+}  // namespace hcasim::host::commands

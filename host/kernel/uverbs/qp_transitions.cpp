@@ -4,14 +4,14 @@
 
 #include <array>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
-using State = model::QpState;
+using QpState = model::QpState;
 
 struct TransitionRow {
-    State from;
-    State to;
+    QpState from;
+    QpState to;
     TransitionRule ud;
     TransitionRule uc;
     TransitionRule rc;
@@ -34,23 +34,27 @@ constexpr std::uint32_t rc_sqd_options =
 constexpr TransitionRule drain_rule{0, IBV_QP_EN_SQD_ASYNC_NOTIFY};
 
 constexpr std::array<TransitionRow, 9> transition_table{{
-    {State::reset, State::init, {ud_binding, 0}, {connected_binding, 0}, {connected_binding, 0}},
-    {State::init, State::init, {0, ud_binding}, {0, connected_binding}, {0, connected_binding}},
-    {State::init,
-     State::rtr,
+    {QpState::reset, QpState::init, {ud_binding, 0}, {connected_binding, 0}, {connected_binding, 0}},
+    {QpState::init, QpState::init, {0, ud_binding}, {0, connected_binding}, {0, connected_binding}},
+    {QpState::init,
+     QpState::rtr,
      {0, IBV_QP_PKEY_INDEX | IBV_QP_QKEY},
      {peer_attributes, rtr_options},
      {peer_attributes | responder_attributes, rtr_options}},
-    {State::rtr,
-     State::rts,
+    {QpState::rtr,
+     QpState::rts,
      {IBV_QP_SQ_PSN, ud_rts_options},
      {IBV_QP_SQ_PSN, uc_rts_options},
      {IBV_QP_SQ_PSN | requester_attributes, rc_rts_options}},
-    {State::rts, State::rts, {0, ud_rts_options}, {0, uc_rts_options}, {0, rc_rts_options}},
-    {State::rts, State::sqd, drain_rule, drain_rule, drain_rule},
-    {State::sqd, State::rts, {0, ud_rts_options}, {0, uc_rts_options}, {0, rc_rts_options}},
-    {State::sqd, State::sqd, {0, IBV_QP_PKEY_INDEX | IBV_QP_QKEY}, {0, uc_sqd_options}, {0, rc_sqd_options}},
-    {State::sqe, State::rts, {0, ud_rts_options}, {0, IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS}, {0, 0}},
+    {QpState::rts, QpState::rts, {0, ud_rts_options}, {0, uc_rts_options}, {0, rc_rts_options}},
+    {QpState::rts, QpState::sqd, drain_rule, drain_rule, drain_rule},
+    {QpState::sqd, QpState::rts, {0, ud_rts_options}, {0, uc_rts_options}, {0, rc_rts_options}},
+    {QpState::sqd,
+     QpState::sqd,
+     {0, IBV_QP_PKEY_INDEX | IBV_QP_QKEY},
+     {0, uc_sqd_options},
+     {0, rc_sqd_options}},
+    {QpState::sqe, QpState::rts, {0, ud_rts_options}, {0, IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS}, {0, 0}},
 }};
 
 // Each end of XRC follows RC's rules, but what concerns only the other end is neither needed nor refused.
@@ -63,9 +67,9 @@ std::uint32_t ignored_attributes(model::Service service) {
 
 }  // namespace
 
-std::optional<TransitionRule> transition_rule(model::Service service, State from, State to) {
+std::optional<TransitionRule> transition_rule(model::Service service, QpState from, QpState to) {
     const std::uint32_t ignored = ignored_attributes(service);
-    if (to == State::reset || (to == State::error && from != State::reset)) {
+    if (to == QpState::reset || (to == QpState::error && from != QpState::reset)) {
         return TransitionRule{0, ignored};
     }
     for (const TransitionRow& row : transition_table) {
@@ -81,10 +85,10 @@ std::optional<TransitionRule> transition_rule(model::Service service, State from
     return std::nullopt;
 }
 
-bool is_valid_transition(model::Service service, State from, State to, std::uint32_t mask) {
+bool is_valid_transition(model::Service service, QpState from, QpState to, std::uint32_t mask) {
     const std::optional<TransitionRule> rule = transition_rule(service, from, to);
     return rule && (mask & rule->required) == rule->required &&
            (mask & ~(rule->required | rule->optional | IBV_QP_STATE)) == 0;
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -6,7 +6,7 @@
 
 #include "hcasim/firmware.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 // Both are masks of ibv_qp_attr_mask. IBV_QP_STATE is always allowed.
 struct TransitionRule {
@@ -19,4 +19,4 @@ std::optional<TransitionRule> transition_rule(model::Service service, model::QpS
 
 bool is_valid_transition(model::Service service, model::QpState from, model::QpState to, std::uint32_t mask);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

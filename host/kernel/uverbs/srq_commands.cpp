@@ -6,20 +6,19 @@
 #include "host/kernel/uverbs/commands.h"
 #include "host/kernel/uverbs/xrc.h"
 
-namespace hcasim::runtime::commands {
+namespace hcasim::host::commands {
 namespace {
 
 template <typename Request>
-void add_srq(Context& context, Command& command, const Request& request,
+void add_srq(Context& context, UverbsCommand& command, const Request& request,
              const std::shared_ptr<XrcOpening>& xrc_domain = {},
-             const std::shared_ptr<CompletionQueue>& xrc_cq = {}) {
+             const std::shared_ptr<KernelCq>& xrc_cq = {}) {
     const auto buffers = command.driver_request<Request, mlx4_ib_create_srq>();
     auto pd = context.objects.use<ProtectionDomain>(request.pd_handle);
     require(request.max_wr <= mlx4::limits::max_srq_wr && request.max_sge <= mlx4::limits::max_srq_sge);
     const mlx4::ReceiveQueueGrant shape = mlx4::grant_shared_receive_queue(request.max_wr, request.max_sge);
 
-    auto srq =
-        std::make_shared<SharedReceiveQueue>(std::move(pd), shape, context.async_file, request.user_handle);
+    auto srq = std::make_shared<KernelSrq>(std::move(pd), shape, context.async_file, request.user_handle);
     srq->ring = command.pin_aligned(buffers.buf_addr, std::size_t{shape.slots} * shape.stride, shape.stride,
                                     MemoryUse::work_queue);
     srq->record = command.pin_aligned(buffers.db_addr, sizeof(mlx4::ReceiveRecord),
@@ -52,23 +51,23 @@ void add_srq(Context& context, Command& command, const Request& request,
 
 }  // namespace
 
-void create_srq(Context& context, Command& command) {
+void create_srq(Context& context, UverbsCommand& command) {
     add_srq(context, command, command.request<ib_uverbs_create_srq>());
 }
 
-void create_xsrq(Context& context, Command& command) {
+void create_xsrq(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_create_xsrq>();
     if (request.srq_type == IBV_SRQT_BASIC) {
         return add_srq(context, command, request);
     }
     require(request.srq_type == IBV_SRQT_XRC, EOPNOTSUPP);
     add_srq(context, command, request, context.objects.use<XrcOpening>(request.xrcd_handle),
-            context.objects.use<CompletionQueue>(request.cq_handle));
+            context.objects.use<KernelCq>(request.cq_handle));
 }
 
-void modify_srq(Context& context, Command& command) {
+void modify_srq(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_modify_srq>();
-    const auto& srq = context.objects.get<SharedReceiveQueue>(request.srq_handle);
+    const auto& srq = context.objects.get<KernelSrq>(request.srq_handle);
     require((request.attr_mask & IBV_SRQ_MAX_WR) == 0);  // the card cannot resize an SRQ
     if ((request.attr_mask & IBV_SRQ_LIMIT) != 0) {
         require(request.srq_limit < srq.shape.slots);
@@ -77,20 +76,19 @@ void modify_srq(Context& context, Command& command) {
     }
 }
 
-void query_srq(Context& context, Command& command) {
-    const auto& srq =
-        context.objects.get<SharedReceiveQueue>(command.request<ib_uverbs_query_srq>().srq_handle);
+void query_srq(Context& context, UverbsCommand& command) {
+    const auto& srq = context.objects.get<KernelSrq>(command.request<ib_uverbs_query_srq>().srq_handle);
     const std::uint32_t limit = context.adapter.firmware.query_srq_limit(srq.srqn.get());
     command.respond(ib_uverbs_query_srq_resp{srq.shape.slots - 1, srq.shape.max_sge, limit, 0});
     command.charge_firmware_command();
 }
 
-void destroy_srq(Context& context, Command& command) {
+void destroy_srq(Context& context, UverbsCommand& command) {
     const std::uint32_t handle = command.request<ib_uverbs_destroy_srq>().srq_handle;
-    const auto& srq = context.objects.get_idle<SharedReceiveQueue>(handle);
+    const auto& srq = context.objects.get_idle<KernelSrq>(handle);
     command.respond(ib_uverbs_destroy_srq_resp{srq.async_events.events_read()});
-    context.objects.destroy<SharedReceiveQueue>(handle);
+    context.objects.destroy<KernelSrq>(handle);
     command.charge_firmware_command();
 }
 
-}  // namespace hcasim::runtime::commands
+}  // namespace hcasim::host::commands

@@ -9,7 +9,7 @@
 
 #include "host/kernel/uverbs/commands.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 XrcDomain::Name xrc_name_of(const Caller& caller, int descriptor) {
@@ -22,7 +22,8 @@ XrcDomain::Name xrc_name_of(const Caller& caller, int descriptor) {
 }
 
 // The flags mean what they do to open().
-std::shared_ptr<XrcDomain> named_xrc_domain(Adapter& adapter, XrcDomain::Name name, std::uint32_t flags) {
+std::shared_ptr<XrcDomain> named_xrc_domain(KernelAdapter& adapter, XrcDomain::Name name,
+                                            std::uint32_t flags) {
     const auto inode = name.inode;
     if (const auto found = adapter.xrc_domains.find(inode); found != adapter.xrc_domains.end()) {
         require((flags & O_EXCL) == 0);
@@ -43,7 +44,7 @@ XrcDomain::~XrcDomain() {
 }
 
 XrcTargetOpening::XrcTargetOpening(const Context& context, std::shared_ptr<XrcOpening> domain,
-                                   std::shared_ptr<QueuePair> qp, std::uint64_t user_handle)
+                                   std::shared_ptr<KernelQp> qp, std::uint64_t user_handle)
     : VerbsObject(context.adapter),
       domain(std::move(domain)),
       qp(std::move(qp)),
@@ -58,9 +59,9 @@ XrcTargetOpening::~XrcTargetOpening() {
 std::shared_ptr<XrcTargetOpening> create_xrc_target(const Context& context, std::uint32_t domain_handle,
                                                     std::uint64_t user_handle) {
     auto opening = context.objects.use<XrcOpening>(domain_handle);
-    QueuePair::Shape shape;
+    KernelQp::Shape shape;
     shape.service = model::Service::xrc_target;
-    auto qp = std::make_shared<QueuePair>(opening->domain->pd, shape, std::weak_ptr<EventFile>(), 0);
+    auto qp = std::make_shared<KernelQp>(opening->domain->pd, shape, std::weak_ptr<EventFile>(), 0);
 
     model::QpContext hardware;
     hardware.service = shape.service;
@@ -70,7 +71,7 @@ std::shared_ptr<XrcTargetOpening> create_xrc_target(const Context& context, std:
     return std::make_shared<XrcTargetOpening>(context, std::move(opening), std::move(qp), user_handle);
 }
 
-void commands::open_xrcd(Context& context, Command& command) {
+void commands::open_xrcd(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_open_xrcd>();
     const auto descriptor = static_cast<int>(request.fd);
     auto domain =
@@ -83,14 +84,14 @@ void commands::open_xrcd(Context& context, Command& command) {
     context.objects.add(std::make_shared<XrcOpening>(std::move(domain)));
 }
 
-void commands::close_xrcd(Context& context, Command& command) {
+void commands::close_xrcd(Context& context, UverbsCommand& command) {
     context.objects.destroy<XrcOpening>(command.request<ib_uverbs_close_xrcd>().xrcd_handle);
 }
 
-void commands::open_qp(Context& context, Command& command) {
+void commands::open_qp(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_open_qp>();
     auto domain = context.objects.use<XrcOpening>(request.pd_handle);
-    const QueuePair* target = context.adapter.xrc_targets.find(request.qpn);
+    const KernelQp* target = context.adapter.xrc_targets.find(request.qpn);
     require(request.qp_type == IBV_QPT_XRC_RECV && target != nullptr && target->pd == domain->domain->pd);
 
     ib_uverbs_create_qp_resp core{};
@@ -101,4 +102,4 @@ void commands::open_qp(Context& context, Command& command) {
         context, std::move(domain), target->openings.front()->qp, request.user_handle));
 }
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

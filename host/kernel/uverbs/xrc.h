@@ -8,7 +8,7 @@
 #include "host/kernel/uverbs/context.h"
 #include "host/unique_fd.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 
 struct XrcDomain {
     // The file by which processes find it. It is held open, so that no other file gets its inode.
@@ -17,7 +17,7 @@ struct XrcDomain {
         std::pair<std::uint64_t, std::uint64_t> inode;
     };
 
-    XrcDomain(Adapter& adapter, std::optional<Name> name)
+    XrcDomain(KernelAdapter& adapter, std::optional<Name> name)
         : pd(std::make_shared<ProtectionDomain>(adapter)), name(std::move(name)) {}
     XrcDomain(const XrcDomain&) = delete;
     XrcDomain& operator=(const XrcDomain&) = delete;
@@ -37,16 +37,16 @@ struct XrcOpening final : VerbsObject {
 };
 
 struct XrcTargetOpening final : VerbsObject {
-    XrcTargetOpening(const Context& context, std::shared_ptr<XrcOpening> domain,
-                     std::shared_ptr<QueuePair> qp, std::uint64_t user_handle);
+    XrcTargetOpening(const Context& context, std::shared_ptr<XrcOpening> domain, std::shared_ptr<KernelQp> qp,
+                     std::uint64_t user_handle);
     ~XrcTargetOpening() override;
 
     std::shared_ptr<XrcOpening> domain;
-    std::shared_ptr<QueuePair> qp;
+    std::shared_ptr<KernelQp> qp;
     EventSource async_events;
 };
 
 std::shared_ptr<XrcTargetOpening> create_xrc_target(const Context& context, std::uint32_t domain_handle,
                                                     std::uint64_t user_handle);
 
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

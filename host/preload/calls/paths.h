@@ -5,7 +5,7 @@
 
 namespace hcasim::preload {
 
-using Path = Text<1024>;
+using Path = FixedText<1024>;
 
 // Returns `path` itself, or the place in the tree that stands for it, which is kept in `storage`.
 const char* redirect(const char* path, Path& storage);

@@ -116,9 +116,9 @@ long receive_all(const Syscall& call) {
 }
 
 // What is left of a write, whichever call made it.
-class Outgoing {
+class OutgoingBytes {
 public:
-    explicit Outgoing(const Syscall& call) : number_(call.get<int>(0)), flags_(message_flags(call)) {
+    explicit OutgoingBytes(const Syscall& call) : number_(call.get<int>(0)), flags_(message_flags(call)) {
         if (call.number == SYS_sendmsg) {
             message_ = *call.get<const msghdr*>(1);
         } else if (call.number == SYS_writev) {
@@ -213,7 +213,7 @@ long write_outside(const Syscall& call) {
     if (thread.slot == nullptr) {
         return call.run();
     }
-    const auto previous = thread.slot->activity.exchange(protocol::Activity::writing_outside);
+    const auto previous = thread.slot->activity.exchange(protocol::ThreadActivity::writing_outside);
     const long result = call.run();
     thread.slot->activity.store(previous);
     return result;
@@ -263,7 +263,7 @@ long call_send(const Syscall& call) {
         return call_and_notify(call);
     }
     const Hook hook;
-    Outgoing outgoing(call);
+    OutgoingBytes outgoing(call);
     const long result = transfer(call, SO_SNDTIMEO, [&] {
         // The reader must hear of a part, or it would never make room for the rest.
         for (;;) {

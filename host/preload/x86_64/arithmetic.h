@@ -18,7 +18,7 @@ inline constexpr std::uint64_t arithmetic = carry | parity | adjust | zero | sig
 }  // namespace flag
 
 // Both are numbered as in the instructions.
-enum class Operation {
+enum class AluOperation {
     add,
     bit_or,
     add_with_carry,
@@ -30,7 +30,7 @@ enum class Operation {
 };
 enum class Shift { left = 4, right = 5, right_signed = 7 };
 
-struct Result {
+struct AluResult {
     std::uint64_t value = 0;
     std::uint64_t flags = 0;
 };
@@ -43,46 +43,46 @@ constexpr std::int64_t sign_extend(std::uint64_t value, unsigned size) {
     return static_cast<std::int64_t>(value << (64 - 8 * size)) >> (64 - 8 * size);
 }
 
-constexpr Result result_of(std::uint64_t value, unsigned size, bool carries, bool overflows) {
+constexpr AluResult result_of(std::uint64_t value, unsigned size, bool carries, bool overflows) {
     value = truncate(value, size);
     return {value, (carries ? flag::carry : 0) | (overflows ? flag::overflow : 0) |
                        (value == 0 ? flag::zero : 0) | (sign_extend(value, size) < 0 ? flag::sign : 0) |
                        (__builtin_parity(value & 0xff) == 0 ? flag::parity : 0)};
 }
 
-constexpr Result add(std::uint64_t left, std::uint64_t right, bool carry, unsigned size) {
+constexpr AluResult add(std::uint64_t left, std::uint64_t right, bool carry, unsigned size) {
     const std::uint64_t sum = left + right + (carry ? 1 : 0);
     const std::uint64_t carries = (left & right) | ((left | right) & ~sum);
     return result_of(sum, size, sign_extend(carries, size) < 0,
                      sign_extend((left ^ sum) & (right ^ sum), size) < 0);
 }
 
-constexpr Result subtract(std::uint64_t left, std::uint64_t right, bool borrow, unsigned size) {
-    Result result = add(left, ~right, !borrow, size);
+constexpr AluResult subtract(std::uint64_t left, std::uint64_t right, bool borrow, unsigned size) {
+    AluResult result = add(left, ~right, !borrow, size);
     result.flags ^= flag::carry;
     return result;
 }
 
-constexpr Result calculate(Operation operation, std::uint64_t left, std::uint64_t right, unsigned size,
-                           std::uint64_t flags) {
+constexpr AluResult calculate(AluOperation operation, std::uint64_t left, std::uint64_t right, unsigned size,
+                              std::uint64_t flags) {
     const bool carry = (flags & flag::carry) != 0;
     switch (operation) {
-        case Operation::add:
-        case Operation::add_with_carry:
-            return add(left, right, carry && operation != Operation::add, size);
-        case Operation::bit_or:
+        case AluOperation::add:
+        case AluOperation::add_with_carry:
+            return add(left, right, carry && operation != AluOperation::add, size);
+        case AluOperation::bit_or:
             return result_of(left | right, size, false, false);
-        case Operation::bit_and:
+        case AluOperation::bit_and:
             return result_of(left & right, size, false, false);
-        case Operation::bit_xor:
+        case AluOperation::bit_xor:
             return result_of(left ^ right, size, false, false);
         default:
-            return subtract(left, right, carry && operation == Operation::subtract_with_borrow, size);
+            return subtract(left, right, carry && operation == AluOperation::subtract_with_borrow, size);
     }
 }
 
 // `count` is above 0 and below the width.
-constexpr Result shift(Shift kind, std::uint64_t value, unsigned count, unsigned size) {
+constexpr AluResult shift(Shift kind, std::uint64_t value, unsigned count, unsigned size) {
     if (kind == Shift::left) {
         const bool carries = sign_extend(value << (count - 1), size) < 0;
         return result_of(value << count, size, carries, carries != (sign_extend(value << count, size) < 0));

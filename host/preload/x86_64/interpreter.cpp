@@ -99,7 +99,7 @@ private:
             case 0x80:
             case 0x81:
             case 0x83:
-                return operate(static_cast<Operation>(code_.variant()), operand,
+                return operate(static_cast<AluOperation>(code_.variant()), operand,
                                code_.opcode == 0x83 ? code_.read_constant(1) : read_constant());
             case 0x84:
             case 0x85:
@@ -140,7 +140,7 @@ private:
     }
 
     bool run_arithmetic() {
-        const auto operation = static_cast<Operation>(code_.opcode >> 3);
+        const auto operation = static_cast<AluOperation>(code_.opcode >> 3);
         if ((code_.opcode & 4) != 0) {
             return operate(operation, accumulator, read_constant());
         }
@@ -152,18 +152,19 @@ private:
         return read(operand, size(), value) && operate(operation, code_.other_register(), value);
     }
 
-    bool operate(Operation operation, const Operand& left, std::uint64_t right) {
+    bool operate(AluOperation operation, const Operand& left, std::uint64_t right) {
         std::uint64_t value = 0;
         if (!read(left, size(), value)) {
             return false;
         }
-        const Result result = calculate(operation, value, right, size(), flags());
-        return operation == Operation::compare ? set_flags(result) : conclude(left, result);
+        const AluResult result = calculate(operation, value, right, size(), flags());
+        return operation == AluOperation::compare ? set_flags(result) : conclude(left, result);
     }
 
     bool test(const Operand& left, std::uint64_t right) {
         std::uint64_t value = 0;
-        return read(left, size(), value) && set_flags(calculate(Operation::bit_and, value, right, size(), 0));
+        return read(left, size(), value) &&
+               set_flags(calculate(AluOperation::bit_and, value, right, size(), 0));
     }
 
     // inc and dec, which keep the carry.
@@ -172,7 +173,8 @@ private:
         if (!read(operand, size(), value)) {
             return false;
         }
-        const Result result = calculate(step > 0 ? Operation::add : Operation::subtract, value, 1, size(), 0);
+        const AluResult result =
+            calculate(step > 0 ? AluOperation::add : AluOperation::subtract, value, 1, size(), 0);
         return conclude(operand, {result.value, (result.flags & ~flag::carry) | (flags() & flag::carry)});
     }
 
@@ -229,11 +231,11 @@ private:
 
     bool return_to_caller() { return !has_shadow_stack() && take_from_stack(target_.emplace()); }
 
-    bool conclude(const Operand& operand, const Result& result) {
+    bool conclude(const Operand& operand, const AluResult& result) {
         return write(operand, size(), result.value) && set_flags(result);
     }
 
-    bool set_flags(const Result& result) {
+    bool set_flags(const AluResult& result) {
         registers_[REG_EFL] = static_cast<greg_t>((flags() & ~flag::arithmetic) | result.flags);
         return true;
     }

@@ -31,7 +31,7 @@ constexpr long longest_rest_ns = 20'000'000;
 
 enum class Phase { idle, first_lap, proving, woken };
 
-struct Probe {
+struct SpinProbe {
     Phase phase = Phase::idle;
     std::array<std::uint64_t, longest_lap> lap{};  // the registers at each step
     std::size_t lap_length = 0;
@@ -59,7 +59,7 @@ struct Probe {
     std::int64_t rest_ends_ns = 0;
 };
 
-thread_local Probe probe;
+thread_local SpinProbe probe;
 
 std::uint64_t mix(std::uint64_t hash, const void* bytes, std::size_t words) {
     for (std::size_t i = 0; i < words; ++i) {

@@ -8,6 +8,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "hcasim/ib/gid.h"
 #include "hcasim/ib/opcode.h"
 
 namespace hcasim::ib {
@@ -26,8 +27,6 @@ inline constexpr std::uint32_t multicast_qpn = 0xffffff;
 constexpr bool is_multicast(std::uint16_t lid) {
     return lid >= 0xc000 && lid != 0xffff;
 }
-
-using Gid = std::array<std::uint8_t, 16>;
 
 // The opcode says which of the extended headers' fields travel.
 struct Headers {

@@ -30,10 +30,10 @@ constexpr std::uint32_t log_ring_slots = 6;
 constexpr std::uint32_t log_send_stride = 7;
 
 // A sealed file, under the pid of no process, so that no spoilt address can lead to the fuzzer's own memory.
-std::shared_ptr<runtime::AddressSpace> walled_address_space() {
-    runtime::UniqueFd file(memfd_create("program", MFD_CLOEXEC | MFD_ALLOW_SEALING));
+std::shared_ptr<host::AddressSpace> walled_address_space() {
+    host::UniqueFd file(memfd_create("program", MFD_CLOEXEC | MFD_ALLOW_SEALING));
     FUZZ_CHECK(ftruncate(file.get(), program_bytes) == 0 && fcntl(file.get(), F_ADD_SEALS, F_SEAL_GROW) == 0);
-    return std::make_shared<runtime::AddressSpace>(INT32_MAX, std::move(file));
+    return std::make_shared<host::AddressSpace>(INT32_MAX, std::move(file));
 }
 
 template <typename... Parts>
@@ -54,9 +54,9 @@ struct FuzzedNode final : ProbeSink, IncidentSink {
     std::uint64_t completions = 0;
     std::uint64_t incidents = 0;
     config::Parameters parameters = config::defaults();
-    runtime::BusMemory memory{[this] { return cluster.now(); }, nullptr};
+    host::BusMemory memory{[this] { return cluster.now(); }, nullptr};
     model::Cluster cluster{parameters, {&memory}, this, this};
-    runtime::Kernel kernel{parameters, cluster, 0, memory, this};
+    host::Kernel kernel{parameters, cluster, 0, memory, this};
 };
 
 class DeviceLife {
@@ -225,8 +225,8 @@ private:
     FuzzedNode& node_;
     Dice& dice_;
     Outcomes& outcomes_;
-    runtime::Caller caller_{walled_address_space(), 0, [](int) { return nullptr; }};
-    std::shared_ptr<runtime::File> file_ = node_.kernel.open("uverbs0");
+    host::Caller caller_{walled_address_space(), 0, [](int) { return nullptr; }};
+    std::shared_ptr<host::File> file_ = node_.kernel.open("uverbs0");
     std::vector<std::pair<std::uint32_t, Bytes>> sent_;
     double spoiling_ = 0;
     std::uint8_t type_ = IBV_QPT_RC;

@@ -9,7 +9,7 @@
 
 #include "test/host/kernel/rig.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using namespace std::chrono_literals;
@@ -189,4 +189,4 @@ TEST_F(DeviceFileTest, SurvivesDamagedCommandsAndEventsAndLeaksNothing) {
 }
 
 }  // namespace
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -7,7 +7,7 @@
 #include <random>
 #include <string_view>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using model::QpState;
@@ -61,4 +61,4 @@ TEST(QpTransitions, RefuseAnyMissingOrSurplusAttribute) {
 }
 
 }  // namespace
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -29,9 +29,9 @@ struct Rig final : ProbeSink {
 
     config::Parameters parameters;
     std::vector<Probe> cpu_probes;
-    runtime::BusMemory memory{[this] { return cluster.now(); }, nullptr};
+    host::BusMemory memory{[this] { return cluster.now(); }, nullptr};
     model::Cluster cluster{parameters, {&memory}, this};
-    runtime::Kernel kernel{parameters, cluster, 0, memory, this};
+    host::Kernel kernel{parameters, cluster, 0, memory, this};
 };
 
 }  // namespace hcasim::test

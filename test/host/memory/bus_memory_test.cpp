@@ -10,7 +10,7 @@
 #include "host/memory/future_stores.h"
 #include "test/host/memory/own_memory.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using namespace std::chrono_literals;
@@ -177,4 +177,4 @@ TEST(AddressSpace, FallsBackOnTheMemoryFile) {
 }
 
 }  // namespace
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

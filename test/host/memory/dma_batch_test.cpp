@@ -6,7 +6,7 @@
 
 #include "test/host/memory/own_memory.h"
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 class DmaBatches : public testing::Test {
@@ -59,4 +59,4 @@ TEST_F(DmaBatches, OnlySharedMemoryIsSettledForAnotherNodesTurn) {
 }
 
 }  // namespace
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -12,12 +12,12 @@
 namespace hcasim::test {
 
 // The test plays the program, so DMA goes to its own memory.
-inline std::shared_ptr<runtime::AddressSpace> own_address_space() {
-    return std::make_shared<runtime::AddressSpace>(
-        getpid(), runtime::UniqueFd(open("/proc/self/mem", O_RDWR | O_CLOEXEC)));
+inline std::shared_ptr<host::AddressSpace> own_address_space() {
+    return std::make_shared<host::AddressSpace>(getpid(),
+                                                host::UniqueFd(open("/proc/self/mem", O_RDWR | O_CLOEXEC)));
 }
 
-inline runtime::UserAddress user_address(const void* pointer) {
+inline host::UserAddress user_address(const void* pointer) {
     return reinterpret_cast<std::uintptr_t>(pointer);
 }
 
@@ -29,7 +29,7 @@ public:
     ~Pages() { munmap(data_, size_); }
 
     std::uint8_t* data() const { return data_; }
-    runtime::UserAddress address() const { return user_address(data_); }
+    host::UserAddress address() const { return user_address(data_); }
     // Puts a fresh mapping at the same address.
     void replace(std::size_t offset, std::size_t size) const { map(data_ + offset, size, MAP_FIXED); }
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace hcasim::runtime {
+namespace hcasim::host {
 namespace {
 
 using namespace std::chrono_literals;
@@ -44,4 +44,4 @@ TEST(WaitingPolicy, SleepsAfterASlowYieldAndLongerAfterARelapse) {
 }
 
 }  // namespace
-}  // namespace hcasim::runtime
+}  // namespace hcasim::host

@@ -4,7 +4,7 @@
 
 #include <random>
 
-namespace hcasim::runtime::cm {
+namespace hcasim::host::cm {
 namespace {
 
 TEST(CmMessage, PutsARequestsFieldsWhereTheSpecificationHasThem) {
@@ -56,4 +56,4 @@ TEST(CmMessage, IgnoresOtherDatagrams) {
 }
 
 }  // namespace
-}  // namespace hcasim::runtime::cm
+}  // namespace hcasim::host::cm

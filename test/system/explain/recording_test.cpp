@@ -149,8 +149,8 @@ TEST_F(Recording, ThatRunsOutOfRoomLeavesEveryFileReadable) {
 }
 
 TEST(Progress, SpeaksEverMoreRarelyAndOnlyOfTraffic) {
-    const runtime::Progress::Clock::time_point start;
-    runtime::Progress progress(start);
+    const host::Progress::Clock::time_point start;
+    host::Progress progress(start);
     std::vector<std::string> lines;
     for (int second = 0; second < 300; ++second) {
         const auto now = start + std::chrono::seconds(second);

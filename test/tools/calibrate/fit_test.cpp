@@ -7,7 +7,7 @@
 
 #include "hcasim/error.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 using testing::HasSubstr;
@@ -99,4 +99,4 @@ TEST(ChoosingPoints, TakesTheTellingSizesOfEverySweep) {
 }
 
 }  // namespace
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -10,7 +10,7 @@
 #include "test/support/temporary_directory.h"
 #include "tools/calibrate/saved_text.h"
 
-namespace hcasim::accuracy {
+namespace hcasim::calibrate {
 namespace {
 
 using testing::ElementsAre;
@@ -199,4 +199,4 @@ TEST(Readers, DamagedTextGivesSensiblePointsOrARefusal) {
 }
 
 }  // namespace
-}  // namespace hcasim::accuracy
+}  // namespace hcasim::calibrate

@@ -15,19 +15,19 @@ namespace {
 constexpr int status_of_the_program = 42;
 
 struct Asked {
-    std::optional<runtime::RunPlan> plan;
+    std::optional<host::RunPlan> plan;
     int node = -1;
-    runtime::Command node_command;
+    host::Command node_command;
 } asked;
 
 }  // namespace
 
-int runtime::run(const RunPlan& plan) {
+int host::run(const RunPlan& plan) {
     asked.plan = plan;
     return status_of_the_program;
 }
 
-int runtime::exec_on_node(int node, const Command& command, const std::string& /*fabric_name*/) {
+int host::exec_on_node(int node, const Command& command, const std::string& /*fabric_name*/) {
     asked.node = node;
     asked.node_command = command;
     return status_of_the_program;
@@ -53,14 +53,14 @@ test::Outcome type(Words words) {
     return outcome;
 }
 
-runtime::RunPlan plan_of(const Words& words) {
+host::RunPlan plan_of(const Words& words) {
     const test::Outcome outcome = type(words);
     EXPECT_EQ(outcome.status, status_of_the_program) << outcome;
     return asked.plan.value();
 }
 
 TEST(CommandLine, RunHasPlainDefaults) {
-    const runtime::RunPlan plan = plan_of({"run", "--", "ibv_devinfo", "-v"});
+    const host::RunPlan plan = plan_of({"run", "--", "ibv_devinfo", "-v"});
     EXPECT_THAT(plan.command, ElementsAre("ibv_devinfo", "-v"));
     EXPECT_EQ(plan.nodes, 2);
     EXPECT_FALSE(plan.stock_driver || plan.real_clock || plan.expect_traffic);
@@ -70,7 +70,7 @@ TEST(CommandLine, RunHasPlainDefaults) {
 TEST(CommandLine, EveryOptionReachesThePlan) {
     const test::TemporaryDirectory directory;
     const std::string profile = directory.write("p.toml", "[host]\ncores = 3\nadapters = 2\n");
-    const runtime::RunPlan plan = plan_of(
+    const host::RunPlan plan = plan_of(
         {"run", "--set", "host.cores=5", "--profile", profile, "--set=hca.blueflame=false", "--nodes=7",
          "--clock", "real", "--driver", "stock", "--for", "2ms", "--expect-traffic", "--", "true"});
     EXPECT_EQ(plan.parameters.host.cores, 5);
@@ -91,13 +91,13 @@ TEST(CommandLine, TheCommandKeepsItsOwnOptions) {
 }
 
 TEST(CommandLine, PairAppendsTheAddress) {
-    const runtime::RunPlan plan = plan_of({"pair", "--", "ib_send_lat", "-s", "2"});
+    const host::RunPlan plan = plan_of({"pair", "--", "ib_send_lat", "-s", "2"});
     EXPECT_THAT(plan.command, ElementsAre("ib_send_lat", "-s", "2"));
     EXPECT_THAT(plan.client("127.9.9.1", 7), ElementsAre("ib_send_lat", "-s", "2", "127.9.9.1"));
 }
 
 TEST(CommandLine, PairFillsInServerAndPort) {
-    runtime::RunPlan plan =
+    host::RunPlan plan =
         plan_of({"pair", "--server", "server", "--client", "c {server}:{port} {port} ${HOME}"});
     EXPECT_THAT(plan.command, ElementsAre("/bin/sh", "-c", "server"));
     EXPECT_THAT(plan.client("127.9.9.1", 7), ElementsAre("/bin/sh", "-c", "c 127.9.9.1:7 7 ${HOME}"));

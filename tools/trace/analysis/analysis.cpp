@@ -20,20 +20,20 @@ void add_totals(StageTotals& totals, const StageTotals& more) {
 }
 
 // A long message keeps its first and last stays, which is all that a picture can show.
-std::shared_ptr<const Request> as_example(Request&& request) {
-    std::vector<Stay>& stays = request.stays;
+std::shared_ptr<const TracedRequest> as_example(TracedRequest&& request) {
+    std::vector<KeptStay>& stays = request.stays;
     if (stays.size() > stays_of_example) {
         stays.erase(stays.begin() + stays_of_example / 2, stays.end() - stays_of_example / 2);
         stays.shrink_to_fit();
     }
-    return std::make_shared<const Request>(std::move(request));
+    return std::make_shared<const TracedRequest>(std::move(request));
 }
 
 }  // namespace
 
 Analysis::Analysis(const RunDescription& run, const Question& question)
     : question_(question),
-      assembler_([this](Request&& request) { take(std::move(request)); }),
+      assembler_([this](TracedRequest&& request) { take(std::move(request)); }),
       active_(remembered_flights) {
     findings_.run = run;
 }
@@ -72,7 +72,7 @@ void Analysis::count(const Probe& probe) {
     }
 }
 
-void Analysis::take(Request&& request) {
+void Analysis::take(TracedRequest&& request) {
     const bool has_path = find_critical_path(request, question_.until);
     note_flight(request);
     if (!has_path) {
@@ -88,7 +88,7 @@ void Analysis::take(Request&& request) {
     keep_example(std::move(request));
 }
 
-void Analysis::note_flight(const Request& request) {
+void Analysis::note_flight(const TracedRequest& request) {
     if (request.retired <= request.posted) {
         return;
     }
@@ -104,7 +104,7 @@ void Analysis::note_flight(const Request& request) {
 }
 
 // Reservoir sampling, with a fixed seed so that the same run gives the same example.
-void Analysis::keep_example(Request&& request) {
+void Analysis::keep_example(TracedRequest&& request) {
     const auto seen = static_cast<std::uint64_t>(findings_.latency.count());
     const std::size_t slot = seen <= sample_size ? seen - 1 : random_() % seen;
     const bool is_slowest = !findings_.slowest || request.latency > findings_.slowest->latency;
@@ -113,7 +113,7 @@ void Analysis::keep_example(Request&& request) {
     if (slot >= sample_size && !is_slowest && !is_chosen) {
         return;
     }
-    const std::shared_ptr<const Request> example = as_example(std::move(request));
+    const std::shared_ptr<const TracedRequest> example = as_example(std::move(request));
     if (slot < sample_size) {
         sample_.resize(std::max(sample_.size(), slot + 1));
         sample_[slot] = example;

@@ -31,9 +31,9 @@ private:
 
     void count(const Probe& probe);
     bool is_during_traffic(const Probe& probe);
-    void take(Request&& request);
-    void note_flight(const Request& request);
-    void keep_example(Request&& request);
+    void take(TracedRequest&& request);
+    void note_flight(const TracedRequest& request);
+    void keep_example(TracedRequest&& request);
     void join_counters();
 
     Question question_;
@@ -45,7 +45,7 @@ private:
     Coverage active_;
     double flight_ns_ = 0;
     std::set<int> senders_;
-    std::vector<std::shared_ptr<const Request>> sample_;
+    std::vector<std::shared_ptr<const TracedRequest>> sample_;
     std::mt19937_64 random_;
 };
 

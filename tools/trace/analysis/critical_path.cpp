@@ -10,18 +10,18 @@ namespace {
 
 // The stays at which a request's path can begin or end.
 struct Landmarks {
-    const Stay* post = nullptr;
-    const Stay* wqe = nullptr;
-    const Stay* packet = nullptr;
-    const Stay* written = nullptr;
-    const Stay* last_packet = nullptr;  // of the message, when it left
-    const Stay* send_cqe = nullptr;
-    const Stay* send_poll = nullptr;
-    const Stay* receive_cqe = nullptr;
-    const Stay* receive_poll = nullptr;
+    const KeptStay* post = nullptr;
+    const KeptStay* wqe = nullptr;
+    const KeptStay* packet = nullptr;
+    const KeptStay* written = nullptr;
+    const KeptStay* last_packet = nullptr;  // of the message, when it left
+    const KeptStay* send_cqe = nullptr;
+    const KeptStay* send_poll = nullptr;
+    const KeptStay* receive_cqe = nullptr;
+    const KeptStay* receive_poll = nullptr;
 
-    explicit Landmarks(const Request& request) {
-        for (const Stay& stay : request.stays) {
+    explicit Landmarks(const TracedRequest& request) {
+        for (const KeptStay& stay : request.stays) {
             if (stay.evidence == Evidence::Kind::send_wqe) {
                 wqe = &stay;
             } else if (stay.evidence == Evidence::Kind::packet) {
@@ -38,7 +38,7 @@ struct Landmarks {
         }
     }
 
-    void note_packet(const Stay& stay) {
+    void note_packet(const KeptStay& stay) {
         packet = packet != nullptr ? packet : &stay;
         const auto headers = decode_head(stay.data, stay.bytes);
         if (headers && !ib::is_response(headers->operation) && ib::ends_message(headers->operation) &&
@@ -48,12 +48,12 @@ struct Landmarks {
     }
 };
 
-bool is_error(const Stay* cqe) {
+bool is_error(const KeptStay* cqe) {
     return cqe != nullptr && read_at<mlx4::Cqe>(cqe->data).is_error();
 }
 
-std::pair<const Stay*, std::string_view> find_end(const Request& request, const Landmarks& marks,
-                                                  Until until) {
+std::pair<const KeptStay*, std::string_view> find_end(const TracedRequest& request, const Landmarks& marks,
+                                                      Until until) {
     if (until == Until::delivery && !request.failed) {
         if (marks.receive_cqe != nullptr) {
             return marks.receive_poll != nullptr
@@ -79,8 +79,8 @@ std::pair<const Stay*, std::string_view> find_end(const Request& request, const 
 
 class PathFinder {
 public:
-    PathFinder(const Request& request, const Stay& post) : post_(post) {
-        for (const Stay& stay : request.stays) {
+    PathFinder(const TracedRequest& request, const KeptStay& post) : post_(post) {
+        for (const KeptStay& stay : request.stays) {
             if (stay.ended > stay.queued && stay.ended > post.queued) {
                 by_end_.push_back(&stay);
             }
@@ -89,20 +89,20 @@ public:
                 setbacks_.push_back(&stay);
             }
         }
-        std::sort(by_end_.begin(), by_end_.end(), [](const Stay* one, const Stay* other) {
+        std::sort(by_end_.begin(), by_end_.end(), [](const KeptStay* one, const KeptStay* other) {
             return std::tie(one->ended, one) < std::tie(other->ended, other);
         });
     }
 
     // Each turn accounts for the time back to `reached`, so the steps leave no gap and never overlap.
-    std::vector<Step> walk_back_from(const Stay& end) {
+    std::vector<Step> walk_back_from(const KeptStay& end) {
         Time reached = end.ended;
-        for (const Stay* stay = &end; stay != nullptr;) {
+        for (const KeptStay* stay = &end; stay != nullptr;) {
             // A fetch may be under way before the WQE that it will find has been written.
             const bool awaits_post = stay->resource.block != Block::cpu && reached > post_.ended;
             const Time floor = awaits_post ? post_.ended : post_.queued;
             const Time started = std::clamp(stay->started, floor, reached);
-            const Stay* before = predecessor(*stay, std::min(started, reached - Time{1}));
+            const KeptStay* before = predecessor(*stay, std::min(started, reached - Time{1}));
             const Time ready = before != nullptr ? before->ended : post_.queued;
             path_.push_back({stay->stage, stay->resource, 0, Time{}, reached - started});
             account_for_wait(*stay, before, ready, started);
@@ -114,33 +114,33 @@ public:
 
 private:
     // Stages chain: one is queued when another ends. Failing that, it is the last that ended in time.
-    const Stay* predecessor(const Stay& stay, Time latest) const {
+    const KeptStay* predecessor(const KeptStay& stay, Time latest) const {
         const auto ending_by = [&](Time time) {
             return std::make_reverse_iterator(std::partition_point(
-                by_end_.begin(), by_end_.end(), [&](const Stay* each) { return each->ended <= time; }));
+                by_end_.begin(), by_end_.end(), [&](const KeptStay* each) { return each->ended <= time; }));
         };
-        const auto merit = [&](const Stay* each) {
+        const auto merit = [&](const KeptStay* each) {
             return std::tuple{each->ended > each->started, each != &post_, each < &stay};
         };
         const auto best_ending_at = [&](Time time) {
-            const Stay* best = nullptr;
+            const KeptStay* best = nullptr;
             for (auto each = ending_by(time); each != by_end_.rend() && (*each)->ended == time; ++each) {
                 best = best == nullptr || merit(*each) > merit(best) ? *each : best;
             }
             return best;
         };
-        if (const Stay* exact = stay.queued <= latest ? best_ending_at(stay.queued) : nullptr) {
+        if (const KeptStay* exact = stay.queued <= latest ? best_ending_at(stay.queued) : nullptr) {
             return exact;
         }
         const auto last = std::find_if(ending_by(latest), by_end_.rend(),
-                                       [&](const Stay* each) { return may_precede(*each, stay); });
+                                       [&](const KeptStay* each) { return may_precede(*each, stay); });
         if (last == by_end_.rend()) {
             return nullptr;
         }
         return *last == &post_ ? best_ending_at(post_.ended) : *last;
     }
 
-    static bool may_precede(const Stay& earlier, const Stay& later) {
+    static bool may_precede(const KeptStay& earlier, const KeptStay& later) {
         if (later.stage == "poll" || later.stage == "interrupt") {
             return earlier.of_receive == later.of_receive &&
                    (earlier.stage == "cqe_write" || earlier.stage == "interrupt");
@@ -152,8 +152,8 @@ private:
     }
 
     // Names the time from `ready` until `stay` started.
-    void account_for_wait(const Stay& stay, const Stay* before, Time ready, Time started) {
-        const Stay* setback =
+    void account_for_wait(const KeptStay& stay, const KeptStay* before, Time ready, Time started) {
+        const KeptStay* setback =
             stay.resource.block == Block::processing_unit ? last_setback(ready, started) : nullptr;
         if (setback != nullptr) {
             const bool is_timer = !boost::starts_with(setback->stage, "drop_");
@@ -170,16 +170,16 @@ private:
         }
     }
 
-    const Stay* last_setback(Time from, Time to) const {
-        const Stay* last = nullptr;
-        for (const Stay* setback : setbacks_) {
+    const KeptStay* last_setback(Time from, Time to) const {
+        const KeptStay* last = nullptr;
+        for (const KeptStay* setback : setbacks_) {
             last = setback->ended > from && setback->ended <= to ? setback : last;
         }
         return last;
     }
 
     // Time in which no block held the request.
-    static std::string_view name_of_gap(const Stay* before, const Stay& stay) {
+    static std::string_view name_of_gap(const KeptStay* before, const KeptStay& stay) {
         const Block block = stay.resource.block;
         if (stay.stage == "poll") {
             return before != nullptr && before->stage == "interrupt" ? "wake_up" : "await_poll";
@@ -212,15 +212,15 @@ private:
         return steps;
     }
 
-    const Stay& post_;
-    std::vector<const Stay*> by_end_;
-    std::vector<const Stay*> setbacks_;
+    const KeptStay& post_;
+    std::vector<const KeptStay*> by_end_;
+    std::vector<const KeptStay*> setbacks_;
     std::vector<Step> path_;  // from the end backwards
 };
 
 }  // namespace
 
-bool find_critical_path(Request& request, Until until) {
+bool find_critical_path(TracedRequest& request, Until until) {
     const Landmarks marks(request);
     if (marks.post == nullptr || marks.wqe == nullptr) {
         return false;
@@ -233,7 +233,7 @@ bool find_critical_path(Request& request, Until until) {
     request.node = marks.post->resource.node;
     request.posted = marks.post->queued;
     request.retired = request.posted;
-    for (const Stay& stay : request.stays) {
+    for (const KeptStay& stay : request.stays) {
         if (!stay.of_receive || stay.resource.block != Block::cpu) {
             request.retired = std::max(request.retired, stay.ended);
         }

@@ -7,6 +7,6 @@
 namespace hcasim::trace {
 
 // Fills in the rest of `request` from its stays. False if they lack its post or its end.
-bool find_critical_path(Request& request, Until until);
+bool find_critical_path(TracedRequest& request, Until until);
 
 }  // namespace hcasim::trace

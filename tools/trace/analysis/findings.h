@@ -49,11 +49,11 @@ struct Findings {
     Distribution latency;
     std::map<std::string_view, Distribution> latency_by_opcode;
     std::map<std::string_view, Time> path_waiting;  // on their critical paths, by stage
-    std::shared_ptr<const Request> typical;
-    std::shared_ptr<const Request> slowest;
-    std::shared_ptr<const Request> chosen;
+    std::shared_ptr<const TracedRequest> typical;
+    std::shared_ptr<const TracedRequest> slowest;
+    std::shared_ptr<const TracedRequest> chosen;
     // The one of these that the user asked for, and what to call it, such as "A typical request".
-    std::shared_ptr<const Request> shown;
+    std::shared_ptr<const TracedRequest> shown;
     std::string_view role;
 
     // These count the requests that were delivered or completed, and did not fail.

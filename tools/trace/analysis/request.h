@@ -18,7 +18,7 @@ constexpr void add_time(Time& total, Time more) {
 }
 
 // A probe that was kept.
-struct Stay {
+struct KeptStay {
     std::string_view stage;
     Resource resource;
     bool of_receive = false;  // it served the receive that the request consumed
@@ -43,10 +43,10 @@ struct Step {
     Time total() const { return waiting + service; }
 };
 
-struct Request {
+struct TracedRequest {
     RequestId id = RequestId::none;
     RequestId receive = RequestId::none;
-    std::vector<Stay> stays;  // in the order of recording
+    std::vector<KeptStay> stays;  // in the order of recording
 
     // Filled in by find_critical_path().
     WqeSummary wqe;

@@ -12,12 +12,12 @@ constexpr std::size_t most_started_stays = 200'000;
 constexpr std::size_t most_stays_of_request = 120'000;
 constexpr std::size_t longest_evidence = 1024;
 
-Stay keep(const Probe& probe, bool of_receive) {
+KeptStay keep(const Probe& probe, bool of_receive) {
     const Evidence& evidence = probe.evidence;
     const Time started = std::min(probe.started, probe.ended);
-    Stay stay{probe.stage,   probe.resource, of_receive,
-              evidence.kind, probe.bytes,    std::min(probe.queued, started),
-              started,       probe.ended,    {}};
+    KeptStay stay{probe.stage,   probe.resource, of_receive,
+                  evidence.kind, probe.bytes,    std::min(probe.queued, started),
+                  started,       probe.ended,    {}};
     if (evidence.size > 0) {
         const std::size_t most =
             evidence.kind == Evidence::Kind::packet ? packet_head_size : longest_evidence;
@@ -34,7 +34,7 @@ void RequestAssembler::add(const Probe& probe) {
         return;
     }
     Open& open = *touch(send, probe);
-    Request& request = open.request;
+    TracedRequest& request = open.request;
     if (send != probe.request && request.receive != probe.request) {
         // A multicast consumes many receives; the last one counts.
         send_of_receive_.erase(request.receive);
@@ -86,7 +86,7 @@ RequestAssembler::List::iterator RequestAssembler::touch(RequestId send, const P
         known = open_.end();
     }
     if (known == open_.end()) {
-        Request& request = queued_.emplace_back().request;
+        TracedRequest& request = queued_.emplace_back().request;
         request.id = send;
         known = open_.emplace(send, std::prev(queued_.end())).first;
     }
@@ -104,7 +104,7 @@ RequestAssembler::List::iterator RequestAssembler::touch(RequestId send, const P
 }
 
 void RequestAssembler::hand_on_oldest(List& list) {
-    Request request = std::move(list.front().request);
+    TracedRequest request = std::move(list.front().request);
     started_stays_ -= list.front().started ? request.stays.size() : 0;
     list.pop_front();
     open_.erase(request.id);

@@ -12,14 +12,14 @@ namespace hcasim::trace {
 
 class RequestAssembler {
 public:
-    explicit RequestAssembler(std::function<void(Request&&)> take) : take_(std::move(take)) {}
+    explicit RequestAssembler(std::function<void(TracedRequest&&)> take) : take_(std::move(take)) {}
 
     void add(const Probe& probe);
     void hand_on_all();
 
 private:
     struct Open {
-        Request request;
+        TracedRequest request;
         bool started = false;
     };
     using List = std::list<Open>;
@@ -28,7 +28,7 @@ private:
     List::iterator touch(RequestId send, const Probe& probe);
     void hand_on_oldest(List& list);
 
-    std::function<void(Request&&)> take_;
+    std::function<void(TracedRequest&&)> take_;
     // Each with the longest silent first. A request in a send queue may be silent while any amount of work
     // passes, so it does not compete for room with those that the adapter has started.
     List queued_;

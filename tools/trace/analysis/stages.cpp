@@ -99,7 +99,7 @@ std::string place_of(const Step& step) {
     return node + std::string(title_of(layer));
 }
 
-std::map<Layer, Time> time_by_layer(const Request& request) {
+std::map<Layer, Time> time_by_layer(const TracedRequest& request) {
     std::map<Layer, Time> totals;
     for (const Step& step : request.steps) {
         totals[layer_of(step.stage, step.resource)] += step.total();

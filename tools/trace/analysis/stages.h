@@ -18,7 +18,7 @@ std::string_view key_of(Layer layer);
 std::string_view title_of(Layer layer);
 // Such as "node 1 PCIe", or "wire".
 std::string place_of(const Step& step);
-std::map<Layer, Time> time_by_layer(const Request& request);
+std::map<Layer, Time> time_by_layer(const TracedRequest& request);
 
 // Empty for a stage that this version does not know.
 std::string_view meaning_of(std::string_view stage);

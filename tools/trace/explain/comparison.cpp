@@ -13,7 +13,7 @@ namespace {
 constexpr double explained_share = 0.8;
 constexpr std::size_t most_named_stages = 4;
 
-std::string latency_verdict(const Request& a, const Request& b) {
+std::string latency_verdict(const TracedRequest& a, const TracedRequest& b) {
     const Time change = b.latency - a.latency;
     std::vector<std::pair<std::string_view, Time>> stages;
     for (const StepPair& pair : pair_steps(a, b)) {
@@ -63,7 +63,7 @@ std::string rate_verdict(const Findings& a, const Limit& limit_a, const Findings
 
 }  // namespace
 
-std::vector<StepPair> pair_steps(const Request& a, const Request& b) {
+std::vector<StepPair> pair_steps(const TracedRequest& a, const TracedRequest& b) {
     std::vector<StepPair> pairs;
     pairs.reserve(a.steps.size() + b.steps.size());
     for (const Step& step : a.steps) {

@@ -17,7 +17,7 @@ struct StepPair {
 };
 
 // Every step of either request, in the order of both.
-std::vector<StepPair> pair_steps(const Request& a, const Request& b);
+std::vector<StepPair> pair_steps(const TracedRequest& a, const TracedRequest& b);
 
 // One sentence that says what differs. Both must have a request to show.
 std::string verdict(const Findings& a, const Findings& b);

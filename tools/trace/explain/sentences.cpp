@@ -6,13 +6,13 @@
 
 namespace hcasim::trace {
 
-std::string describe_work(const Request& request) {
+std::string describe_work(const TracedRequest& request) {
     return fmt::format("{} of {}{}{}", upper_case(opcode_name(request.wqe.opcode)),
                        counted(request.wqe.bytes, "byte"), request.wqe.is_inline ? ", inline" : "",
                        request.failed ? ", which failed" : "");
 }
 
-std::string describe_post(const Request& request) {
+std::string describe_post(const TracedRequest& request) {
     return fmt::format("posted on node {} at {:.3f} us", request.node, to_ns(request.posted) / 1000);
 }
 

@@ -9,9 +9,9 @@
 namespace hcasim::trace {
 
 // Such as "SEND of 2 bytes, inline".
-std::string describe_work(const Request& request);
+std::string describe_work(const TracedRequest& request);
 // Such as "posted on node 1 at 441.250 ms".
-std::string describe_post(const Request& request);
+std::string describe_post(const TracedRequest& request);
 std::string describe_latencies(const Findings& findings);
 // Such as "9.06 M requests/s, 72.5 MB/s".
 std::string describe_rate(const Findings& findings);

@@ -203,7 +203,7 @@ private:
         writer_.EndObject();
     }
 
-    void write(const std::shared_ptr<const Request>& request) {
+    void write(const std::shared_ptr<const TracedRequest>& request) {
         if (!request) {
             writer_.Null();
             return;

@@ -44,7 +44,7 @@ std::string signed_ns(Time time) {
     return (time > Time{} ? "+" : "") + ns_or_blank(time);
 }
 
-std::string path_table(const Request& request) {
+std::string path_table(const TracedRequest& request) {
     std::vector<TextRow> rows = {{"where", "stage", "waiting ns", "service ns", "share"}};
     Step sum;
     for (const Step& step : request.steps) {
@@ -59,7 +59,7 @@ std::string path_table(const Request& request) {
     return text_table(rows, "<<>>><");
 }
 
-std::string layer_shares(const Request& request) {
+std::string layer_shares(const TracedRequest& request) {
     const std::map<Layer, Time> totals = time_by_layer(request);
     std::vector<std::string> shares;
     shares.reserve(totals.size());
@@ -101,7 +101,7 @@ std::string compared_run_section(const Findings& findings, std::string_view labe
 }  // namespace
 
 std::string explanation(const Findings& findings) {
-    const Request& request = *findings.shown;
+    const TracedRequest& request = *findings.shown;
     return fmt::format("{}\n{}{}, {}: {}, {}.\nFrom ibv_post_send until {}:\n\n{}\n{}",
                        run_section(findings, ""),
                        findings.limit ? stream_section(findings, *findings.limit) : "", findings.role,

@@ -19,7 +19,7 @@ std::string tenths_of_ns(Time time) {
     return time > Time{} ? fmt::format("{:.1f}", to_ns(time)) : "";
 }
 
-std::string layer_strip(const Request& request) {
+std::string layer_strip(const TracedRequest& request) {
     std::string html = "<div class=\"layers\">";
     for (const auto& [layer, total] : time_by_layer(request)) {
         html += fmt::format(R"(<div class="{}" style="flex:{:.3f}">{} <b>{}</b></div>)", key_of(layer),
@@ -30,7 +30,7 @@ std::string layer_strip(const Request& request) {
 
 }  // namespace
 
-std::string waterfall_figure(const Request& request) {
+std::string waterfall_figure(const TracedRequest& request) {
     const auto share = [&](Time time) { return to_ns(time) / to_ns(request.latency); };
     std::string rows;
     Step sum;

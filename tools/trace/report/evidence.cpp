@@ -36,13 +36,13 @@ std::string evidence_card(std::string_view layer, const std::string& title, cons
 }  // namespace
 
 // One card of each kind, as the packets in the middle of a message differ only in their PSN.
-std::string evidence_figure(const Request& request) {
+std::string evidence_figure(const TracedRequest& request) {
     std::string html = "<div class=\"cards\">\n";
     std::set<std::string> titles;
     const auto add = [&](std::string_view layer, const std::string& title, const Decoded& parts) {
         html += titles.insert(title).second ? evidence_card(layer, title, parts) : "";
     };
-    for (const Stay& stay : request.stays) {
+    for (const KeptStay& stay : request.stays) {
         if (stay.evidence == Evidence::Kind::send_wqe) {
             add("cpu", "Send WQE", decode_send_wqe(stay.data, request.datagram));
         } else if (stay.evidence == Evidence::Kind::receive_wqe) {

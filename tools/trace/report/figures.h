@@ -11,10 +11,10 @@ namespace hcasim::trace {
 // Any bytes as text, for an element or a quoted attribute.
 std::string html_text(std::string_view bytes);
 
-std::string waterfall_figure(const Request& request);
-std::string ladder_figure(const Request& request);
+std::string waterfall_figure(const TracedRequest& request);
+std::string ladder_figure(const TracedRequest& request);
 std::string histogram_figure(const Distribution& latency);
 std::string utilisation_figure(const Findings& findings);
-std::string evidence_figure(const Request& request);
+std::string evidence_figure(const TracedRequest& request);
 
 }  // namespace hcasim::trace

@@ -35,12 +35,12 @@ struct LadderPoint {
 
 class Ladder {
 public:
-    explicit Ladder(const Request& request) : request_(request), y_(request, ladder_height) {}
+    explicit Ladder(const TracedRequest& request) : request_(request), y_(request, ladder_height) {}
 
     std::string draw() {
         draw_columns();
         draw_times();
-        for (const Stay& stay : request_.stays) {
+        for (const KeptStay& stay : request_.stays) {
             if (stay.ended > stay.started) {
                 draw_stay(stay);
             }
@@ -51,12 +51,13 @@ public:
     }
 
 private:
-    double side_of(const Stay& stay) const { return stay.resource.node == request_.node ? -1 : 1; }
+    double side_of(const KeptStay& stay) const { return stay.resource.node == request_.node ? -1 : 1; }
 
     void draw_columns() {
-        const auto remote = std::find_if(request_.stays.begin(), request_.stays.end(), [&](const Stay& stay) {
-            return stay.resource.block == Block::transport && side_of(stay) > 0;
-        });
+        const auto remote =
+            std::find_if(request_.stays.begin(), request_.stays.end(), [&](const KeptStay& stay) {
+                return stay.resource.block == Block::transport && side_of(stay) > 0;
+            });
         heading("", ladder_middle - pcie_column.centre(), -42,
                 fmt::format("requester, node {}", request_.node));
         if (remote != request_.stays.end()) {
@@ -77,7 +78,7 @@ private:
     void draw_times() {
         draw_time(request_.posted + request_.latency, "mark");
         draw_time(request_.posted, "rule");
-        for (const Stay& stay : request_.stays) {
+        for (const KeptStay& stay : request_.stays) {
             if (stay.evidence == Evidence::Kind::packet) {
                 draw_time(stay.started, "rule");
             } else if (stay.stage == "cable" || layer_of(stay.stage, stay.resource) == Layer::pcie) {
@@ -105,7 +106,7 @@ private:
         }
     }
 
-    void draw_stay(const Stay& stay) {
+    void draw_stay(const KeptStay& stay) {
         shapes_ += fmt::format(R"(<g><title>{}: {}</title>)", html_text(stay.stage),
                                rounded(stay.ended - stay.started));
         const Layer layer = layer_of(stay.stage, stay.resource);
@@ -121,7 +122,7 @@ private:
         shapes_ += "</g>\n";
     }
 
-    void draw_cpu(const Stay& stay) {
+    void draw_cpu(const KeptStay& stay) {
         const double side = side_of(stay);
         shapes_ += rectangle("box cpu", side, cpu_column, y_(stay.started), y_(stay.ended));
         if (stay.stage == "post_send" || stay.stage == "poll" || stay.stage == "interrupt") {
@@ -131,15 +132,15 @@ private:
     }
 
     // The steps of a post go on after the WQE has been written.
-    Time end_of_call(const Stay& call) const {
+    Time end_of_call(const KeptStay& call) const {
         Time end = call.ended;
-        for (const Stay& step : request_.stays) {
+        for (const KeptStay& step : request_.stays) {
             end = step.resource.block == Block::cpu && step.started == end ? step.ended : end;
         }
         return end;
     }
 
-    void draw_adapter(const Stay& stay) {
+    void draw_adapter(const KeptStay& stay) {
         const double top = y_(stay.started);
         const double bottom = y_(stay.ended);
         shapes_ += rectangle("box adapter", side_of(stay), adapter_column, top, bottom);
@@ -150,7 +151,7 @@ private:
     }
 
     // A read is drawn as turning at the host half-way through, which the trace does not record.
-    void draw_pcie(const Stay& stay) {
+    void draw_pcie(const KeptStay& stay) {
         const double host = ladder_middle + side_of(stay) * pcie_column.outer;
         const double adapter = ladder_middle + side_of(stay) * pcie_column.inner;
         const double top = y_(stay.started);
@@ -176,9 +177,9 @@ private:
     }
 
     // The band between its first byte and its last. A packet that never arrived stops half-way.
-    void draw_packet(const Stay& wire) {
-        const Stay* hop = following(wire, "switch");
-        const Stay* cable = following(hop != nullptr ? *hop : wire, "cable");
+    void draw_packet(const KeptStay& wire) {
+        const KeptStay* hop = following(wire, "switch");
+        const KeptStay* cable = following(hop != nullptr ? *hop : wire, "cable");
         const bool crosses = cable != nullptr && side_of(*cable) != side_of(wire);
         const LadderPoint first{ladder_middle + side_of(wire) * adapter_column.inner, y_(wire.started)};
         const LadderPoint last{first.x, y_(wire.ended)};
@@ -190,10 +191,10 @@ private:
         label("label wire", {ladder_middle, last.y - 8}, packet_title(wire.data, wire.bytes));
     }
 
-    const Stay* following(const Stay& stay, std::string_view stage) const {
-        const auto next = std::find_if(request_.stays.begin(), request_.stays.end(), [&](const Stay& each) {
-            return each.stage == stage && each.queued == stay.ended;
-        });
+    const KeptStay* following(const KeptStay& stay, std::string_view stage) const {
+        const auto next = std::find_if(
+            request_.stays.begin(), request_.stays.end(),
+            [&](const KeptStay& each) { return each.stage == stage && each.queued == stay.ended; });
         return next != request_.stays.end() ? &*next : nullptr;
     }
 
@@ -233,7 +234,7 @@ private:
         return true;
     }
 
-    const Request& request_;
+    const TracedRequest& request_;
     TimeScale y_;
     std::string shapes_;
     std::string labels_;
@@ -242,7 +243,7 @@ private:
 
 }  // namespace
 
-std::string ladder_figure(const Request& request) {
+std::string ladder_figure(const TracedRequest& request) {
     return Ladder(request).draw();
 }
 

@@ -20,7 +20,7 @@ std::string report_section(std::string_view id, std::string_view title, std::str
                        html_text(caption), figure);
 }
 
-std::string path_caption(std::string_view role, const Request& request) {
+std::string path_caption(std::string_view role, const TracedRequest& request) {
     return fmt::format("{}, {}, from ibv_post_send until {}.", role, name_of(request.id), request.ending);
 }
 
@@ -36,11 +36,11 @@ std::string callouts(const Findings& findings) {
     return html;
 }
 
-std::string request_sections(const Findings& findings, const Request& request) {
+std::string request_sections(const Findings& findings, const TracedRequest& request) {
     std::string html =
         fmt::format("<section id=\"waterfall\"><p>{}</p>\n{}",
                     html_text(path_caption(findings.role, request)), waterfall_figure(request));
-    if (const Request& slowest = *findings.slowest; slowest.latency > request.latency) {
+    if (const TracedRequest& slowest = *findings.slowest; slowest.latency > request.latency) {
         html +=
             fmt::format("<details><summary>The slowest request took {}</summary>\n<p>{}</p>\n{}</details>\n",
                         rounded(slowest.latency), html_text(path_caption(describe_work(slowest), slowest)),

@@ -4,13 +4,13 @@
 
 namespace hcasim::trace {
 
-TimeScale::TimeScale(const Request& request, double height) {
+TimeScale::TimeScale(const TracedRequest& request, double height) {
     constexpr double folded_height = 44;
     constexpr int busy_per_longest_pause = 6;
 
     std::vector<std::pair<Time, Time>> spells;
     Coverage busy(request.stays.size());
-    for (const Stay& stay : request.stays) {
+    for (const KeptStay& stay : request.stays) {
         spells.emplace_back(std::max(stay.started, request.posted), std::max(stay.ended, request.posted));
         busy.add(spells.back().first, spells.back().second);
     }

@@ -18,7 +18,7 @@ public:
     };
 
     // What is not folded gets `height`.
-    TimeScale(const Request& request, double height);
+    TimeScale(const TracedRequest& request, double height);
 
     double operator()(Time time) const;
     double height() const { return pieces_.back().top + pieces_.back().height; }
