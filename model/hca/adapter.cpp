@@ -34,23 +34,24 @@ Adapter::Adapter(const sc_core::sc_module_name& name, const Site& site, PacketPo
       mtt_("mtt_cache", site, TableCache::Table::mtt, dma_),
       eqs_("eqs", site, dma_),
       cqs_("cqs", site, dma_, eqs_),
-      completer_("completer", site, {cqs_, eqs_, wqe_fetch_, receive_fetch_, retry_timers_, units_}),
-      wqe_fetch_("wqe_fetch", site, dma_, requests_, completer_),
+      completer_("completer", site, {cqs_, eqs_, wqe_fetch_, receive_fetch_, retry_timers_}),
+      sends_(completer_, wqe_fetch_, units_),
+      wqe_fetch_("wqe_fetch", site, dma_, requests_, completer_, sends_),
       doorbells_("doorbells", site, qps_, wqe_fetch_, cqs_, eqs_),
-      transmitter_("transmitter", site, port_, packets, completer_),
-      gather_("gather", site, dma_, transmitter_, completer_),
-      retry_timers_("retry_timers", site, completer_),
+      transmitter_("transmitter", site, port_, packets, sends_),
+      gather_("gather", site, dma_, transmitter_, completer_, sends_),
+      retry_timers_("retry_timers", site, sends_),
       receive_fetch_("receive_fetch", site, dma_, eqs_, qps_, completer_),
       scatter_("scatter", site, memory_, mtt_, dma_),
       atomics_("atomics", site, memory_, dma_, scatter_),
       executor_("executor", site,
                 {port_.counters, memory_, dma_, eqs_, receive_fetch_, scatter_, atomics_, transmitter_,
-                 retry_timers_, completer_}),
+                 retry_timers_, completer_, sends_}),
       receiver_("receiver", site, {port_, qps_, groups_, contexts_, scatter_, executor_}),
       commands_(site.parameters, {port_, memory_, qps_, groups_, dma_, contexts_, eqs_, cqs_, receive_fetch_,
-                                  retry_timers_, completer_}) {
-    const ProcessingUnit::Neighbours neighbours{memory_, dma_,         contexts_,     mtt_,
-                                                gather_, transmitter_, retry_timers_, completer_};
+                                  retry_timers_, completer_, sends_}) {
+    const ProcessingUnit::Neighbours neighbours{memory_,      dma_,          contexts_,  mtt_,  gather_,
+                                                transmitter_, retry_timers_, completer_, sends_};
     for (std::uint16_t index = 0; index < site.parameters.hca.processing_units; ++index) {
         const std::string unit = "unit" + std::to_string(index);
         units_.push_back(std::make_unique<ProcessingUnit>(unit.c_str(), site, index, neighbours));

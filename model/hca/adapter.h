@@ -45,6 +45,7 @@ private:
     Completer completer_;
 
     // Sending.
+    SendScheduler sends_;
     WqeFetch wqe_fetch_;
     Doorbells doorbells_;
     Transmitter transmitter_;

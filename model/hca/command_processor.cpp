@@ -127,7 +127,7 @@ void CommandProcessor::modify_qp(std::uint32_t qpn, QpState target, const QpAttr
     } else {
         configure(*qp, target, attributes);
         neighbours_.contexts.preload(qp->serial);
-        neighbours_.completer.settle(*qp);
+        neighbours_.sends.advance(*qp);
     }
 }
 

@@ -24,6 +24,7 @@ public:
         ReceiveFetch& receive_fetch;
         RetryTimers& retry_timers;
         Completer& completer;
+        SendScheduler& sends;
     };
 
     CommandProcessor(const config::Parameters& parameters, const Neighbours& neighbours)

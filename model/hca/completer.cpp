@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "model/hca/processing_unit.h"
 #include "model/hca/receive_fetch.h"
 #include "model/hca/retry_timers.h"
 #include "model/hca/wqe_fetch.h"
@@ -33,10 +32,7 @@ mlx4::CqeOpcode receive_opcode(ib::Operation operation) {
 Completer::Completer(const sc_core::sc_module_name& name, const Site& site, const Neighbours& neighbours)
     : Module(name, site, Block::cq), neighbours_(neighbours) {}
 
-void Completer::settle(QueuePair& qp) {
-    if (qp.retired) {
-        return;
-    }
+void Completer::complete_finished_sends(QueuePair& qp) {
     while (qp.sends()) {
         const SendRequestPtr request = qp.requester.take_finished();
         if (!request) {
@@ -58,8 +54,6 @@ void Completer::settle(QueuePair& qp) {
             neighbours_.events.raise_async(mlx4::EventType::send_queue_drained, qp.number);
         }
     }
-    neighbours_.wqe_fetch.resume(qp);
-    neighbours_.units[qp.serial % neighbours_.units.size()]->wake(qp);
 }
 
 void Completer::on_gather_fault(const Outgoing& outgoing) {
@@ -74,7 +68,6 @@ void Completer::on_gather_fault(const Outgoing& outgoing) {
     } else if (SendRequest* request = qp.requester.find(outgoing.wqe)) {
         request->error = mlx4::Syndrome::local_protection;
     }
-    settle(qp);
 }
 
 void Completer::complete_send(QueuePair& qp, const SendRequest& request, mlx4::Syndrome syndrome) {
@@ -186,6 +179,7 @@ void Completer::fail(QueuePair& qp, std::optional<mlx4::EventType> event) {
     } else if (!qp.receives->retired) {
         neighbours_.receive_fetch.refresh(*qp.receives);
     }
+    // The sends that are still in the ring must be fetched to be flushed.
     neighbours_.wqe_fetch.resume(qp);
 }
 

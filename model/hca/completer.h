@@ -2,9 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
-#include <vector>
 
 #include "model/hca/completion_queues.h"
 #include "model/hca/outgoing.h"
@@ -12,12 +10,9 @@
 
 namespace hcasim::model {
 
-class ProcessingUnit;
 class ReceiveFetch;
 class RetryTimers;
 class WqeFetch;
-
-using ProcessingUnits = std::vector<std::unique_ptr<ProcessingUnit>>;
 
 class Completer final : public Module {
 public:
@@ -27,13 +22,12 @@ public:
         WqeFetch& wqe_fetch;
         ReceiveFetch& receive_fetch;
         RetryTimers& retry_timers;
-        ProcessingUnits& units;
     };
 
     Completer(const sc_core::sc_module_name& name, const Site& site, const Neighbours& neighbours);
 
-    // After anything that may have let a QP's requests finish or go on.
-    void settle(QueuePair& qp);
+    // In the order of posting, so a request that has finished waits for those before it.
+    void complete_finished_sends(QueuePair& qp);
     void on_gather_fault(const Outgoing& outgoing);
 
     // Both use up the QP's current receive. `headers` are those of the message's last packet.

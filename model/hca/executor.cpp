@@ -185,7 +185,7 @@ void Executor::execute_response(QueuePair& qp, Arrival& arrival) {
     if (qp.requester.acknowledged() != acknowledged) {
         neighbours_.retry_timers.restart(qp);
     }
-    neighbours_.completer.settle(qp);
+    neighbours_.sends.advance(qp);
 }
 
 bool Executor::take_receive(QueuePair& qp, Arrival& arrival) {
@@ -267,7 +267,7 @@ void Executor::respond(QueuePair& qp, const Arrival& arrival, Response response)
     response.pd = arrival.xrc_queue != nullptr ? arrival.xrc_queue->pd : qp.context.pd;
     if (response.kind != Response::Kind::acknowledge || qp.responder.owes_responses()) {
         qp.responder.owe(response);
-        neighbours_.completer.settle(qp);
+        neighbours_.sends.advance(qp);
         return;
     }
     ib::Headers headers = neighbours_.transmitter.address(qp, qp.attributes.path);

@@ -26,6 +26,7 @@ public:
         Transmitter& transmitter;
         RetryTimers& retry_timers;
         Completer& completer;
+        SendScheduler& sends;
     };
 
     Executor(const sc_core::sc_module_name& name, const Site& site, const Neighbours& neighbours)

@@ -13,11 +13,12 @@ Rate packet_buffer_rate(const config::Parameters& parameters) {
 }
 
 Gather::Gather(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma,
-               Transmitter& transmitter, Completer& completer)
+               Transmitter& transmitter, Completer& completer, SendScheduler& sends)
     : Module(name, site, Block::gather),
       dma_(dma),
       transmitter_(transmitter),
       completer_(completer),
+      sends_(sends),
       pcie_(site.parameters.pcie),
       buffer_rate_(packet_buffer_rate(site.parameters)) {}
 
@@ -54,6 +55,7 @@ void Gather::pass_on() {
         if (job.failed) {
             transmitter_.discard(outgoing);
             completer_.on_gather_fault(outgoing);
+            sends_.advance(*outgoing.qp);
             continue;
         }
         // The buffer fills while the data streams in, so the slower of the two decides.

@@ -6,6 +6,7 @@
 
 #include "model/hca/dma_engine.h"
 #include "model/hca/memory_table.h"
+#include "model/hca/send_scheduler.h"
 #include "model/hca/transmitter.h"
 #include "model/sim/rate.h"
 
@@ -19,7 +20,7 @@ Rate packet_buffer_rate(const config::Parameters& parameters);
 class Gather final : public Module {
 public:
     Gather(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma, Transmitter& transmitter,
-           Completer& completer);
+           Completer& completer, SendScheduler& sends);
 
     // `payload` points into the packet. What `translation` does not cover is already there.
     void submit(Outgoing outgoing, std::uint8_t* payload, const Translation& translation);
@@ -39,6 +40,7 @@ private:
     DmaEngine& dma_;
     Transmitter& transmitter_;
     Completer& completer_;
+    SendScheduler& sends_;
     TlpTiming pcie_;
     Rate buffer_rate_;
     Fifo<Job> jobs_;

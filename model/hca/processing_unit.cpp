@@ -200,7 +200,7 @@ void ProcessingUnit::finish() {
     }
 
     qp->scheduled = false;
-    neighbours_.completer.settle(*qp);
+    neighbours_.sends.advance(*qp);
     busy_ = false;
     serve();
 }

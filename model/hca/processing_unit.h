@@ -22,6 +22,7 @@ public:
         Transmitter& transmitter;
         RetryTimers& retry_timers;
         Completer& completer;
+        SendScheduler& sends;
     };
 
     ProcessingUnit(const sc_core::sc_module_name& name, const Site& site, std::uint16_t index,

@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
-#include "model/hca/completer.h"
-
 namespace hcasim::model {
 
-RetryTimers::RetryTimers(const sc_core::sc_module_name& name, const Site& site, Completer& completer)
-    : Module(name, site, Block::transport),
-      completer_(completer),
-      timer_(site.scheduler, [this] { expire(); }) {}
+RetryTimers::RetryTimers(const sc_core::sc_module_name& name, const Site& site, SendScheduler& sends)
+    : Module(name, site, Block::transport), sends_(sends), timer_(site.scheduler, [this] { expire(); }) {}
 
 void RetryTimers::restart(QueuePair& qp) {
     if (qp.requester.waits_for_receiver()) {
@@ -51,7 +47,7 @@ void RetryTimers::expire() {
               send_id(qp.number, qp.fetch.next_wqe - static_cast<std::uint32_t>(qp.requester.unfinished())),
               since(now()));
         qp.requester.on_timer();
-        completer_.settle(qp);
+        sends_.advance(qp);
     }
     if (!alarms_.empty()) {
         timer_.fire_by(alarms_.begin()->first.first);

@@ -7,15 +7,14 @@
 #include <utility>
 
 #include "model/hca/queue_pair.h"
+#include "model/hca/send_scheduler.h"
 #include "model/sim/module.h"
 
 namespace hcasim::model {
 
-class Completer;
-
 class RetryTimers final : public Module {
 public:
-    RetryTimers(const sc_core::sc_module_name& name, const Site& site, Completer& completer);
+    RetryTimers(const sc_core::sc_module_name& name, const Site& site, SendScheduler& sends);
 
     // After a packet was sent or acknowledged.
     void restart(QueuePair& qp);
@@ -26,7 +25,7 @@ private:
     void set(QueuePair& qp, Time deadline);
     void expire();
 
-    Completer& completer_;
+    SendScheduler& sends_;
     std::map<std::pair<Time, std::uint64_t>, QueuePair*> alarms_;  // by time and QP serial
     Timer timer_;
 };

@@ -4,16 +4,15 @@
 #include <utility>
 
 #include "hcasim/ib/gid.h"
-#include "model/hca/completer.h"
 
 namespace hcasim::model {
 
 Transmitter::Transmitter(const sc_core::sc_module_name& name, const Site& site, PortInfo& port,
-                         PacketPool& packets, Completer& completer)
+                         PacketPool& packets, SendScheduler& sends)
     : Module(name, site, Block::link),
       port_(port),
       packets_(packets),
-      completer_(completer),
+      sends_(sends),
       latency_(cycles(site.parameters.hca.transmit_latency)),
       buffer_(site.parameters.hca.transmit_buffer),
       timer_(site.scheduler, [this] { serve(); }),
@@ -113,7 +112,7 @@ void Transmitter::transmit(Outgoing outgoing) {
 
     if (request && !qp.reliable()) {
         qp.requester.on_transmitted(outgoing.number);
-        completer_.settle(qp);
+        sends_.advance(qp);
     }
 }
 

@@ -7,17 +7,16 @@
 #include "hcasim/firmware.h"
 #include "model/fabric/channel.h"
 #include "model/hca/outgoing.h"
+#include "model/hca/send_scheduler.h"
 #include "model/hca/transmit_buffer.h"
 #include "model/sim/module.h"
 
 namespace hcasim::model {
 
-class Completer;
-
 class Transmitter final : public Module {
 public:
     Transmitter(const sc_core::sc_module_name& name, const Site& site, PortInfo& port, PacketPool& packets,
-                Completer& completer);
+                SendScheduler& sends);
 
     void connect(PacketSink& far_end) { wire_.connect(far_end); }
     void connect_loopback(PacketSink& receiver) { loopback_.connect(receiver); }
@@ -40,7 +39,7 @@ private:
 
     PortInfo& port_;
     PacketPool& packets_;
-    Completer& completer_;
+    SendScheduler& sends_;
     Time latency_;
     TransmitBuffer buffer_;
     Fifo<Outgoing> acknowledgements_;

@@ -22,8 +22,12 @@ bool is_next_wqe(const QueuePair& qp, const std::uint8_t* wqe) {
 }  // namespace
 
 WqeFetch::WqeFetch(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma,
-                   Pool<SendRequest>& requests, Completer& completer)
-    : Module(name, site, Block::wqe_fetch), dma_(dma), requests_(requests), completer_(completer) {}
+                   Pool<SendRequest>& requests, Completer& completer, SendScheduler& sends)
+    : Module(name, site, Block::wqe_fetch),
+      dma_(dma),
+      requests_(requests),
+      completer_(completer),
+      sends_(sends) {}
 
 RequestId WqeFetch::on_doorbell(QueuePair& qp) {
     if (!is_fetching(qp)) {
@@ -43,7 +47,7 @@ bool WqeFetch::on_blueflame(QueuePair& qp, const std::uint8_t* wqe, std::uint32_
         return false;
     }
     accept(qp, wqe, size);
-    completer_.settle(qp);
+    sends_.advance(qp);
     return true;
 }
 
@@ -100,7 +104,7 @@ void WqeFetch::on_wqes(const DmaResult& read) {
         trace("wqe_fetch_empty", RequestId::none, stay, read.size);
     }
     qp.fetch.more = wqe == read.data + read.size || is_next_wqe(qp, wqe);
-    completer_.settle(qp);
+    sends_.advance(qp);
 }
 
 void WqeFetch::accept(QueuePair& qp, const std::uint8_t* wqe, std::uint32_t size) {

@@ -6,6 +6,7 @@
 
 #include "model/hca/dma_engine.h"
 #include "model/hca/queue_pair.h"
+#include "model/hca/send_scheduler.h"
 
 namespace hcasim::model {
 
@@ -14,7 +15,7 @@ class Completer;
 class WqeFetch final : public Module {
 public:
     WqeFetch(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma,
-             Pool<SendRequest>& requests, Completer& completer);
+             Pool<SendRequest>& requests, Completer& completer, SendScheduler& sends);
 
     // Returns the request that the doorbell was most likely rung for.
     RequestId on_doorbell(QueuePair& qp);
@@ -36,6 +37,7 @@ private:
     DmaEngine& dma_;
     Pool<SendRequest>& requests_;
     Completer& completer_;
+    SendScheduler& sends_;
     Fifo<Fetch> fetches_;
 };
 
