@@ -5,6 +5,7 @@
 
 #include "hcasim/mlx4/grants.h"
 #include "model/hca/completer.h"
+#include "model/mlx4/send_wqe.h"
 
 namespace hcasim::model {
 

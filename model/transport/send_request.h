@@ -1,4 +1,4 @@
-// A send WQE, parsed. The bytes come from a program's memory, so nothing about them is taken on trust.
+// A send request as the transport sees it, once its WQE has been parsed.
 #pragma once
 
 #include <cstdint>
@@ -52,8 +52,5 @@ struct SendRequest : SendFields {
 };
 
 using SendRequestPtr = Pool<SendRequest>::Handle;
-
-// `size` bytes of the WQE are at hand, and at least its control segment.
-void parse_send_wqe(const std::uint8_t* wqe, std::uint32_t size, Service service, SendRequest& request);
 
 }  // namespace hcasim::model

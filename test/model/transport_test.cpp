@@ -2,6 +2,7 @@
 #include <map>
 #include <random>
 
+#include "model/mlx4/send_wqe.h"
 #include "model/pcie/tlp_timing.h"
 #include "model/transport/requester.h"
 #include "model/transport/responder.h"

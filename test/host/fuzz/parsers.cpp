@@ -4,6 +4,7 @@
 
 #include "hcasim/ib/headers.h"
 #include "hcasim/mlx4/limits.h"
+#include "model/mlx4/send_wqe.h"
 #include "model/transport/responder.h"
 #include "model/transport/send_request.h"
 #include "test/host/fuzz/fuzz.h"

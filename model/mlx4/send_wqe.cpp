@@ -1,4 +1,4 @@
-#include "model/transport/send_request.h"
+#include "model/mlx4/send_wqe.h"
 
 #include "hcasim/ib/headers.h"
 #include "hcasim/mlx4/limits.h"
