@@ -23,11 +23,11 @@ UserContext::UserContext(int command_fd, const mlx4_ib_alloc_ucontext_resp& offe
       offers_extended_post_send_((offer.dev_caps & mlx4::extended_post_send_capability) != 0),
       qps_(offer.qp_tab_size),
       xrc_srqs_(offer.qp_tab_size),
-      uar_(Mapping::of_device(command_fd, 0)),
-      clock_page_(Mapping::of_device(command_fd, 3 * mlx4::uar_page_bytes, Mapping::Use::read_only)),
+      uar_(Mapping::of_device(command_fd, mlx4::uar_page_offset)),
+      clock_page_(Mapping::of_device(command_fd, mlx4::clock_page_offset, Mapping::Use::read_only)),
       blueflame_bytes_(offer.bf_reg_size / 2) {
     if (blueflame_bytes_ != 0) {
-        blueflame_page_ = Mapping::of_device(command_fd, mlx4::uar_page_bytes);
+        blueflame_page_ = Mapping::of_device(command_fd, mlx4::blueflame_page_offset);
     }
 }
 

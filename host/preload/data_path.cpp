@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "hcasim/mlx4/doorbell.h"
 #include "host/preload/baton.h"
 #include "host/preload/evidence.h"
 #include "host/preload/jitter.h"
@@ -12,9 +13,6 @@
 namespace hcasim::preload {
 namespace {
 
-constexpr std::uint32_t send_doorbell_offset = 0x14;
-constexpr std::uint32_t arm_doorbell_offset = 0x20;
-constexpr std::uint32_t blueflame_half = 256;
 constexpr std::uint32_t line_size = 64;
 
 // On the real clock threads run at once, and must not mix up their stores to the pages that they share.
@@ -118,33 +116,35 @@ void DataPathCall::write_mmio(std::uint32_t offset, std::uint8_t* bytes, std::si
 }
 
 void DataPathCall::pass_on_blueflame() {
-    for (std::uint32_t half = 0; device_.blueflame != nullptr && half < 2 * blueflame_half;
-         half += blueflame_half) {
+    for (std::uint32_t half = 0; device_.blueflame != nullptr && half < mlx4::blueflame_register_bytes;
+         half += mlx4::blueflame_half_bytes) {
         std::uint8_t* wqe = device_.blueflame + half;
         // The second word holds the QPN and, in its last six bits, the size in units of 16 bytes.
         if (holds_store(wqe + 4)) {
             const std::uint32_t lines =
-                std::clamp(((wqe[7] & 0x3fU) + 3) / 4, 1U, blueflame_half / line_size);
+                std::clamp(((wqe[7] & 0x3fU) + 3) / 4, 1U, mlx4::blueflame_half_bytes / line_size);
             take_step(DriverStep::blueflame, lines);
-            write_mmio(blueflame_page_offset + half, wqe, std::size_t{lines} * line_size);
+            write_mmio(mlx4::blueflame_page_offset + half, wqe, std::size_t{lines} * line_size);
             take_step(DriverStep::flush);
         }
     }
 }
 
 void DataPathCall::pass_on_send_doorbell() {
-    if (device_.uar != nullptr && holds_store(device_.uar + send_doorbell_offset)) {
+    if (device_.uar != nullptr && holds_store(device_.uar + mlx4::SendDoorbell::offset)) {
         take_step(DriverStep::barrier);
         take_step(DriverStep::doorbell);
         latest_doorbell = now();
-        write_mmio(uar_page_offset + send_doorbell_offset, device_.uar + send_doorbell_offset, 4);
+        write_mmio(mlx4::uar_page_offset + mlx4::SendDoorbell::offset,
+                   device_.uar + mlx4::SendDoorbell::offset, sizeof(mlx4::SendDoorbell));
     }
 }
 
 void DataPathCall::pass_on_arm_doorbell() {
-    if (device_.uar != nullptr && holds_store(device_.uar + arm_doorbell_offset)) {
+    if (device_.uar != nullptr && holds_store(device_.uar + mlx4::CqDoorbell::offset)) {
         now() += cost_of(DriverStep::barrier) + cost_of(DriverStep::doorbell);
-        write_mmio(uar_page_offset + arm_doorbell_offset, device_.uar + arm_doorbell_offset, 8);
+        write_mmio(mlx4::uar_page_offset + mlx4::CqDoorbell::offset, device_.uar + mlx4::CqDoorbell::offset,
+                   sizeof(mlx4::CqDoorbell));
     }
 }
 

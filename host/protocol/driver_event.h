@@ -7,11 +7,6 @@
 
 namespace hcasim {
 
-// Offsets in the device file, as mmap() takes them.
-inline constexpr std::uint32_t uar_page_offset = 0;
-inline constexpr std::uint32_t blueflame_page_offset = 4096;
-inline constexpr std::uint32_t clock_page_offset = 3 * 4096;
-
 struct DriverEvent {
     enum class Kind : std::uint16_t {
         // `size` bytes, which follow this record, left the core for offset `value` of the device file.

@@ -1,4 +1,4 @@
-// The adapter's control path: typed commands, named after the firmware's, and the layout of BAR 2.
+// The adapter's control path: typed commands, named after the firmware's.
 // A command takes effect at Cluster::now(). The caller chooses every number and key, and checks users'
 // requests first: naming an object that does not exist, or creating one that does, throws std::logic_error.
 #pragma once
@@ -11,26 +11,28 @@
 
 #include "hcasim/host_memory.h"
 #include "hcasim/ib/gid.h"
+#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/mlx4/limits.h"
 #include "hcasim/time.h"
 
 namespace hcasim::model {
 
-// BAR 2 holds the UAR pages, then a BlueFlame page for each. The first pages hold the EQs' doorbells.
+// The former names of the layout of BAR 2, which hcasim/mlx4/doorbell.h holds.
 namespace bar {
-inline constexpr std::uint64_t page_size = 4096;
-inline constexpr std::uint32_t uar_count = 1024;
-inline constexpr std::uint32_t first_user_uar = 128;
-inline constexpr std::uint64_t size = page_size * 2 * uar_count;
+[[deprecated("use mlx4::uar_page_bytes")]] inline constexpr std::uint64_t page_size = mlx4::uar_page_bytes;
+[[deprecated("use mlx4::uar_count")]] inline constexpr std::uint32_t uar_count = mlx4::uar_count;
+[[deprecated("use mlx4::first_user_uar")]] inline constexpr std::uint32_t first_user_uar =
+    mlx4::first_user_uar;
+[[deprecated("use mlx4::bar_bytes")]] inline constexpr std::uint64_t size = mlx4::bar_bytes;
 
-constexpr std::uint64_t uar_page(std::uint32_t uar) {
-    return uar * page_size;
+[[deprecated("use mlx4::uar_offset")]] constexpr std::uint64_t uar_page(std::uint32_t uar) {
+    return mlx4::uar_offset(uar);
 }
-constexpr std::uint64_t blueflame_page(std::uint32_t uar) {
-    return uar_page(uar_count + uar);
+[[deprecated("use mlx4::blueflame_offset")]] constexpr std::uint64_t blueflame_page(std::uint32_t uar) {
+    return mlx4::blueflame_offset(uar);
 }
-// Takes a big-endian word: bit 31 arms, bits 23:0 are the consumer index.
-constexpr std::uint64_t eq_doorbell(std::uint32_t eqn) {
-    return uar_page(eqn / 4) + 0x800 + std::uint64_t{8} * (eqn % 4);
+[[deprecated("use mlx4::EqDoorbell::offset_of")]] constexpr std::uint64_t eq_doorbell(std::uint32_t eqn) {
+    return mlx4::EqDoorbell::offset_of(eqn);
 }
 }  // namespace bar
 
@@ -44,7 +46,7 @@ inline constexpr std::uint32_t bind = 16;
 }  // namespace access
 
 // Stands for untranslated bus addresses, on QPs whose context is `privileged`.
-inline constexpr std::uint32_t reserved_lkey = 0x500;
+using mlx4::reserved_lkey;
 
 using Gid = ib::Gid;
 

@@ -32,7 +32,7 @@ void Doorbells::b_transport(tlm::tlm_generic_payload& transaction, sc_core::sc_t
         return;
     }
     const std::uint64_t offset = transaction.get_address();
-    if (offset >= bar::size || offset % buffer_size + transaction.get_data_length() > buffer_size) {
+    if (offset >= mlx4::bar_bytes || offset % buffer_size + transaction.get_data_length() > buffer_size) {
         transaction.set_response_status(tlm::TLM_ADDRESS_ERROR_RESPONSE);
         return;
     }
@@ -53,11 +53,11 @@ void Doorbells::serve() {
     if (!stores_.empty()) {
         timer_.fire_by(stores_.front()->arrival);
     }
-    const auto page = static_cast<std::uint32_t>(store->offset / bar::page_size);
-    if (page < bar::uar_count) {
+    const auto page = static_cast<std::uint32_t>(store->offset / mlx4::uar_page_bytes);
+    if (page < mlx4::uar_count) {
         on_uar_store(page, *store);
     } else {
-        on_blueflame_store(page - bar::uar_count, *store);
+        on_blueflame_store(page - mlx4::uar_count, *store);
     }
 }
 
@@ -70,7 +70,7 @@ void Doorbells::on_uar_store(std::uint32_t uar, const Store& store) {
     using mlx4::CqDoorbell;
     using mlx4::EqDoorbell;
     using mlx4::SendDoorbell;
-    const auto offset = static_cast<std::uint32_t>(store.offset % bar::page_size);
+    const auto offset = static_cast<std::uint32_t>(store.offset % mlx4::uar_page_bytes);
     const std::uint32_t eq = (offset - EqDoorbell::first_offset) / EqDoorbell::spacing;
 
     if (offset == SendDoorbell::offset && store.size == sizeof(SendDoorbell)) {
@@ -81,7 +81,7 @@ void Doorbells::on_uar_store(std::uint32_t uar, const Store& store) {
     } else if (offset == CqDoorbell::offset && store.size == sizeof(CqDoorbell)) {
         trace("cq_doorbell", RequestId::none, since(store.stored), store.size);
         cqs_.on_doorbell(uar, load<CqDoorbell>(store.data.data()));
-    } else if (uar < bar::first_user_uar && eq < EqDoorbell::per_page && store.size == sizeof(EqDoorbell)) {
+    } else if (uar < mlx4::first_user_uar && eq < EqDoorbell::per_page && store.size == sizeof(EqDoorbell)) {
         trace("eq_doorbell", RequestId::none, since(store.stored), store.size);
         eqs_.on_doorbell(uar * EqDoorbell::per_page + eq, load<EqDoorbell>(store.data.data()));
     }

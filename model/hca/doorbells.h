@@ -21,7 +21,7 @@ public:
               CompletionQueues& cqs, EventQueues& eqs);
 
 private:
-    static constexpr std::uint32_t buffer_size = mlx4::blueflame_register_bytes / 2;
+    static constexpr std::uint32_t buffer_size = mlx4::blueflame_half_bytes;
 
     struct Store {
         Time stored{};

@@ -64,7 +64,7 @@ TEST(AdapterTest, CopiesMemoryInAForeignPlatform) {
     sc_core::sc_start(1, sc_core::SC_US);
     Bytes doorbell = bytes_of(mlx4::SendDoorbell::of(2));
     PcieTransaction store;
-    store.prepare(tlm::TLM_WRITE_COMMAND, bar::uar_page(Host::uar) + mlx4::SendDoorbell::offset,
+    store.prepare(tlm::TLM_WRITE_COMMAND, mlx4::uar_offset(Host::uar) + mlx4::SendDoorbell::offset,
                   doorbell.data(), 4);
     sc_core::sc_time delay;
     platform.cpu->b_transport(store, delay);

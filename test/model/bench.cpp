@@ -117,7 +117,7 @@ mlx4::Cqe Cq::wait() {
 }
 
 void Cq::arm(mlx4::ArmCommand command) const {
-    host->mmio(bar::uar_page(context.uar) + mlx4::CqDoorbell::offset,
+    host->mmio(mlx4::uar_offset(context.uar) + mlx4::CqDoorbell::offset,
                mlx4::CqDoorbell::of(number, sequence, command, consumed));
 }
 
@@ -134,7 +134,7 @@ Bytes Qp::enqueue(Bytes wqe) {
 }
 
 void Qp::ring_doorbell() const {
-    host->mmio(bar::uar_page(context.uar) + mlx4::SendDoorbell::offset, mlx4::SendDoorbell::of(number));
+    host->mmio(mlx4::uar_offset(context.uar) + mlx4::SendDoorbell::offset, mlx4::SendDoorbell::of(number));
 }
 
 void Qp::post(const WorkRequest& request) {
@@ -144,7 +144,7 @@ void Qp::post(const WorkRequest& request) {
 
 void Qp::post_blueflame(const WorkRequest& request) {
     const std::uint64_t half = std::uint64_t{sends % 2} * 256;
-    host->mmio(bar::blueflame_page(context.uar) + half, enqueue(encode_wqe(request)));
+    host->mmio(mlx4::blueflame_offset(context.uar) + half, enqueue(encode_wqe(request)));
 }
 
 void Qp::post_receive(const std::vector<Buffer>& buffers) {
@@ -265,7 +265,7 @@ std::vector<mlx4::Eqe> Host::take_events() {
         }
         events.push_back(entry);
     }
-    mmio(bar::eq_doorbell(0), mlx4::EqDoorbell::of(eq_consumed, true));
+    mmio(mlx4::EqDoorbell::offset_of(0), mlx4::EqDoorbell::of(eq_consumed, true));
     return events;
 }
 

@@ -135,7 +135,7 @@ struct Qp {
 
 // One adapter, and its share of its node's memory.
 struct Host {
-    static constexpr std::uint32_t uar = bar::first_user_uar;
+    static constexpr std::uint32_t uar = mlx4::first_user_uar;
     static constexpr std::uint32_t pd = 7;
     static constexpr std::uint8_t log_eq_size = 4;
 

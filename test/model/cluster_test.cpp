@@ -258,8 +258,9 @@ TEST_F(RandomWork, ScribblingOnRingsRecordsAndDoorbellsHarmsNobodyElse) {
                 qp->enqueue(below(3) == 0 ? pattern(256, random()) : wqe);
             }
             qp->ring_doorbell();
-            qp->host->mmio(bar::blueflame_page(Host::uar + 1) + below(4096), pattern(below(300), random()));
-            qp->host->mmio(bar::uar_page(Host::uar + 1) + std::uint64_t{below(16)} * 4,
+            qp->host->mmio(mlx4::blueflame_offset(Host::uar + 1) + below(4096),
+                           pattern(below(300), random()));
+            qp->host->mmio(mlx4::uar_offset(Host::uar + 1) + std::uint64_t{below(16)} * 4,
                            pattern(below(9), random()));
         }
         run_for(100ms);

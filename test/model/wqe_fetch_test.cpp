@@ -11,9 +11,10 @@ using Doorbell = Bench;
 TEST_F(Doorbell, AUarRingsOnlyItsOwnQueues) {
     Qp& a = connected().a;
     const Bytes wqe = a.enqueue(encode_wqe({Opcode::nop}));
-    host(0).mmio(bar::uar_page(Host::uar + 1) + mlx4::SendDoorbell::offset, mlx4::SendDoorbell::of(a.number));
-    host(0).mmio(bar::blueflame_page(Host::uar + 1), wqe);
-    host(0).mmio(bar::uar_page(Host::uar + 1) + mlx4::CqDoorbell::offset,
+    host(0).mmio(mlx4::uar_offset(Host::uar + 1) + mlx4::SendDoorbell::offset,
+                 mlx4::SendDoorbell::of(a.number));
+    host(0).mmio(mlx4::blueflame_offset(Host::uar + 1), wqe);
+    host(0).mmio(mlx4::uar_offset(Host::uar + 1) + mlx4::CqDoorbell::offset,
                  mlx4::CqDoorbell::of(a.send_cq->number, 1, mlx4::ArmCommand::any, 0));
     run_for(10us);
     EXPECT_FALSE(a.send_cq->poll());
@@ -25,7 +26,7 @@ TEST_F(Doorbell, BlueFlameMayArriveInPiecesAndOutOfOrder) {
     const Buffer target = host(1).buffer(100);
     const Bytes wqe = a.enqueue(encode_wqe({Opcode::write, {}, target, pattern(100)}));
     for (const int start : {128, 0, 64}) {
-        host(0).mmio(bar::blueflame_page(Host::uar) + start,
+        host(0).mmio(mlx4::blueflame_offset(Host::uar) + start,
                      Bytes(wqe.begin() + start, wqe.begin() + start + 64));
     }
     a.send_cq->wait();
@@ -48,7 +49,7 @@ TEST_F(Doorbell, StoresTakeEffectInTheOrderOfTheirTimes) {
     Qp& early = connected().a;
     for (const auto& [qp, time] : {std::pair{&late, 9us}, std::pair{&early, 1us}}) {
         const Bytes wqe = qp->enqueue(encode_wqe({Opcode::nop}));
-        host(0).node.mmio_write(0, time, bar::blueflame_page(Host::uar), wqe.data(), wqe.size());
+        host(0).node.mmio_write(0, time, mlx4::blueflame_offset(Host::uar), wqe.data(), wqe.size());
     }
     run_for(9us);
     EXPECT_TRUE(early.send_cq->poll());

@@ -23,9 +23,9 @@ public:
     void write_mmio(const std::uint8_t* bytes) const {
         const std::uint32_t in_page = event_.value % mlx4::uar_page_bytes;
         const std::uint32_t page = event_.value - in_page;
-        const bool is_blueflame = page == blueflame_page_offset && adapter_.parameters.hca.blueflame;
+        const bool is_blueflame = page == mlx4::blueflame_page_offset && adapter_.parameters.hca.blueflame;
         if (event_.size == 0 || in_page + event_.size > mlx4::uar_page_bytes ||
-            !(is_blueflame || page == uar_page_offset)) {
+            !(is_blueflame || page == mlx4::uar_page_offset)) {
             return;
         }
         const std::uint32_t uar = context_.uar.get();

@@ -110,8 +110,8 @@ CallResult DeviceFile::read(const Caller& caller, UserAddress buffer, std::size_
 }
 
 CallResult DeviceFile::map(std::uint64_t offset, std::size_t size) {
-    const bool exists = offset == uar_page_offset || offset == clock_page_offset ||
-                        (offset == blueflame_page_offset && adapter_.parameters.hca.blueflame);
+    const bool exists = offset == mlx4::uar_page_offset || offset == mlx4::clock_page_offset ||
+                        (offset == mlx4::blueflame_page_offset && adapter_.parameters.hca.blueflame);
     return {context_ && exists && size == mlx4::uar_page_bytes ? 0 : -EINVAL};
 }
 

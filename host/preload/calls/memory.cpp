@@ -1,6 +1,7 @@
 // Mappings of the device, and the end of any mapping: a card goes on using pinned pages that were unmapped.
 #include <sys/mman.h>
 
+#include "hcasim/mlx4/doorbell.h"
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/descriptors.h"
 #include "host/preload/calls/huge_pages.h"
@@ -37,11 +38,11 @@ long map_device(const Syscall& call) {
     }
     const long address = raw(SYS_mmap, call.words[0], call.words[1], PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | (call.words[3] & MAP_FIXED), -1, 0);
-    if (!failed(address) && call.words[5] == uar_page_offset) {
+    if (!failed(address) && call.words[5] == mlx4::uar_page_offset) {
         descriptor(number).uar = reinterpret_cast<std::uint8_t*>(address);
-    } else if (!failed(address) && call.words[5] == blueflame_page_offset) {
+    } else if (!failed(address) && call.words[5] == mlx4::blueflame_page_offset) {
         descriptor(number).blueflame = reinterpret_cast<std::uint8_t*>(address);
-    } else if (!failed(address) && call.words[5] == clock_page_offset) {
+    } else if (!failed(address) && call.words[5] == mlx4::clock_page_offset) {
         descriptor(number).clock = reinterpret_cast<std::uint8_t*>(address);
     }
     return address;

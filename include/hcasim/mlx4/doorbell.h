@@ -13,6 +13,7 @@ inline constexpr std::uint32_t uar_page_bytes = 4096;
 inline constexpr std::uint32_t uar_count = 1024;
 // The first pages hold the doorbells of the EQs, four each.
 inline constexpr std::uint32_t first_user_uar = 128;
+inline constexpr std::uint64_t bar_bytes = std::uint64_t{uar_page_bytes} * 2 * uar_count;
 
 constexpr std::uint64_t uar_offset(std::uint32_t uar) {
     return std::uint64_t{uar} * uar_page_bytes;
@@ -22,8 +23,14 @@ constexpr std::uint64_t blueflame_offset(std::uint32_t uar) {
     return uar_offset(uar_count + uar);
 }
 
+// Where a driver maps its own pages from the device file.
+inline constexpr std::uint32_t uar_page_offset = 0;
+inline constexpr std::uint32_t blueflame_page_offset = uar_page_bytes;
+inline constexpr std::uint32_t clock_page_offset = 3 * uar_page_bytes;
+
 // A driver uses the two halves of a register in turn.
 inline constexpr std::uint32_t blueflame_register_bytes = 512;
+inline constexpr std::uint32_t blueflame_half_bytes = blueflame_register_bytes / 2;
 inline constexpr std::uint32_t blueflame_registers_per_page = 8;
 
 // It carries no index: the owner bits tell the adapter where to stop.

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <random>
 
+#include "hcasim/mlx4/doorbell.h"
 #include "test/host/kernel/rig.h"
 
 namespace hcasim::host {
