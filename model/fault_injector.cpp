@@ -111,7 +111,7 @@ void FaultInjector::Tap::lose(const Packet& packet, incident::PacketLost::Reason
     if (site.probes != nullptr) {
         const bool is_injected = reason == incident::PacketLost::Reason::injected;
         const Resource link{static_cast<std::uint16_t>(node_), 0, Block::link, 2};
-        site.probes->record({is_injected ? "drop_injected" : "drop_port_down",
+        site.probes->record({is_injected ? stage::drop_injected : stage::drop_port_down,
                              link,
                              packet.request,
                              RequestId::none,

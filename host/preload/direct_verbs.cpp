@@ -24,7 +24,7 @@ int query_step(std::uint32_t index, hcasimdv_step* step) {
     if (index >= time_in_step.size()) {
         return ENOENT;
     }
-    *step = {name_of(static_cast<DriverStep>(index)),
+    *step = {stage_of(static_cast<DriverStep>(index)).name,
              static_cast<std::uint64_t>(time_in_step[index].count())};
     return 0;
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <iterator>
 
+#include "hcasim/stage.h"
 #include "hcasim/time.h"
 
 namespace hcasim {
@@ -73,12 +75,14 @@ enum class DriverStep : std::uint32_t {
     count,
 };
 
-constexpr const char* name_of(DriverStep step) {
-    constexpr const char* names[] = {
-        "call",          "lock",           "build_wqe", "build_segment",  "copy_inline", "barrier",
-        "ring_doorbell", "copy_blueflame", "flush",     "stamp",          "unlock",      "build_receive",
-        "poll_empty",    "poll_entry",     "map_page",  "await_doorbell", "control_miss"};
-    return step < DriverStep::count ? names[static_cast<std::uint32_t>(step)] : "unknown";
+constexpr Stage stage_of(DriverStep step) {
+    using namespace stage;
+    constexpr Stage stages[] = {call,           lock,          build_wqe,      build_segment, copy_inline,
+                                barrier,        ring_doorbell, copy_blueflame, flush,         stamp,
+                                unlock,         build_receive, poll_empty,     poll_entry,    map_page,
+                                await_doorbell, control_miss};
+    static_assert(std::size(stages) == static_cast<std::size_t>(DriverStep::count));
+    return stages[static_cast<std::uint32_t>(step)];
 }
 
 }  // namespace hcasim

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "hcasim/stage.h"
 #include "hcasim/time.h"
 
 namespace hcasim {
@@ -57,7 +58,7 @@ struct Evidence {
 
 // One stay of one request at one resource: it waited from `queued`, and was served from `started`.
 struct Probe {
-    const char* stage = "";  // a string literal, such as "wqe_fetch"
+    const char* stage = "";  // one of hcasim/stage.h
     Resource resource;
     RequestId request = RequestId::none;
     RequestId cause = RequestId::none;  // for a receive, the send that consumed it

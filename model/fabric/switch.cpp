@@ -29,8 +29,8 @@ void Switch::route(std::size_t input, PacketPtr packet) {
         }
     } else {
         report(lost_packet(*packet, incident::PacketLost::Reason::unknown_lid));
-        trace("drop_unknown_lid", packet->request, {packet->reached, packet->reached, packet->tail_arrival},
-              packet->size);
+        trace(stage::drop_unknown_lid, packet->request,
+              {packet->reached, packet->reached, packet->tail_arrival}, packet->size);
     }
     Channel::release(*packet, packet->tail_arrival);
 }
@@ -90,11 +90,11 @@ void Switch::SwitchPort::forward(PacketPtr packet) {
     const Time now = owner_.now();
     const Time ended = now + output_.time_for(*packet);
     // The stay follows the packet's last byte, as the stages before and after it do.
-    owner_.trace(owner_.resource(Block::fabric_switch, static_cast<std::uint16_t>(index_)), "switch",
-                 packet->request, {packet->reached, packet->reached + (now - routed(*packet)), ended},
-                 packet->size);
-    owner_.trace(owner_.resource(Block::fabric_switch, static_cast<std::uint16_t>(index_)), "switch_output",
-                 RequestId::none, {now, now, ended + output_.gap()});
+    owner_.trace(owner_.resource(Block::fabric_switch, static_cast<std::uint16_t>(index_)),
+                 stage::fabric_switch, packet->request,
+                 {packet->reached, packet->reached + (now - routed(*packet)), ended}, packet->size);
+    owner_.trace(owner_.resource(Block::fabric_switch, static_cast<std::uint16_t>(index_)),
+                 stage::switch_output, RequestId::none, {now, now, ended + output_.gap()});
     Channel::release(*packet, ended);
     output_.transmit(std::move(packet), now);
 }

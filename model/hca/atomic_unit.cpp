@@ -43,8 +43,8 @@ void AtomicUnit::on_operand(const DmaResult& read) {
         waiting_->operand = load<std::uint64_t>(read.data);
     }
     const Time ended = now() + cycles(parameters().hca.atomic_execute);
-    trace("atomic_fetch", waiting_->request(), since(read.issued), read.size);
-    trace("atomic_execute", waiting_->request(), {now(), now(), ended});
+    trace(stage::atomic_fetch, waiting_->request(), since(read.issued), read.size);
+    trace(stage::atomic_execute, waiting_->request(), {now(), now(), ended});
     timer_.fire_by(ended);
 }
 

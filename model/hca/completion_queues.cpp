@@ -131,16 +131,16 @@ void CompletionQueues::write(Queue& queue, const Completion& completion) {
         entry.timestamp_7_0 = static_cast<std::uint8_t>(stamp);
     }
     if (completion.ready < now()) {
-        trace("await_cq_record", completion.request, {completion.ready, now(), now()});
+        trace(stage::await_cq_record, completion.request, {completion.ready, now(), now()});
     }
 
     const std::uint32_t stride = queue.context.entry_size;
     std::array<std::uint8_t, mlx4::cqe_stride> slot{};
     std::memcpy(slot.data() + stride - sizeof entry, &entry, sizeof entry);
-    dma_.write(
-        queue.context.ring + std::uint64_t{queue.produced % queue.slots()} * stride, slot.data(), stride,
-        {entry.qpn(), queue.number},
-        {"cqe_write", Block::cq, completion.request, completion.cause, Evidence::Kind::cqe, sizeof entry});
+    dma_.write(queue.context.ring + std::uint64_t{queue.produced % queue.slots()} * stride, slot.data(),
+               stride, {entry.qpn(), queue.number},
+               {stage::cqe_write, Block::cq, completion.request, completion.cause, Evidence::Kind::cqe,
+                sizeof entry});
 
     const bool solicited = completion.solicited || entry.is_error();
     if (solicited) {
@@ -159,7 +159,7 @@ void CompletionQueues::read_record(Queue& queue) {
     }
     record_reads_.push(queues_.at(queue.number));
     dma_.read(queue.context.doorbell_record, sizeof(mlx4::CqRecord), [this](const DmaResult& read) {
-        trace("cq_record_fetch", RequestId::none, since(read.issued), read.size);
+        trace(stage::cq_record_fetch, RequestId::none, since(read.issued), read.size);
         if (const auto living = record_reads_.pop().lock()) {
             on_record(*living, read);
         }
@@ -182,7 +182,7 @@ void CompletionQueues::on_record(Queue& queue, const DmaResult& read) {
         read_record(queue);
         return;
     }
-    trace("cq_overrun", queue.waiting.front().request, since(now()));
+    trace(stage::cq_overrun, queue.waiting.front().request, since(now()));
     report(incident::CqOverrun{queue.waiting.front().request, {lid(), queue.number}, queue.slots() - 1});
     queue.overrun = true;
     queue.waiting = {};

@@ -32,7 +32,7 @@ struct WriteOwners {
 
 // What the probe of a write will say. Evidence is the end of the data.
 struct WriteLabel {
-    const char* stage = "";
+    Stage stage;
     Block block = Block::pcie_up;
     RequestId request = RequestId::none;
     RequestId cause = RequestId::none;

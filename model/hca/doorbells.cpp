@@ -76,13 +76,13 @@ void Doorbells::on_uar_store(std::uint32_t uar, const Store& store) {
     if (offset == SendDoorbell::offset && store.size == sizeof(SendDoorbell)) {
         if (QueuePair* qp = find_qp(uar, load<SendDoorbell>(store.data.data()).qpn())) {
             tally(&Activity::doorbells);
-            trace("doorbell", fetch_.on_doorbell(*qp), since(store.stored), store.size);
+            trace(stage::doorbell, fetch_.on_doorbell(*qp), since(store.stored), store.size);
         }
     } else if (offset == CqDoorbell::offset && store.size == sizeof(CqDoorbell)) {
-        trace("cq_doorbell", RequestId::none, since(store.stored), store.size);
+        trace(stage::cq_doorbell, RequestId::none, since(store.stored), store.size);
         cqs_.on_doorbell(uar, load<CqDoorbell>(store.data.data()));
     } else if (uar < mlx4::first_user_uar && eq < EqDoorbell::per_page && store.size == sizeof(EqDoorbell)) {
-        trace("eq_doorbell", RequestId::none, since(store.stored), store.size);
+        trace(stage::eq_doorbell, RequestId::none, since(store.stored), store.size);
         eqs_.on_doorbell(uar * EqDoorbell::per_page + eq, load<EqDoorbell>(store.data.data()));
     }
 }
@@ -116,7 +116,7 @@ void Doorbells::on_blueflame_store(std::uint32_t uar, const Store& store) {
     const bool taken = parameters().hca.blueflame && control.bytes() <= size &&
                        fetch_.on_blueflame(*qp, buffer.data.data(), size);
     tally(&Activity::blueflame_writes);
-    trace(taken ? "blueflame" : "blueflame_as_doorbell", request, since(buffer.stored), size);
+    trace(taken ? stage::blueflame : stage::blueflame_as_doorbell, request, since(buffer.stored), size);
     if (!taken && distance >= 0) {
         fetch_.on_doorbell(*qp);
     }

@@ -62,13 +62,13 @@ void EventQueues::serve(Queue& queue) {
         entry.ownership = mlx4::owner_bit(queue.produced, slots) ? mlx4::Eqe::owner_flag : 0;
         dma_.write(
             queue.context.ring + queue.produced % slots * sizeof entry, &entry, sizeof entry, {},
-            {"eqe_write", Block::eq, event.request, RequestId::none, Evidence::Kind::eqe, sizeof entry});
+            {stage::eqe_write, Block::eq, event.request, RequestId::none, Evidence::Kind::eqe, sizeof entry});
         queue.latest = event.request;
         ++queue.produced;
     }
     if (queue.armed && queue.unconsumed() > 0) {
         queue.armed = false;
-        dma_.interrupt(queue.context.vector, {"msix", Block::msix, queue.latest});
+        dma_.interrupt(queue.context.vector, {stage::msix, Block::msix, queue.latest});
     }
 }
 

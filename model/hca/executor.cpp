@@ -38,7 +38,7 @@ void Executor::execute(QueuePair& qp, Arrival& arrival) {
     }
 }
 
-void Executor::drop(const char* stage, const Arrival& arrival) {
+void Executor::drop(const Stage& stage, const Arrival& arrival) {
     ++neighbours_.counters.dropped_packets;
     trace(stage, arrival.request(), since(now()), arrival.packet->size);
 }
@@ -62,7 +62,7 @@ void Executor::execute_request(QueuePair& qp, Arrival& arrival) {
             refuse(qp, arrival, ib::aeth::sequence_nak);
             return;
         case Responder::Verdict::ignore:
-            drop("drop_out_of_sequence", arrival);
+            drop(stage::drop_out_of_sequence, arrival);
             return;
         case Responder::Verdict::invalid:
             report_invalid(qp, arrival);
@@ -145,7 +145,7 @@ void Executor::execute_datagram(QueuePair& qp, Arrival& arrival) {
         ++neighbours_.counters.qkey_violations;
         report(lost_packet(*arrival.packet, incident::PacketLost::Reason::wrong_qkey, headers.qkey,
                            qp.attributes.qkey));
-        drop("drop_wrong_qkey", arrival);
+        drop(stage::drop_wrong_qkey, arrival);
         return;
     }
     if (!take_receive(qp, arrival)) {
@@ -247,7 +247,7 @@ void Executor::refuse(QueuePair& qp, const Arrival& arrival, std::uint8_t nak) {
         respond(qp, arrival, qp.responder.refuse(nak));
     } else {
         qp.responder.abandon_message();
-        drop(ib::aeth::is_rnr_nak(nak) ? "drop_no_receive" : "drop_refused", arrival);
+        drop(ib::aeth::is_rnr_nak(nak) ? stage::drop_no_receive : stage::drop_refused, arrival);
     }
 }
 

@@ -34,7 +34,7 @@ public:
 
     // If the arrival's latch is waiting afterwards, the packet is not done with.
     void execute(QueuePair& qp, Arrival& arrival);
-    void drop(const char* stage, const Arrival& arrival);
+    void drop(const Stage& stage, const Arrival& arrival);
 
 private:
     void execute_request(QueuePair& qp, Arrival& arrival);

@@ -44,7 +44,7 @@ void Gather::on_data(const DmaResult& read) {
     --job.reads_left;
     job.failed |= read.data == nullptr;
     job.outgoing.packet->reached = now();
-    trace("gather", job.outgoing.packet->request, since(read.issued), read.size);
+    trace(stage::gather, job.outgoing.packet->request, since(read.issued), read.size);
     pass_on();
 }
 
@@ -63,7 +63,7 @@ void Gather::pass_on() {
         buffer_free_ = std::max(now(), started + buffer_rate_.time_for(job.size));
         Packet& packet = *outgoing.packet;
         if (job.size > 0) {
-            trace(resource(Block::gather, 1), "fill_buffer", packet.request,
+            trace(resource(Block::gather, 1), stage::fill_buffer, packet.request,
                   {packet.reached, std::max(packet.reached, started), buffer_free_}, job.size);
             packet.reached = buffer_free_;
         }

@@ -68,7 +68,7 @@ void ProcessingUnit::serve() {
         if (!misses_.waiting()) {
             work();
         } else {
-            trace("await_unit", job_.request, {job_.queued, now(), now()});
+            trace(stage::await_unit, job_.request, {job_.queued, now(), now()});
             job_.queued = never;
         }
     }
@@ -80,7 +80,7 @@ void ProcessingUnit::begin_request(QueuePair& qp) {
     job_.outgoing.wqe = request.number;
     job_.outgoing.number = step.packet;
     job_.request = send_id(qp.number, request.number);
-    job_.stage = step.first ? "process_wqe" : "process_packet";
+    job_.stage = step.first ? stage::process_wqe : stage::process_packet;
     job_.queued = request.ready;
     job_.duration = step.first ? wqe_time_ : Time{};
     if (request.is_local()) {
@@ -136,7 +136,8 @@ void ProcessingUnit::begin_local_operation(const SendRequest& request) {
     if (const std::uint32_t size = MemoryTable::page_list_size(segment); size > 0) {
         misses_.expect();
         neighbours_.dma.read(segment.page_list.get(), size, [this](const DmaResult& read) {
-            trace(resource(Block::gather), "page_list_fetch", job_.request, since(read.issued), read.size);
+            trace(resource(Block::gather), stage::page_list_fetch, job_.request, since(read.issued),
+                  read.size);
             if (read.data != nullptr) {
                 page_list_.assign(read.data, read.data + read.size);
             }
@@ -158,7 +159,7 @@ void ProcessingUnit::begin_response(QueuePair& qp) {
     job_.outgoing.holds_slot = response.holds_slot;
     job_.outgoing.number = response.packet;
     job_.request = response.request;
-    job_.stage = "process_response";
+    job_.stage = stage::process_response;
     job_.queued = response.ready;
     job_.duration = response.first && response.kind != Response::Kind::acknowledge ? wqe_time_ : Time{};
     if (response.kind == Response::Kind::atomic) {

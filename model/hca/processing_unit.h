@@ -36,7 +36,7 @@ private:
     struct Job {
         Outgoing outgoing;
         std::uint8_t* payload = nullptr;
-        const char* stage = "";
+        Stage stage;
         RequestId request = RequestId::none;
         Time queued{};
         Time duration{};

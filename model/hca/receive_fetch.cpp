@@ -65,7 +65,7 @@ void ReceiveFetch::start(ReceiveQueue& queue, bool read_record) {
 }
 
 void ReceiveFetch::on_record(const DmaResult& read) {
-    trace("receive_record_fetch", RequestId::none, since(read.issued), read.size);
+    trace(stage::receive_record_fetch, RequestId::none, since(read.issued), read.size);
     ReceiveQueue& queue = *fetches_.front();
     queue.posted_as_of = read.issued;
     if (read.data != nullptr) {
@@ -78,7 +78,7 @@ void ReceiveFetch::on_record(const DmaResult& read) {
 }
 
 void ReceiveFetch::on_wqes(const DmaResult& read) {
-    trace("receive_wqe_fetch", RequestId::none, since(read.issued), read.size);
+    trace(stage::receive_wqe_fetch, RequestId::none, since(read.issued), read.size);
     const ReceiveQueuePtr queue = fetches_.pop();
     queue->fetching = false;
     if (!queue->retired) {
@@ -145,7 +145,8 @@ void ReceiveFetch::trace_match(const ReceiveRequest& request, RequestId cause) c
     }
     const Evidence evidence{Evidence::Kind::receive_wqe, reinterpret_cast<const std::uint8_t*>(wqe.data()),
                             wqe.size() * sizeof(mlx4::DataSegment)};
-    trace({"match_receive", resource(Block::scatter), request.id, cause, now(), now(), now(), 0, evidence});
+    trace({stage::match_receive, resource(Block::scatter), request.id, cause, now(), now(), now(), 0,
+           evidence});
 }
 
 }  // namespace hcasim::model

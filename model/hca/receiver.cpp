@@ -40,10 +40,10 @@ void Receiver::admit_head() {
     const Time started = std::max(packet.tail_arrival, free_);
     free_ = started + packet_time_;
     const Time checked = started + std::min(packet_time_, latency_);
-    trace(resource(Block::link, 2), "cable", packet.request,
+    trace(resource(Block::link, 2), stage::cable, packet.request,
           {packet.reached, packet.reached, packet.tail_arrival});
-    trace("receive_packet", packet.request, {packet.tail_arrival, started, checked}, packet.size);
-    trace(resource(Block::transport, 2), "receive_pipeline", packet.request,
+    trace(stage::receive_packet, packet.request, {packet.tail_arrival, started, checked}, packet.size);
+    trace(resource(Block::transport, 2), stage::receive_pipeline, packet.request,
           {checked, checked, started + latency_});
     timer_.fire_by(neighbours_.scatter.reserve(head_, started + latency_));
 }
@@ -57,16 +57,16 @@ void Receiver::find_destinations() {
         port.counters.received_multicasts += ib::is_multicast(headers.dlid) ? 1 : 0;
     }
     if (!head_decoded_) {
-        neighbours_.executor.drop("drop_malformed", head_);
+        neighbours_.executor.drop(stage::drop_malformed, head_);
     } else if (headers.dlid == lid() && headers.global && !port.ethernet &&
                headers.dgid != ib::link_local_gid(port.port_guid)) {
         report(lost_packet(*head_.packet, incident::PacketLost::Reason::wrong_gid));
-        neighbours_.executor.drop("drop_wrong_gid", head_);
+        neighbours_.executor.drop(stage::drop_wrong_gid, head_);
     } else if (headers.dlid == lid()) {
         destinations_.push_back(headers.destination_qpn);
     } else if (!ib::is_multicast(headers.dlid)) {
         report(lost_packet(*head_.packet, incident::PacketLost::Reason::unknown_lid));
-        neighbours_.executor.drop("drop_unknown_lid", head_);
+        neighbours_.executor.drop(stage::drop_unknown_lid, head_);
     } else if (const auto group = neighbours_.groups.find(headers.dgid);
                headers.global && headers.destination_qpn == ib::multicast_qpn &&
                group != neighbours_.groups.end()) {
@@ -92,7 +92,7 @@ void Receiver::serve_head() {
 }
 
 void Receiver::resume_head() {
-    trace("receive_stall", head_.request(), {stalled_, now(), now()});
+    trace(stage::receive_stall, head_.request(), {stalled_, now(), now()});
     neighbours_.scatter.postpone(now() - stalled_);
     serve_head();
 }
@@ -103,13 +103,13 @@ void Receiver::deliver_to(std::uint32_t qpn) {
     if (qp == nullptr || qp->transport() != head_.headers.transport) {
         using Reason = incident::PacketLost::Reason;
         report(lost_packet(*head_.packet, qp == nullptr ? Reason::unknown_qp : Reason::other_transport));
-        neighbours_.executor.drop("drop_unknown_qp", head_);
+        neighbours_.executor.drop(stage::drop_unknown_qp, head_);
         return;
     }
     if (!qp->takes_packets()) {
         report(lost_packet(*head_.packet, incident::PacketLost::Reason::qp_not_ready, 0,
                            static_cast<std::uint32_t>(qp->state)));
-        neighbours_.executor.drop("drop_qp_not_ready", head_);
+        neighbours_.executor.drop(stage::drop_qp_not_ready, head_);
         return;
     }
     const ib::Headers& headers = head_.headers;

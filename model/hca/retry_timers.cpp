@@ -43,7 +43,7 @@ void RetryTimers::expire() {
             continue;
         }
         qp.deadline = never;
-        trace(qp.requester.waits_for_receiver() ? "rnr_timer" : "ack_timeout",
+        trace(qp.requester.waits_for_receiver() ? stage::rnr_timer : stage::ack_timeout,
               send_id(qp.number, qp.fetch.next_wqe - static_cast<std::uint32_t>(qp.requester.unfinished())),
               since(now()));
         qp.requester.on_timer();

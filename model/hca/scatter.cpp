@@ -26,7 +26,7 @@ Time Scatter::reserve(const Arrival& arrival, Time ready) {
     if (size == 0 && !loads_list) {
         const Time due = std::max(ready, now());
         if (due > ready) {
-            trace("await_scatter", arrival.request(), {ready, due, due});
+            trace(stage::await_scatter, arrival.request(), {ready, due, due});
         }
         return due;
     }
@@ -40,9 +40,9 @@ Time Scatter::reserve(const Arrival& arrival, Time ready) {
     const Time overlap = std::min(buffer_rate_.time_for(size), pcie_.write_time(size));
     const Time due = std::max({drained - overlap, dma_.link_free(), now()});
     free_ = std::max(drained, due);
-    trace("scatter", arrival.request(), {ready, std::max(ready, started), due}, size);
+    trace(stage::scatter, arrival.request(), {ready, std::max(ready, started), due}, size);
     if (size > 0) {
-        trace("drain_buffer", RequestId::none, {due, due, free_});
+        trace(stage::drain_buffer, RequestId::none, {due, due, free_});
     }
     return due;
 }
@@ -73,7 +73,7 @@ Scatter::Outcome Scatter::write(Arrival& arrival, const Target& target, const vo
         }
         dma_.write(extent.address, static_cast<const std::uint8_t*>(data) + extent.offset, extent.size,
                    {target.accessor.qpn, WriteOwners::nobody, extent.region},
-                   {"payload_write", Block::host_memory, arrival.request()});
+                   {stage::payload_write, Block::host_memory, arrival.request()});
     }
     return Outcome::written;
 }

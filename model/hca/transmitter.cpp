@@ -51,7 +51,7 @@ PacketPtr Transmitter::make_packet(const ib::Headers& headers, RequestId request
 
 void Transmitter::send(Outgoing outgoing) {
     Packet& packet = *outgoing.packet;
-    trace(resource(Block::transport), "transmit_pipeline", packet.request,
+    trace(resource(Block::transport), stage::transmit_pipeline, packet.request,
           {packet.reached, outgoing.ready, outgoing.ready + latency_});
     packet.reached = outgoing.ready += latency_;
     Fifo<Outgoing>& queue = outgoing.kind == Outgoing::Kind::acknowledgement ? acknowledgements_ : buffered_;
@@ -95,10 +95,10 @@ void Transmitter::transmit(Outgoing outgoing) {
 
     const Packet& packet = *outgoing.packet;
     const bool local = packet.dlid() == lid();
-    trace(resource(Block::link, local ? 1 : 0), local ? "loopback" : "wire", packet.request,
+    trace(resource(Block::link, local ? 1 : 0), local ? stage::loopback : stage::wire, packet.request,
           {packet.reached, now(), now() + wire_.time_for(packet)}, packet.size, packet.evidence());
     const Time sent = now() + wire_.time_for(packet);
-    trace(resource(Block::link, local ? 1 : 0), "packet_gap", RequestId::none,
+    trace(resource(Block::link, local ? 1 : 0), stage::packet_gap, RequestId::none,
           {sent, sent, sent + wire_.gap()});
     if (!local) {
         ++port_.counters.transmitted_packets;

@@ -97,12 +97,12 @@ void WqeFetch::on_wqes(const DmaResult& read) {
     const std::uint8_t* wqe = read.data;
     std::uint32_t found = 0;
     for (; found < fetch.count && is_next_wqe(qp, wqe); ++found, wqe += stride) {
-        trace(found == 0 ? "wqe_fetch" : "wqe_fetch_shared", send_id(qp.number, qp.fetch.next_wqe), stay,
-              found == 0 ? read.size : 0);
+        trace(found == 0 ? stage::wqe_fetch : stage::wqe_fetch_shared, send_id(qp.number, qp.fetch.next_wqe),
+              stay, found == 0 ? read.size : 0);
         accept(qp, wqe, stride);
     }
     if (found == 0) {
-        trace("wqe_fetch_empty", RequestId::none, stay, read.size);
+        trace(stage::wqe_fetch_empty, RequestId::none, stay, read.size);
     }
     qp.fetch.more = wqe == read.data + read.size || is_next_wqe(qp, wqe);
     sends_.advance(qp);
@@ -115,7 +115,7 @@ void WqeFetch::accept(QueuePair& qp, const std::uint8_t* wqe, std::uint32_t size
     request->ready = now();
     if (tracing()) {
         const std::uint32_t bytes = std::clamp(load<mlx4::ControlSegment>(wqe).bytes(), mlx4::wqe_unit, size);
-        trace("parse_wqe", send_id(qp.number, request->number), since(now()), bytes,
+        trace(stage::parse_wqe, send_id(qp.number, request->number), since(now()), bytes,
               {Evidence::Kind::send_wqe, wqe, bytes});
     }
     qp.requester.post(std::move(request));

@@ -58,14 +58,14 @@ void PcieLink::send_next_store() {
         duration = std::max(timing_.store_time(store.size, single_store_size),
                             gaps * parameters().pcie.uncombined_store);
     }
-    auto delay = Scheduler::delay_until(send_down("mmio_tlps", now(), duration, store.size));
+    auto delay = Scheduler::delay_until(send_down(stage::mmio_tlps, now(), duration, store.size));
     store_transaction_.prepare(tlm::TLM_WRITE_COMMAND, store.offset, store.data->data(), store.size);
     store_transaction_.pcie().stored = store.time;
     mmio->b_transport(store_transaction_, delay);
 }
 
 // Returns when the last byte reaches the adapter.
-Time PcieLink::send_down(const char* stage, Time ready, Time duration, std::uint32_t bytes) {
+Time PcieLink::send_down(const Stage& stage, Time ready, Time duration, std::uint32_t bytes) {
     const Time started = std::max(ready, down_free_);
     down_free_ = started + duration;
     trace(resource(Block::pcie_down), stage, RequestId::none, {ready, started, down_free_}, bytes);
@@ -82,7 +82,7 @@ tlm::tlm_sync_enum PcieLink::nb_transport_fw(tlm::tlm_generic_payload& transacti
     const Time ready = Scheduler::time_after(delay);
     const Time started = std::max(ready, up_free_);
     up_free_ = started + (write ? timing_.write_time(bytes) : timing_.read_request_time(bytes));
-    trace(write ? "write_tlps" : "read_tlps", RequestId::none, {ready, started, up_free_}, bytes);
+    trace(write ? stage::write_tlps : stage::read_tlps, RequestId::none, {ready, started, up_free_}, bytes);
 
     const Time detour = detour_for(transaction);
     Time time = up_free_ + parameters().pcie.latency + parameters().host.memory_latency + detour +
@@ -121,7 +121,8 @@ void PcieLink::serve_next_access() {
     if (transaction.is_write()) {
         landings_.pop();
     } else {
-        answered = send_down("completion_tlps", now() + access.detour, timing_.completion_time(bytes), bytes);
+        answered =
+            send_down(stage::completion_tlps, now() + access.detour, timing_.completion_time(bytes), bytes);
     }
     carry_out(transaction);
 

@@ -71,7 +71,7 @@ private:
     void serve_next_access();
     void carry_out(tlm::tlm_generic_payload& transaction);
     Time detour_for(const tlm::tlm_generic_payload& transaction) const;
-    Time send_down(const char* stage, Time ready, Time duration, std::uint32_t bytes);
+    Time send_down(const Stage& stage, Time ready, Time duration, std::uint32_t bytes);
 
     HostMemory& memory_;
     TlpTiming timing_;

@@ -74,14 +74,14 @@ protected:
             site_.probes->record(probe);
         }
     }
-    void trace(const Resource& where, const char* stage, RequestId request, const Stay& stay,
+    void trace(const Resource& where, const Stage& stage, RequestId request, const Stay& stay,
                std::uint32_t bytes = 0, const Evidence& evidence = {}) const {
         if (tracing()) {
             trace({stage, where, request, RequestId::none, stay.queued, stay.started, stay.ended, bytes,
                    evidence});
         }
     }
-    void trace(const char* stage, RequestId request, const Stay& stay, std::uint32_t bytes = 0,
+    void trace(const Stage& stage, RequestId request, const Stay& stay, std::uint32_t bytes = 0,
                const Evidence& evidence = {}) const {
         trace(resource_, stage, request, stay, bytes, evidence);
     }

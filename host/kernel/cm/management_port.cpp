@@ -173,7 +173,7 @@ void ManagementPort::post_send(const Outgoing& outgoing) {
     wqe.data = untranslated(memory_.address() + buffer, sizeof(Datagram));
     store(offsetof(PortMemory, send_ring) + index % send_slots * sizeof wqe, wqe);
 
-    trace("cm_send", request_id(adapter_.lid, WorkQueue::send, management_qpn, index), outgoing.queued,
+    trace(stage::cm_send, request_id(adapter_.lid, WorkQueue::send, management_qpn, index), outgoing.queued,
           outgoing.prepared);
     ring(mlx4::SendDoorbell::of(management_qpn));
 }
@@ -212,13 +212,14 @@ void ManagementPort::take_receive(const mlx4::Cqe& cqe) {
     }
     const Time now = adapter_.cluster.now();
     const Time handled = work_on_message(now);
-    trace("cm_receive", request_id(adapter_.lid, WorkQueue::receive, management_qpn, index), now, handled);
+    trace(stage::cm_receive, request_id(adapter_.lid, WorkQueue::receive, management_qpn, index), now,
+          handled);
     adapter_.cluster.schedule(handled,
                               [this, buffer = load<ReceiveBuffer>(receive_buffer_offset(index)),
                                source = cqe.source_lid.get()] { receiver_(buffer.datagram, source); });
 }
 
-void ManagementPort::trace(const char* stage, RequestId request, Time queued, Time ended) const {
+void ManagementPort::trace(const Stage& stage, RequestId request, Time queued, Time ended) const {
     if (adapter_.probes != nullptr) {
         const Resource core = adapter_.cpu(adapter_.interrupts.core_of(kernel_eqn));
         const Time started = ended - adapter_.parameters.device.cm_message;

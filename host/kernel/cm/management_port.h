@@ -47,7 +47,7 @@ private:
     void take_receive(const mlx4::Cqe& cqe);
     // Occupies the core that takes the port's interrupts, and returns when that work ends.
     Time work_on_message(Time ready);
-    void trace(const char* stage, RequestId request, Time queued, Time ended) const;
+    void trace(const Stage& stage, RequestId request, Time queued, Time ended) const;
 
     template <typename Value>
     void store(std::size_t offset, const Value& value);

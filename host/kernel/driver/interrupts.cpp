@@ -151,7 +151,7 @@ void Interrupts::serve(std::uint32_t eqn, Time raised, Time entered) {
 
     if (adapter_.probes != nullptr) {
         const RequestId request = cause_of_interrupt(adapter_, events);
-        adapter_.probes->record({"interrupt",
+        adapter_.probes->record({stage::interrupt,
                                  adapter_.cpu(core_of(eqn)),
                                  request,
                                  RequestId::none,

@@ -39,13 +39,14 @@ public:
     void post_send() const {
         if (auto* qp = context_.objects.find<KernelQp>(event_.handle)) {
             ++adapter_.sends_posted;
-            trace_post("post_send", *qp, WorkQueue::send, qp->qpn.get(), qp->sends.post(ended_, now_));
+            trace_post(stage::post_send, *qp, WorkQueue::send, qp->qpn.get(), qp->sends.post(ended_, now_));
         }
     }
 
     void post_receive() const {
         if (auto* qp = context_.objects.find<KernelQp>(event_.handle)) {
-            trace_post("post_recv", *qp, WorkQueue::receive, qp->qpn.get(), qp->receives.post(ended_, now_));
+            trace_post(stage::post_recv, *qp, WorkQueue::receive, qp->qpn.get(),
+                       qp->receives.post(ended_, now_));
             // No true post lies this far ahead, and a false one must not keep the adapter watching for ever.
             constexpr Time furthest = std::chrono::milliseconds(100);
             adapter_.firmware.flush_late_receives(qp->qpn.get(), std::min(ended_, now_ + furthest));
@@ -58,7 +59,7 @@ public:
             if (tracing()) {
                 note_shared_receive(*srq, sequence);
             }
-            trace_post("post_recv", *srq, WorkQueue::shared_receive, srq->srqn.get(), sequence);
+            trace_post(stage::post_recv, *srq, WorkQueue::shared_receive, srq->srqn.get(), sequence);
         }
     }
 
@@ -71,15 +72,16 @@ public:
         Time from = started();
         for (std::uint32_t left = event_.value; left > 0; --left) {
             const Time to = from + (ended_ - from) / left;
-            trace("poll", take_completed_request(*cq), from, to);
+            trace(stage::poll, take_completed_request(*cq), from, to);
             from = to;
         }
     }
 
     void step() const {
         const VerbsObject* queue = context_.objects.find_any(event_.handle);
-        if (tracing() && queue != nullptr) {
-            trace(name_of(static_cast<DriverStep>(event_.value)), queue->latest_post, started(), ended_);
+        const auto step = static_cast<DriverStep>(event_.value);
+        if (tracing() && queue != nullptr && step < DriverStep::count) {
+            trace(stage_of(step), queue->latest_post, started(), ended_);
         }
     }
 
@@ -87,7 +89,7 @@ private:
     bool tracing() const { return adapter_.probes != nullptr; }
     Time started() const { return std::clamp(event_.started, Time{}, ended_); }
 
-    void trace_post(const char* stage, VerbsObject& queue, WorkQueue kind, std::uint32_t number,
+    void trace_post(const Stage& stage, VerbsObject& queue, WorkQueue kind, std::uint32_t number,
                     std::uint32_t sequence) const {
         if (tracing()) {
             queue.latest_post = request_id(adapter_.lid, kind, number, sequence);
@@ -95,7 +97,7 @@ private:
         }
     }
 
-    void trace(const char* stage, RequestId request, Time from, Time to) const {
+    void trace(const Stage& stage, RequestId request, Time from, Time to) const {
         adapter_.probes->record(
             {stage, adapter_.cpu(core_), request, RequestId::none, from, from, to, 0, {}});
     }

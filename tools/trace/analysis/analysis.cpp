@@ -40,8 +40,7 @@ Analysis::Analysis(const RunDescription& run, const Question& question)
 
 void Analysis::record(const Probe& probe) {
     count(probe);
-    if (probe.resource.block == Block::cpu && std::string_view(probe.stage) == "post_send" &&
-        findings_.posted++ == 0) {
+    if (probe.resource.block == Block::cpu && probe.stage == stage::post_send && findings_.posted++ == 0) {
         findings_.first_post = probe.queued;
     }
     if (is_during_traffic(probe)) {

@@ -1,6 +1,5 @@
 #include "tools/trace/analysis/critical_path.h"
 
-#include <boost/algorithm/string/predicate.hpp>
 #include <tuple>
 
 #include "hcasim/mlx4/cqe.h"
@@ -28,11 +27,11 @@ struct Landmarks {
                 note_packet(stay);
             } else if (stay.evidence == Evidence::Kind::cqe) {
                 (stay.of_receive ? receive_cqe : send_cqe) = &stay;
-            } else if (stay.stage == "poll") {
+            } else if (stay.stage == stage::poll) {
                 (stay.of_receive ? receive_poll : send_poll) = &stay;
-            } else if (stay.stage == "post_send") {
+            } else if (stay.stage == stage::post_send) {
                 post = &stay;
-            } else if (stay.stage == "payload_write") {
+            } else if (stay.stage == stage::payload_write) {
                 written = &stay;
             }
         }
@@ -84,8 +83,8 @@ public:
             if (stay.ended > stay.queued && stay.ended > post.queued) {
                 by_end_.push_back(&stay);
             }
-            if (stay.stage == "rnr_timer" || stay.stage == "ack_timeout" ||
-                boost::starts_with(stay.stage, "drop_")) {
+            if (stay.stage == stage::rnr_timer || stay.stage == stage::ack_timeout ||
+                stage::is_drop(stay.stage)) {
                 setbacks_.push_back(&stay);
             }
         }
@@ -141,12 +140,12 @@ private:
     }
 
     static bool may_precede(const KeptStay& earlier, const KeptStay& later) {
-        if (later.stage == "poll" || later.stage == "interrupt") {
+        if (later.stage == stage::poll || later.stage == stage::interrupt) {
             return earlier.of_receive == later.of_receive &&
-                   (earlier.stage == "cqe_write" || earlier.stage == "interrupt");
+                   (earlier.stage == stage::cqe_write || earlier.stage == stage::interrupt);
         }
         // The driver's last steps come after the doorbell, and hold nothing up.
-        return earlier.stage != "stamp" && earlier.stage != "unlock" &&
+        return earlier.stage != stage::stamp && earlier.stage != stage::unlock &&
                (earlier.resource.node == later.resource.node || later.resource.block == Block::link ||
                 later.resource.block == Block::fabric_switch);
     }
@@ -156,11 +155,14 @@ private:
         const KeptStay* setback =
             stay.resource.block == Block::processing_unit ? last_setback(ready, started) : nullptr;
         if (setback != nullptr) {
-            const bool is_timer = !boost::starts_with(setback->stage, "drop_");
+            const bool is_timer = !stage::is_drop(setback->stage);
             const Time resumed = is_timer ? setback->ended : started;
             path_.back().waiting = started - resumed;
-            path_.push_back(
-                {is_timer ? setback->stage : "await_resend", stay.resource, 0, resumed - ready, {}});
+            path_.push_back({is_timer ? setback->stage : stage::await_resend.name,
+                             stay.resource,
+                             0,
+                             resumed - ready,
+                             {}});
             return;
         }
         const Time queued = std::clamp(stay.queued, ready, std::max(ready, started));
@@ -181,16 +183,18 @@ private:
     // Time in which no block held the request.
     static std::string_view name_of_gap(const KeptStay* before, const KeptStay& stay) {
         const Block block = stay.resource.block;
-        if (stay.stage == "poll") {
-            return before != nullptr && before->stage == "interrupt" ? "wake_up" : "await_poll";
+        if (stay.stage == stage::poll) {
+            return before != nullptr && before->stage == stage::interrupt ? stage::wake_up
+                                                                          : stage::await_poll;
         }
-        if (stay.stage == "interrupt" || block == Block::msix) {
-            return before != nullptr && before->stage == "cqe_write" ? "await_event" : "await_completion";
+        if (stay.stage == stage::interrupt || block == Block::msix) {
+            return before != nullptr && before->stage == stage::cqe_write ? stage::await_event
+                                                                          : stage::await_completion;
         }
         if (block == Block::cpu || block == Block::doorbell || block == Block::wqe_fetch) {
-            return "await_fetch";
+            return stage::await_fetch;
         }
-        return block == Block::cq ? "await_completion" : "untraced";
+        return block == Block::cq ? stage::await_completion : stage::untraced;
     }
 
     // Turns the path round, and joins the visits that a long message's packets paid to one stage.
@@ -198,7 +202,7 @@ private:
         std::vector<Step> steps;
         int leg = 0;
         for (auto visit = path_.rbegin(); visit != path_.rend(); ++visit) {
-            leg += visit->stage == "receive_packet" ? 1 : 0;
+            leg += visit->stage == stage::receive_packet ? 1 : 0;
             const auto known = std::find_if(steps.begin(), steps.end(), [&](const Step& step) {
                 return step.leg == leg && step.stage == visit->stage;
             });

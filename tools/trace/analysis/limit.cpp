@@ -25,27 +25,27 @@ constexpr std::string_view buffer_remedy =
     "Raise hca.transmit_buffer or pcie.read_tags, or lower pcie.latency.";
 constexpr std::string_view resend_remedy = "Post receives in time, and look for `drop_` stages in the trace.";
 
-constexpr LimitingWait read_window_wait = {"process_wqe", "read_window",
+constexpr LimitingWait read_window_wait = {stage::process_wqe, "read_window",
                                            "the number of READs and atomics that a QP may have in flight",
                                            "Raise max_rd_atomic and hca.read_window, or use more QPs."};
 
 constexpr LimitingWait limiting_waits[] = {
-    {"process_wqe", "transmit_buffer", "the room for packets that wait for their payload or for credits",
+    {stage::process_wqe, "transmit_buffer", "the room for packets that wait for their payload or for credits",
      buffer_remedy},
-    {"process_packet", "transmit_buffer", "the room for packets that wait for their payload or for credits",
-     buffer_remedy},
-    {"process_response", "transmit_buffer", "the room for packets that wait for their payload or for credits",
-     buffer_remedy},
-    {"wqe_fetch", "wqe_fetch", "the fetch of WQEs, one read at a time for each QP",
+    {stage::process_packet, "transmit_buffer",
+     "the room for packets that wait for their payload or for credits", buffer_remedy},
+    {stage::process_response, "transmit_buffer",
+     "the room for packets that wait for their payload or for credits", buffer_remedy},
+    {stage::wqe_fetch, "wqe_fetch", "the fetch of WQEs, one read at a time for each QP",
      "Use smaller WQEs or more QPs, or lower pcie.latency."},
-    {"wqe_fetch_shared", "wqe_fetch", "the fetch of WQEs, one read at a time for each QP",
+    {stage::wqe_fetch_shared, "wqe_fetch", "the fetch of WQEs, one read at a time for each QP",
      "Use smaller WQEs or more QPs, or lower pcie.latency."},
-    {"wire", "credits", "the link's credits", "Raise link.receive_buffer, or lower link.cable_latency."},
-    {"receive_packet", "receiver", "the receiver's waits for host memory",
+    {stage::wire, "credits", "the link's credits", "Raise link.receive_buffer, or lower link.cable_latency."},
+    {stage::receive_packet, "receiver", "the receiver's waits for host memory",
      "Raise hca.receive_prefetch, or post receives earlier."},
-    {"rnr_timer", "retries", "sending again", resend_remedy},
-    {"ack_timeout", "retries", "sending again", resend_remedy},
-    {"await_resend", "retries", "sending again", resend_remedy},
+    {stage::rnr_timer, "retries", "sending again", resend_remedy},
+    {stage::ack_timeout, "retries", "sending again", resend_remedy},
+    {stage::await_resend, "retries", "sending again", resend_remedy},
 };
 
 std::optional<Limit> saturated_resource(const std::vector<Load>& loads) {

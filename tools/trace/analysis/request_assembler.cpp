@@ -80,7 +80,7 @@ RequestAssembler::List::iterator RequestAssembler::touch(RequestId send, const P
     auto known = open_.find(send);
     // A QP that was reset, or a new one with the old number, counts its WQEs from 0 again.
     if (known != open_.end() && probe.resource.block == Block::cpu && known->second->started &&
-        std::string_view(probe.stage) == "post_send") {
+        probe.stage == stage::post_send) {
         started_.splice(started_.begin(), started_, known->second);
         hand_on_oldest(started_);
         known = open_.end();

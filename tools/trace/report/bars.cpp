@@ -63,7 +63,7 @@ std::string utilisation_figure(const Findings& findings) {
     for (std::size_t index = 0; index < std::min(most_load_bars, findings.loads.size()); ++index) {
         const Load& load = findings.loads[index];
         const bool is_limit = findings.limit && findings.limit->title == load.title();
-        const std::string_view stage = load.resource.block == Block::gather ? "fill_buffer" : "";
+        const std::string_view stage = load.resource.block == Block::gather ? stage::fill_buffer.name : "";
         html += fmt::format(R"(<tr class="{}{}"><td>{}</td><td class="figure">{}</td>)"
                             R"(<td class="track"><div>{}</div></td></tr>)"
                             "\n",

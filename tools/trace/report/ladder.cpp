@@ -81,7 +81,7 @@ private:
         for (const KeptStay& stay : request_.stays) {
             if (stay.evidence == Evidence::Kind::packet) {
                 draw_time(stay.started, "rule");
-            } else if (stay.stage == "cable" || layer_of(stay.stage, stay.resource) == Layer::pcie) {
+            } else if (stay.stage == stage::cable || layer_of(stay.stage, stay.resource) == Layer::pcie) {
                 draw_time(stay.ended, "rule");
             }
         }
@@ -125,7 +125,7 @@ private:
     void draw_cpu(const KeptStay& stay) {
         const double side = side_of(stay);
         shapes_ += rectangle("box cpu", side, cpu_column, y_(stay.started), y_(stay.ended));
-        if (stay.stage == "post_send" || stay.stage == "poll" || stay.stage == "interrupt") {
+        if (stay.stage == stage::post_send || stay.stage == stage::poll || stay.stage == stage::interrupt) {
             const double below = y_(end_of_call(stay));
             label("label cpu", {ladder_middle + side * cpu_column.centre(), below + 10}, stay.stage);
         }
@@ -178,8 +178,8 @@ private:
 
     // The band between its first byte and its last. A packet that never arrived stops half-way.
     void draw_packet(const KeptStay& wire) {
-        const KeptStay* hop = following(wire, "switch");
-        const KeptStay* cable = following(hop != nullptr ? *hop : wire, "cable");
+        const KeptStay* hop = following(wire, stage::fabric_switch);
+        const KeptStay* cable = following(hop != nullptr ? *hop : wire, stage::cable);
         const bool crosses = cable != nullptr && side_of(*cable) != side_of(wire);
         const LadderPoint first{ladder_middle + side_of(wire) * adapter_column.inner, y_(wire.started)};
         const LadderPoint last{first.x, y_(wire.ended)};
