@@ -7,8 +7,7 @@
 namespace hcasim::host {
 
 incident::Queue queue_holding(RequestId request) {
-    const auto bits = static_cast<std::uint64_t>(request);
-    return {static_cast<std::uint16_t>(bits >> 54), static_cast<std::uint32_t>(bits >> 28 & 0xffffff)};
+    return {lid_of(request), queue_number_of(request)};
 }
 
 std::string name_of_qp_state(std::uint32_t state) {
@@ -30,9 +29,8 @@ std::string Wording::queue(const char* kind, const incident::Queue& queue) const
 }
 
 std::string Wording::request(RequestId request) const {
-    const auto bits = static_cast<std::uint64_t>(request);
-    const auto kind = static_cast<WorkQueue>(bits >> 52 & 3);
-    return fmt::format("{} #{} of {}", kind == WorkQueue::send ? "request" : "receive", bits & 0xfffffff,
+    const WorkQueue kind = queue_of(request);
+    return fmt::format("{} #{} of {}", kind == WorkQueue::send ? "request" : "receive", sequence_of(request),
                        queue(kind == WorkQueue::shared_receive ? "SRQ" : "QP", queue_holding(request)));
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "hcasim/stage.h"
 #include "hcasim/time.h"
@@ -10,16 +11,29 @@
 namespace hcasim {
 
 // Names one work request. It is built from what both driver and adapter know, so no channel carries it.
-enum class RequestId : std::uint64_t { none = 0 };
+// From the top, it holds a LID of 16 bits, a WorkQueue of 2, a queue's number of 24 and a sequence of 28.
+enum class RequestId : __uint128_t { none = 0 };
 
 enum class WorkQueue : std::uint8_t { send = 1, receive = 2, shared_receive = 3 };
 
 // `queue_number` is the QPN or SRQN, and `sequence` counts the queue's WQEs from 0.
 constexpr RequestId request_id(std::uint16_t lid, WorkQueue queue, std::uint32_t queue_number,
                                std::uint32_t sequence) {
-    return RequestId{std::uint64_t{lid & 0x3ffU} << 54 |
-                     std::uint64_t{static_cast<std::uint8_t>(queue)} << 52 |
+    return RequestId{__uint128_t{lid} << 54 | std::uint64_t{static_cast<std::uint8_t>(queue)} << 52 |
                      std::uint64_t{queue_number & 0xffffffU} << 28 | (sequence & 0xfffffffU)};
+}
+
+constexpr std::uint16_t lid_of(RequestId request) {
+    return static_cast<std::uint16_t>(static_cast<__uint128_t>(request) >> 54);
+}
+constexpr WorkQueue queue_of(RequestId request) {
+    return static_cast<WorkQueue>(static_cast<std::uint64_t>(request) >> 52 & 3);
+}
+constexpr std::uint32_t queue_number_of(RequestId request) {
+    return static_cast<std::uint64_t>(request) >> 28 & 0xffffffU;
+}
+constexpr std::uint32_t sequence_of(RequestId request) {
+    return static_cast<std::uint64_t>(request) & 0xfffffffU;
 }
 
 enum class Block : std::uint8_t {
@@ -77,3 +91,11 @@ public:
 };
 
 }  // namespace hcasim
+
+// In strict C++, the standard library has no hash for so wide a number.
+template <>
+struct std::hash<hcasim::RequestId> {
+    std::size_t operator()(hcasim::RequestId request) const noexcept {
+        return static_cast<std::size_t>(request);
+    }
+};

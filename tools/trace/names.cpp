@@ -91,7 +91,7 @@ std::string_view name_of(Evidence::Kind kind) {
 }
 
 void append_name(JsonText& text, RequestId request) {
-    text.integer(static_cast<std::int64_t>(static_cast<std::uint64_t>(request) >> 54));
+    text.integer(lid_of(request));
     text.raw(queue_names.at(static_cast<std::size_t>(queue_of(request))));
     text.integer(queue_number_of(request)).raw(":").integer(sequence_of(request));
 }
@@ -111,7 +111,7 @@ std::optional<Evidence::Kind> parse_evidence_kind(std::string_view name) {
 }
 
 std::optional<RequestId> parse_request(std::string_view name) {
-    const std::optional<std::uint32_t> lid = take_number(name, 0x3ff);
+    const std::optional<std::uint32_t> lid = take_number(name, UINT16_MAX);
     for (const WorkQueue queue : {WorkQueue::send, WorkQueue::receive, WorkQueue::shared_receive}) {
         if (lid && take_text(name, queue_names.at(static_cast<std::size_t>(queue)))) {
             const std::optional<std::uint32_t> number = take_number(name, 0xffffff);

@@ -21,15 +21,4 @@ std::optional<Block> parse_block(std::string_view name);
 std::optional<Evidence::Kind> parse_evidence_kind(std::string_view name);
 std::optional<RequestId> parse_request(std::string_view name);
 
-// These take apart what request_id() put together.
-constexpr WorkQueue queue_of(RequestId request) {
-    return static_cast<WorkQueue>(static_cast<std::uint64_t>(request) >> 52 & 3);
-}
-constexpr std::uint32_t queue_number_of(RequestId request) {
-    return static_cast<std::uint64_t>(request) >> 28 & 0xffffffU;
-}
-constexpr std::uint32_t sequence_of(RequestId request) {
-    return static_cast<std::uint64_t>(request) & 0xfffffffU;
-}
-
 }  // namespace hcasim::trace

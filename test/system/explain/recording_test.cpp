@@ -1,4 +1,5 @@
 #include <csignal>
+#include <set>
 
 #include "host/launch/progress.h"
 #include "test/support/trace.h"
@@ -32,6 +33,16 @@ TEST_F(Recording, FromATraceEqualsThatOfTheRun) {
         EXPECT_GT(directory_.read(name).size(), 1000U);
         EXPECT_TRUE(directory_.read("2" + name) == directory_.read(name)) << name;
     }
+}
+
+TEST_F(Recording, NamesRequestsByTheirWholeLid) {
+    hcasim("pair --set link.first_lid=2000 --trace t.json -- ib_send_lat -s 2 -n 5");
+    std::set<std::string> lids;
+    for (const TraceEvent& stay : load_trace(directory_.file("t.json")).of_block("cpu")) {
+        lids.insert(stay.request.substr(0, stay.request.find(':')));
+    }
+    EXPECT_THAT(lids, testing::ElementsAre("2000", "2001"));
+    EXPECT_THAT(hcasim("explain --request 2000:sq:72:1 t.json"), HasSubstr("2000:sq:72:1"));
 }
 
 TEST_F(Recording, CountsWhatEachNodeDid) {

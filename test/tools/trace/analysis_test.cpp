@@ -41,9 +41,9 @@ TEST(Coverage, CountsEachMomentOnce) {
 }
 
 TEST(RequestName, IsReadBackOnlyIfWhole) {
-    const RequestId request = request_id(1023, WorkQueue::shared_receive, 0xffffff, 0xfffffff);
+    const RequestId request = request_id(65535, WorkQueue::shared_receive, 0xffffff, 0xfffffff);
     EXPECT_EQ(parse_request(name_of(request)), request);
-    for (const char* name : {"", "1:sq:2", "1:sq:2:", "1:sq:2:3x", "1024:sq:2:3", "1:cq:2:3", "1:sq:-2:3"}) {
+    for (const char* name : {"", "1:sq:2", "1:sq:2:", "1:sq:2:3x", "65536:sq:2:3", "1:cq:2:3", "1:sq:-2:3"}) {
         EXPECT_FALSE(parse_request(name)) << name;
     }
 }

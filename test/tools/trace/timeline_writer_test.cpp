@@ -62,7 +62,7 @@ TEST_F(Timeline, KeepsEveryFieldOfAProbe) {
     Probe probe;
     probe.stage = "write_cqe";
     probe.resource = {3, 1, Block::cq, 2};
-    probe.request = request_id(1023, WorkQueue::receive, 0xffffff, 0xfffffff);
+    probe.request = request_id(65535, WorkQueue::receive, 0xffffff, 0xfffffff);
     probe.cause = nth_send(5);
     probe.queued = Time{1};
     probe.started = Time{100'000'000'000'000'001};
@@ -77,7 +77,7 @@ TEST_F(Timeline, KeepsEveryFieldOfAProbe) {
     const test::TraceEvent& event = trace.events.at(0);
     EXPECT_THAT(std::tie(event.stage, event.node, event.adapter, event.block, event.unit),
                 FieldsAre("write_cqe", 3, 1, "cq", 2));
-    EXPECT_THAT(std::tie(event.request, event.cause), FieldsAre("1023:rq:16777215:268435455", "1:sq:72:5"));
+    EXPECT_THAT(std::tie(event.request, event.cause), FieldsAre("65535:rq:16777215:268435455", "1:sq:72:5"));
     EXPECT_THAT(std::tie(event.queued, event.started, event.ended),
                 FieldsAre(probe.queued, probe.started, probe.ended));
     EXPECT_THAT(std::tie(event.bytes, event.evidence, event.data), FieldsAre(32, "cqe", "007fab"));
