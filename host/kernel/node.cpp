@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "hcasim/cluster.h"
-#include "host/cpu/driver_costs.h"
+#include "host/cpu/core_costs.h"
 #include "host/kernel/sysfs/core_sets.h"
 
 namespace hcasim::host {
@@ -79,19 +79,10 @@ HostNode::HostNode(const config::Parameters& parameters, const RunSite& site, mo
       site_(site),
       kernel_(parameters, cluster, index, memory, probes),
       machine_files_(numa_layout(parameters.host), cluster, index, kernel_) {
-    settings_.step_cost = driver_costs(parameters);
-    settings_.kernel_step_cost = kernel_driver_costs(parameters);
+    settings_.costs = CoreCosts(parameters).in_program();
     settings_.starts_on_kernel_path = parameters.driver.path == "kernel" ? 1 : 0;
-    settings_.softirq = parameters.driver.kernel_softirq;
-    settings_.waking = parameters.os.waking;
-    settings_.numa_distance = parameters.host.numa_distance;
     settings_.numa = numa_layout(parameters.host);
-    settings_.call_gap = parameters.host.call_gap;
-    settings_.clock_read = parameters.os.clock_read;
-    settings_.counter_read = parameters.os.counter_read;
-    settings_.system_call = parameters.os.system_call;
     settings_.lookahead = cluster.lookahead();
-    settings_.cpu_time_scale = parameters.host.cpu_time_scale;
     settings_.counter_hz = parameters.host.clock;
     settings_.cores = static_cast<std::uint32_t>(parameters.host.cores);
     settings_.tracing = probes != nullptr ? 1 : 0;

@@ -53,7 +53,7 @@ void Jobs::start() {
 void Jobs::launch(Job& job, const Command& command, int node, int output) {
     job.pid = launcher_.launch(command, node, output);
     const Time start =
-        scheduler_.now() + (node == 0 || site_.real_clock ? Time{} : plan_.parameters.os.spawn);
+        scheduler_.now() + (node == 0 || site_.real_clock ? Time{} : scheduler_.costs().spawn());
     processes_.expect(job.pid, node, nullptr, start).in_exec = true;
 }
 

@@ -36,7 +36,7 @@ public:
           nodes_(make_nodes()),
           connections_(kernels()),
           scheduler_(plan.parameters, cluster_, plan.nodes),
-          futexes_(scheduler_, plan.parameters.os.wakeup),
+          futexes_(scheduler_, scheduler_.costs().wakeup()),
           processes_(scheduler_, futexes_, nodes_, caveats_, plan.real_clock),
           services_(plan.parameters, scheduler_, futexes_, processes_, nodes_, memories_, caveats_),
           reception_(std::move(listener_), processes_, scheduler_, bell_.descriptor()),

@@ -88,7 +88,7 @@ long read_clock(clockid_t clock, timespec& shown) {
         return raw(SYS_clock_gettime, clock, &shown);
     }
     const Hook hook;
-    Time time = charged_read(settings().clock_read);
+    Time time = charged_read(settings().costs.clock_read);
     if (is_cpu_time(clock)) {
         constexpr clockid_t per_thread_bit = 4;
         time =
@@ -101,7 +101,7 @@ long read_clock(clockid_t clock, timespec& shown) {
 
 std::uint64_t read_counter() {
     const Hook hook;
-    const Time uptime = charged_read(settings().counter_read) + std::chrono::seconds(uptime_at_start);
+    const Time uptime = charged_read(settings().costs.counter_read) + std::chrono::seconds(uptime_at_start);
     const auto hertz = static_cast<std::uint64_t>(settings().counter_hz);
     return static_cast<std::uint64_t>(static_cast<__uint128_t>(uptime.count()) * hertz / Time(1s).count());
 }
@@ -132,7 +132,7 @@ long call_time(const Syscall& call) {
 long call_times(const Syscall& call) {
     constexpr Time tick = 10ms;
     const Hook hook;
-    const Time time = charged_read(settings().system_call);
+    const Time time = charged_read(settings().costs.system_call);
     if (auto* out = call.get<tms*>(0)) {
         *out = {cpu_time(false, time) / tick, 0, 0, 0};
     }
@@ -145,7 +145,7 @@ long call_getrusage(const Syscall& call) {
         return result;
     }
     const Hook hook;
-    const Time time = charged_read(settings().system_call);
+    const Time time = charged_read(settings().costs.system_call);
     const int who = call.get<int>(0);
     auto& usage = *call.get<rusage*>(1);
     usage.ru_utime = to_timeval(who == RUSAGE_CHILDREN ? Time{} : cpu_time(who == RUSAGE_THREAD, time));

@@ -36,7 +36,7 @@ DataPathCall::DataPathCall(const ibv_context& context, std::uint32_t handle)
     while (runs_freely_ && pages_taken.exchange(true, std::memory_order_acquire)) {
         raw(SYS_sched_yield);
     }
-    now() += settings().call_gap;
+    now() += settings().costs.call_gap;
     add_jitter();
 }
 
@@ -52,7 +52,7 @@ DataPathCall::~DataPathCall() {
 }
 
 Time DataPathCall::cost_of(DriverStep step, std::uint32_t times) const {
-    const auto& costs = on_kernel_path() ? settings().kernel_step_cost : settings().step_cost;
+    const auto& costs = on_kernel_path() ? settings().costs.kernel_steps : settings().costs.steps;
     return costs[static_cast<std::size_t>(step)] * times;
 }
 
@@ -99,7 +99,7 @@ void DataPathCall::after_poll(const void* cq, int found, bool is_whole_poll) con
     }
     // The adapter wrote the entries into its own socket's cache.
     if (is_whole_poll && settings().numa.is_far_from_adapter(thread.slot->core)) {
-        now() += settings().numa_distance;
+        now() += settings().costs.numa_distance;
     }
     looked_and_found();
     note_completions();

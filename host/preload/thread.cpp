@@ -71,8 +71,8 @@ void account_for_gap() {
     thread.measuring_gap = false;
     const std::int64_t ended_ns = real_cpu_ns();
     const std::int64_t gap = std::max<std::int64_t>(ended_ns - thread.left_at_cpu_ns, 0);
-    if (settings().cpu_time_scale > 0) {
-        now() += from_ns(static_cast<double>(gap) * settings().cpu_time_scale);
+    if (settings().costs.cpu_time_scale > 0) {
+        now() += from_ns(static_cast<double>(gap) * settings().costs.cpu_time_scale);
         return;
     }
     if (gap <= least_counted_gap_ns || gap <= least_counted_gap_in_clock_reads * (real_cpu_ns() - ended_ns)) {
@@ -130,7 +130,7 @@ Hook::~Hook() {
     if (thread.depth == 1) {
         thread.slot->activity.store(ThreadActivity::program, std::memory_order_relaxed);
         if (thread.slot->hooks.load(std::memory_order_relaxed) % gap_sampling_period == 0 ||
-            settings().cpu_time_scale > 0) {
+            settings().costs.cpu_time_scale > 0) {
             thread.measuring_gap = true;
             thread.left_at_cpu_ns = real_cpu_ns();
         }
@@ -184,7 +184,7 @@ void notify_io() {
 void note_overhead(std::int64_t cpu_ns) {
     thread.left_at_cpu_ns += cpu_ns;
     // A sample can be dropped, but a gap that is to be charged cannot.
-    thread.measuring_gap = thread.measuring_gap && settings().cpu_time_scale > 0;
+    thread.measuring_gap = thread.measuring_gap && settings().costs.cpu_time_scale > 0;
 }
 
 std::int64_t real_cpu_ns() {

@@ -27,7 +27,7 @@ template <class Attempt, class Wakers>
 long retry_until(Time deadline, Attempt attempt, Wakers wakers) {
     made_progress();
     add_jitter();
-    now() += settings().system_call;
+    now() += settings().costs.system_call;
     catch_up_fully();
     for (bool signalled = false, slept = false;; signalled = park(wakers(), deadline), slept = true) {
         long result = attempt();
@@ -52,7 +52,7 @@ long retry_until(Time deadline, Attempt attempt, Wakers wakers) {
 // Makes a call that does not block, as one look of what may be a spin. Call it inside a Hook.
 template <class Attempt>
 long look_once(std::uintptr_t subject, std::uint32_t wakers, Attempt attempt) {
-    now() += settings().system_call;
+    now() += settings().costs.system_call;
     before_look(wakers);
     const long result = attempt();
     if (result == -EAGAIN) {

@@ -211,22 +211,28 @@ struct Interface {
     std::uint32_t hardware_address_size = 0;
 };
 
-struct Settings {
-    std::array<Time, static_cast<std::size_t>(DriverStep::count)> step_cost{};
-    std::array<Time, static_cast<std::size_t>(DriverStep::count)> kernel_step_cost{};
-    std::uint32_t starts_on_kernel_path = 0;
+using DriverCosts = std::array<Time, static_cast<std::size_t>(DriverStep::count)>;
+
+struct ThreadCosts {
+    DriverCosts steps{};         // of every post and poll, whichever provider runs
+    DriverCosts kernel_steps{};  // likewise, for contexts on the kernel path
     Time softirq{};
     Time waking{};
     Time numa_distance{};
-    NumaLayout numa;
     Time call_gap{};
-    Time jitter{};
-    std::uint64_t seed = 0;
     Time clock_read{};
     Time counter_read{};
     Time system_call{};
-    Time lookahead{};
     double cpu_time_scale = 0;
+};
+
+struct Settings {
+    ThreadCosts costs;
+    std::uint32_t starts_on_kernel_path = 0;
+    NumaLayout numa;
+    Time jitter{};
+    std::uint64_t seed = 0;
+    Time lookahead{};
     double counter_hz = 0;
     std::uint32_t cores = 0;
     std::uint32_t tracing = 0;

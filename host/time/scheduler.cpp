@@ -206,7 +206,7 @@ void ThreadScheduler::memory_written(Process& process, const DmaWrite& write) {
             // A poller may watch a buffer as well, but most likely a CQE is about to follow.
             const bool is_awaited =
                 write.use == MemoryUse::completion_queue || (thread->wakers & wake_on_memory) != 0;
-            wake(*thread, is_awaited ? now() : now() + parameters_.host.cache_transfer);
+            wake(*thread, is_awaited ? now() : now() + costs().cache_transfer());
         }
     }
 }
@@ -224,7 +224,7 @@ void ThreadScheduler::thread_ran(const Thread& thread) {
         if (other != &thread && (other->wakers == wake_on_memory || (progressed && shares_memory))) {
             other->reply.changed = 1;
             if (spins(*other)) {
-                wake(*other, now() + parameters_.host.cache_transfer);
+                wake(*other, now() + costs().cache_transfer());
             }
         }
     }
@@ -237,7 +237,7 @@ void ThreadScheduler::descriptors_changed(int node) {
         for (Thread* thread : by_node_[index]) {
             if ((thread->wakers & wake_on_io) != 0) {
                 thread->reply.changed = 1;
-                wake(*thread, spins(*thread) ? now() : now() + parameters_.os.wakeup);
+                wake(*thread, spins(*thread) ? now() : now() + costs().wakeup());
             }
         }
     }

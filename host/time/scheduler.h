@@ -5,6 +5,7 @@
 
 #include "hcasim/cluster.h"
 #include "hcasim/parameters.h"
+#include "host/cpu/core_costs.h"
 #include "host/kernel/process/process.h"
 #include "host/memory/bus_memory.h"
 #include "host/time/agenda.h"
@@ -19,6 +20,7 @@ public:
 
     Agenda& agenda() { return agenda_; }
     Time now() const { return cluster_.now(); }
+    CoreCosts costs() const { return CoreCosts(parameters_); }
     const std::vector<Thread*>& threads_on(int node) const { return by_node_[node]; }
     int nodes() const { return static_cast<int>(by_node_.size()); }
 
@@ -51,7 +53,7 @@ public:
     void await_newcomers() { awaits_newcomers_ = true; }
     bool awaits_newcomers() const { return awaits_newcomers_; }
     // No thread is about to run, so none has been woken and none has yet to announce a write.
-    bool is_in_lull() const { return agenda_.first_time() > now() + parameters_.os.wakeup; }
+    bool is_in_lull() const { return agenda_.first_time() > now() + costs().wakeup(); }
     bool anyone_waits_for_outside() const { return outside_waiters_ > 0 || awaits_newcomers_; }
 
 private:

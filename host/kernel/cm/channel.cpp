@@ -18,7 +18,7 @@ bool EventChannel::is_listening() const {
 CallResult EventChannel::write(const Caller& caller, UserAddress buffer, std::size_t size) {
     try {
         execute_command(manager_, *this, caller, buffer, size);
-        return {static_cast<std::int64_t>(size), manager_.adapter.parameters.device.uverbs_command};
+        return {static_cast<std::int64_t>(size), manager_.adapter.costs.uverbs_command()};
     } catch (const std::system_error& refusal) {
         return {-refusal.code().value()};
     }

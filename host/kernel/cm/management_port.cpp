@@ -130,7 +130,7 @@ void ManagementPort::create_queues() {
 
 Time ManagementPort::work_on_message(Time ready) {
     return adapter_.node.cores()[adapter_.interrupts.core_of(kernel_eqn)].run_handler(
-        ready, adapter_.parameters.device.cm_message);
+        ready, adapter_.costs.cm_message());
 }
 
 void ManagementPort::send(const Datagram& datagram, const Location& destination) {
@@ -222,7 +222,7 @@ void ManagementPort::take_receive(const mlx4::Cqe& cqe) {
 void ManagementPort::trace(const Stage& stage, RequestId request, Time queued, Time ended) const {
     if (adapter_.probes != nullptr) {
         const Resource core = adapter_.cpu(adapter_.interrupts.core_of(kernel_eqn));
-        const Time started = ended - adapter_.parameters.device.cm_message;
+        const Time started = ended - adapter_.costs.cm_message();
         adapter_.probes->record({stage, core, request, RequestId::none, queued, started, ended, 0, {}});
     }
 }

@@ -11,6 +11,7 @@
 #include "hcasim/mlx4/ring.h"
 #include "hcasim/parameters.h"
 #include "hcasim/probe.h"
+#include "host/cpu/core_costs.h"
 #include "host/kernel/driver/interrupts.h"
 #include "host/kernel/driver/number_pool.h"
 #include "host/kernel/identity.h"
@@ -65,6 +66,7 @@ struct KernelAdapter {
     KernelQp* find_qp(std::uint32_t qpn) const;
 
     const config::Parameters& parameters;
+    const CoreCosts costs{parameters};
     model::Cluster& cluster;
     const int node_index;
     const int index;

@@ -134,7 +134,7 @@ int Interrupts::core_of(std::uint32_t eqn) const {
 void Interrupts::enter_handler(std::uint32_t eqn) {
     ++queues_.at(eqn).interrupts;
     const Time raised = adapter_.cluster.now();
-    const Time cost = adapter_.parameters.device.interrupt_entry;
+    const Time cost = adapter_.costs.interrupt_entry();
     const Time running = adapter_.node.cores()[core_of(eqn)].run_handler(raised, cost);
     adapter_.cluster.schedule(running,
                               [this, eqn, raised, entered = running - cost] { serve(eqn, raised, entered); });
@@ -142,12 +142,12 @@ void Interrupts::enter_handler(std::uint32_t eqn) {
 
 // Takes what the EQ holds by now, tells the readers, and arms the EQ again.
 void Interrupts::serve(std::uint32_t eqn, Time raised, Time entered) {
-    const config::DeviceParameters& costs = adapter_.parameters.device;
+    const CoreCosts& costs = adapter_.costs;
     EventQueue& queue = queues_.at(eqn);
     std::vector<mlx4::Eqe> events = drain(queue);
-    const Time cost = costs.interrupt_event * static_cast<std::int64_t>(events.size()) + costs.interrupt_exit;
+    const Time cost = costs.interrupt_events(events.size()) + costs.interrupt_exit();
     const Time left = adapter_.node.cores()[core_of(eqn)].run_handler(adapter_.cluster.now(), cost);
-    const Time handled = left - costs.interrupt_exit;
+    const Time handled = left - costs.interrupt_exit();
 
     if (adapter_.probes != nullptr) {
         const RequestId request = cause_of_interrupt(adapter_, events);

@@ -127,7 +127,7 @@ std::int64_t Services::answer(Thread& thread) {
 std::int64_t Services::answer_on_process(Thread& thread) {
     const auto& words = thread.request.arguments;
     Process& process = thread.process;
-    const Time start = scheduler_.now() + (process.real_clock ? Time{} : parameters_.os.spawn);
+    const Time start = scheduler_.now() + (process.real_clock ? Time{} : scheduler_.costs().spawn());
     switch (thread.request.call) {
         case Call::notify_signal:
             for (Process* target : processes_.all()) {
@@ -162,7 +162,7 @@ std::int64_t Services::answer_on_process(Thread& thread) {
 void Services::offer(Thread& thread, std::shared_ptr<File> file) {
     file->on_readable = [this, node = thread.process.node, &readable = *file] {
         scheduler_.descriptors_changed(node);
-        wake_readers(scheduler_, node, readable, parameters_.os.wakeup);
+        wake_readers(scheduler_, node, readable, scheduler_.costs().wakeup());
     };
     thread.opened = std::move(file);
     thread.reply.opened = 1;

@@ -30,7 +30,7 @@ UverbsCommand::UverbsCommand(KernelAdapter& adapter, const Caller& caller, UserA
         response_ = body_.size() >= sizeof response_ ? field<UserAddress>(0, EINVAL) : 0;
     }
     result_.value = static_cast<std::int64_t>(size);
-    result_.cost = adapter.parameters.device.uverbs_command;
+    result_.cost = adapter.costs.uverbs_command();
 }
 
 bool UverbsCommand::extended() const {
@@ -73,10 +73,7 @@ Pin UverbsCommand::pin(UserAddress address, std::size_t size, MemoryUse use, Pos
     require_lockable(adapter_, *caller_.memory, address, size);
     Pin pinned = adapter_.memory.pin(caller_.memory, address, size, use, filter);
     require(static_cast<bool>(pinned), ENOMEM);
-    // By size alone, since no time may depend on an address.
-    const auto pages = static_cast<std::int64_t>((size + page_bytes - 1) / page_bytes);
-    const Time each = adapter_.parameters.device.pin_page;
-    result_.cost += each * pages;
+    result_.cost += adapter_.costs.pinning(size);
     return pinned;
 }
 
@@ -88,7 +85,7 @@ Pin UverbsCommand::pin_aligned(UserAddress address, std::size_t size, std::size_
 }
 
 void UverbsCommand::charge_firmware_command() {
-    result_.cost += adapter_.parameters.device.firmware_command;
+    result_.cost += adapter_.costs.firmware_command();
 }
 
 }  // namespace hcasim::host

@@ -94,9 +94,9 @@ CallResult DeviceFile::write(const Caller& caller, UserAddress buffer, std::size
         }
         return command.result();
     } catch (const std::system_error& refusal) {
-        return {-refusal.code().value(), adapter_.parameters.device.uverbs_command};
+        return {-refusal.code().value(), adapter_.costs.uverbs_command()};
     } catch (const std::bad_alloc&) {
-        return {-ENOMEM, adapter_.parameters.device.uverbs_command};
+        return {-ENOMEM, adapter_.costs.uverbs_command()};
     }
 }
 
@@ -106,7 +106,7 @@ CallResult DeviceFile::read(const Caller& caller, UserAddress buffer, std::size_
         return {-EINVAL};
     }
     const bool stored = caller.memory->write(buffer, &cycles, sizeof cycles);
-    return {stored ? std::int64_t{sizeof cycles} : -EFAULT, adapter_.parameters.device.clock_read};
+    return {stored ? std::int64_t{sizeof cycles} : -EFAULT, adapter_.costs.adapter_clock_read()};
 }
 
 CallResult DeviceFile::map(std::uint64_t offset, std::size_t size) {

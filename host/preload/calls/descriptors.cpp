@@ -92,7 +92,7 @@ long read_blocking(const Syscall& call) {
     const bool in_kernel = descriptor(call.get<int>(0)).on_kernel_path;
     made_progress();
     add_jitter();
-    now() += in_kernel ? Time{} : settings().system_call;
+    now() += in_kernel ? Time{} : settings().costs.system_call;
     long result = 0;
     for (bool signalled = false; (result = ask_file(call, false)) == -EAGAIN;) {
         if (is_interrupted(signalled)) {
@@ -105,7 +105,7 @@ long read_blocking(const Syscall& call) {
             note_sleep();
         }
     }
-    now() += in_kernel ? settings().softirq : Time{};
+    now() += in_kernel ? settings().costs.softirq : Time{};
     thread.progressed = true;
     return result;
 }

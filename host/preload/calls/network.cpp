@@ -207,7 +207,7 @@ long call_connect(const Syscall& call) {
         ask(protocol::Call::remote_shell);
     }
     // Local sockets are free: whether the C library tries one, as for nscd, depends on the host.
-    now() += is_internet ? settings().system_call : Time{};
+    now() += is_internet ? settings().costs.system_call : Time{};
     catch_up_fully();
     const long result = with_node_address(call, 1);
     if (result == 0 || result == -EINPROGRESS) {

@@ -72,7 +72,7 @@ long call_wait(const Syscall& call) {
 long call_kill(const Syscall& call) {
     const Hook hook;
     made_progress();
-    now() += settings().system_call;
+    now() += settings().costs.system_call;
     catch_up_fully();
     const long result = call.run();
     const bool names_process = call.number != SYS_tkill && call.number != SYS_pidfd_send_signal;

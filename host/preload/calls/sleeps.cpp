@@ -36,7 +36,7 @@ long wait_on_futex(const Syscall& call, bool is_absolute) {
         deadline = is_absolute ? moment_of(clock, *timeout) : from_now(span_of(*timeout));
     }
     made_progress();
-    now() += settings().system_call;
+    now() += settings().costs.system_call;
     const bool is_shared = (operation & FUTEX_PRIVATE_FLAG) == 0;
     const long result =
         thread.deferred_signals != 0
@@ -70,7 +70,7 @@ long wake_futex(const Syscall& call, long address, long count, std::uint32_t bit
     const long woken = ask(Call::futex_wake, {address, count, bitset, privacy == 0 ? 1 : 0}).value;
     // The C library wakes nobody after each pthread_once, and how many of those run depends on the host.
     if (woken > 0) {
-        now() += settings().system_call + settings().waking;
+        now() += settings().costs.system_call + settings().costs.waking;
     }
     return in_kernel + woken;
 }

@@ -282,7 +282,7 @@ long call_send(const Syscall& call) {
 long call_and_notify(const Syscall& call) {
     const Hook hook;
     made_progress();
-    now() += settings().system_call;
+    now() += settings().costs.system_call;
     catch_up_fully();
     const long result = call.run();
     notify_io();

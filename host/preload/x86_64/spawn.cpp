@@ -119,7 +119,7 @@ long spawn(const Syscall& call) {
 
     const Hook hook;
     made_progress();
-    now() += settings().system_call;
+    now() += settings().costs.system_call;
     if (is_thread) {
         return spawn_thread(clone);
     }

@@ -1,6 +1,11 @@
-#include "host/cpu/driver_costs.h"
+#include "host/cpu/core_costs.h"
+
+#include "host/memory/address_space.h"
 
 namespace hcasim::host {
+namespace {
+
+using protocol::DriverCosts;
 
 DriverCosts driver_costs(const config::Parameters& parameters) {
     const config::DriverParameters& driver = parameters.driver;
@@ -35,6 +40,32 @@ DriverCosts kernel_driver_costs(const config::Parameters& parameters) {
     set(DriverStep::barrier, driver.kernel_barrier);
     set(DriverStep::await_doorbell, driver.kernel_doorbell_drain);
     return costs;
+}
+
+}  // namespace
+
+protocol::ThreadCosts CoreCosts::in_program() const {
+    protocol::ThreadCosts costs;
+    costs.steps = driver_costs(parameters_);
+    costs.kernel_steps = kernel_driver_costs(parameters_);
+    costs.softirq = parameters_.driver.kernel_softirq;
+    costs.waking = parameters_.os.waking;
+    costs.numa_distance = parameters_.host.numa_distance;
+    costs.call_gap = parameters_.host.call_gap;
+    costs.clock_read = parameters_.os.clock_read;
+    costs.counter_read = parameters_.os.counter_read;
+    costs.system_call = parameters_.os.system_call;
+    costs.cpu_time_scale = parameters_.host.cpu_time_scale;
+    return costs;
+}
+
+// By size alone, since no time may depend on an address.
+Time CoreCosts::pinning(std::size_t bytes) const {
+    return parameters_.device.pin_page * static_cast<std::int64_t>((bytes + page_bytes - 1) / page_bytes);
+}
+
+Time CoreCosts::interrupt_events(std::size_t count) const {
+    return parameters_.device.interrupt_event * static_cast<std::int64_t>(count);
 }
 
 }  // namespace hcasim::host
