@@ -23,6 +23,8 @@ option(HCASIM_WERROR "Treat warnings as errors" ${is_ci_compiler})
 set(HCASIM_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(HCASIM_LIB_DIR ${PROJECT_BINARY_DIR}/lib/hcasim)
 
+# Fused multiplications would round differently, and so move times, on processors that have them.
+add_compile_options(-ffp-contract=off)
 add_compile_options(-Wall -Wextra $<$<BOOL:${HCASIM_WERROR}>:-Werror>)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 

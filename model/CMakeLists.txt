@@ -2,7 +2,7 @@ add_subdirectory(config)
 
 hcasim_sources(sources fabric hca mlx4 pcie sim transport)
 add_library(hcasim_model STATIC ${sources})
-target_link_libraries(hcasim_model PUBLIC hcasim_config PkgConfig::SystemC)
+target_link_libraries(hcasim_model PUBLIC hcasim_config PkgConfig::SystemC Boost::headers)
 
 # SystemC's headers are then parsed once, and calls between blocks can be inlined.
 set_target_properties(hcasim_model PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -6,25 +6,31 @@
 #include <string>
 #include <utility>
 
+#include "hcasim/adapter.h"
 #include "model/fabric/numbering.h"
 #include "model/fabric/switch.h"
 #include "model/fault_injector.h"
-#include "model/hca/adapter.h"
 #include "model/pcie/pcie_link.h"
 
 namespace hcasim::model {
 
+// The link answers for these pages itself, so they may be anywhere.
+constexpr BusAddress table_pages_address = 0xe0000000;
+constexpr std::uint32_t table_pages = 4096;
+
 // An adapter in its PCIe slot.
 class PcieSlot final : public sc_core::sc_module {
 public:
-    PcieSlot(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory, PacketPool& packets)
+    PcieSlot(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory, WatchedWords& watched,
+             PacketPool& packets)
         : sc_module(name),
           node(site.node),
           lid(site.lid),
-          link("pcie", site, memory),
+          link("pcie", site, memory, watched),
           adapter("hca", site, packets) {
         link.mmio.bind(adapter.bar());
         adapter.dma().bind(link.dma);
+        adapter.firmware().map_icm(table_pages_address, table_pages);
     }
 
     int node;
@@ -35,14 +41,18 @@ public:
 
 class Machine final : public sc_core::sc_module, public Node {
 public:
-    Machine(const sc_core::sc_module_name& name, Site site, HostMemory& memory, PacketPool& packets)
-        : sc_module(name), cores_(site.parameters.host.cores), activities_(site.parameters.host.adapters) {
+    Machine(const sc_core::sc_module_name& name, Site site, HostMemory& memory, WatchedWords& watched,
+            PacketPool& packets)
+        : sc_module(name),
+          watched_(watched),
+          cores_(site.parameters.host.cores),
+          activities_(site.parameters.host.adapters) {
         const std::int64_t adapters = site.parameters.host.adapters;
         for (site.adapter = 0; site.adapter < adapters; ++site.adapter) {
             site.lid = lid_of(site.parameters, site.node, site.adapter);
             site.activity = &activities_[site.adapter];
             const std::string slot = "slot" + std::to_string(site.adapter);
-            slots_.push_back(std::make_unique<PcieSlot>(slot.c_str(), site, memory, packets));
+            slots_.push_back(std::make_unique<PcieSlot>(slot.c_str(), site, memory, watched, packets));
         }
     }
 
@@ -58,7 +68,12 @@ public:
     }
 
     void on_interrupt(int adapter, std::function<void(int vector)> handler) override {
-        slots_.at(adapter)->link.on_interrupt(std::move(handler));
+        slots_.at(adapter)->link.on_interrupt([this, handler = std::move(handler)](int vector) {
+            if (handler) {
+                handler(vector);
+            }
+            watched_.notice_stores();
+        });
     }
 
     Time next_arrival() const override {
@@ -70,6 +85,7 @@ public:
     }
 
 private:
+    WatchedWords& watched_;
     Cores cores_;
     std::vector<Activity> activities_;
     std::vector<std::unique_ptr<PcieSlot>> slots_;
@@ -90,7 +106,8 @@ struct Cluster::Parts {
         }
         for (; site.node < memories.size(); ++site.node) {
             const std::string name = "node" + std::to_string(site.node);
-            machines.push_back(std::make_unique<Machine>(name.c_str(), site, *memories[site.node], packets));
+            machines.push_back(
+                std::make_unique<Machine>(name.c_str(), site, *memories[site.node], watched, packets));
             for (const auto& slot : machines.back()->slots()) {
                 faults.watch(slot->node, slot->adapter);
             }
@@ -132,6 +149,7 @@ struct Cluster::Parts {
             action_timer.fire_by(actions.begin()->first);
         }
         action.mapped()();
+        watched.notice_stores();
     }
 
     config::Parameters parameters;
@@ -139,6 +157,7 @@ struct Cluster::Parts {
     IncidentSink* incidents;
     Scheduler scheduler{"scheduler", Scheduler::Mode::decoupled};
     PacketPool packets;
+    WatchedWords watched;
     FaultInjector faults;
     std::unique_ptr<Switch> fabric_switch;
     std::vector<std::unique_ptr<Machine>> machines;
@@ -173,6 +192,7 @@ Time Cluster::now() const {
 }
 
 Time Cluster::next_event() const {
+    parts_->watched.notice_stores();
     return parts_->scheduler.next_event();
 }
 
@@ -181,6 +201,7 @@ Time Cluster::lookahead() const {
 }
 
 void Cluster::run_until(Time limit) {
+    parts_->watched.notice_stores();
     parts_->scheduler.run_until(limit);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/fabric/channel.h"
 #include "model/fabric/lost_packet.h"
 
 namespace hcasim::model {

@@ -5,9 +5,10 @@
 #include <deque>
 #include <vector>
 
+#include "hcasim/adapter.h"
 #include "hcasim/dice.h"
 #include "hcasim/fault_plan.h"
-#include "model/hca/adapter.h"
+#include "model/sim/fifo.h"
 
 namespace hcasim::model {
 

@@ -260,4 +260,18 @@ int BusMemory::numa_node(model::BusAddress address) const {
     return range != nullptr ? range->homes.node_at(byte) : 0;
 }
 
+// A pin's filter hears of every post from the journal.
+BusMemory::Outlook BusMemory::watch(model::BusAddress address, const std::function<void()>& wake) {
+    UserAddress byte = 0;
+    const Range* range = resolve(address, 0, byte);
+    if (range == nullptr || range->filter == nullptr) {
+        return Outlook::unknown;
+    }
+    if (range->filter->has_posts_after(now_())) {
+        return Outlook::changing;
+    }
+    range->filter->watch(wake);
+    return Outlook::steady;
+}
+
 }  // namespace hcasim::host

@@ -81,6 +81,7 @@ public:
     bool read(model::BusAddress address, void* destination, std::size_t size) override;
     bool write(model::BusAddress address, const void* source, std::size_t size) override;
     int numa_node(model::BusAddress address) const override;
+    Outlook watch(model::BusAddress address, const std::function<void()>& wake) override;
 
 private:
     friend class Pin;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/ring.h"
@@ -14,12 +15,24 @@ std::uint32_t PostFilter::post(Time visible_at, Time now) {
         hidden_until_.pop_front();
     }
     hidden_until_.push_back(hidden_until_.empty() ? visible_at : std::max(visible_at, hidden_until_.back()));
+    // No true post lies this far ahead, and a false one must not keep the adapter reading for ever.
+    constexpr Time furthest = std::chrono::milliseconds(100);
+    latest_post_ = std::max(latest_post_, std::min(visible_at, now + furthest));
+    wake_watchers();
     return posted_++;
 }
 
 void PostFilter::reset() {
     posted_ = 0;
     hidden_until_.clear();
+    latest_post_ = {};
+    wake_watchers();
+}
+
+void PostFilter::wake_watchers() {
+    for (const std::function<void()>& wake : std::exchange(watchers_, {})) {
+        wake();
+    }
 }
 
 std::uint32_t PostFilter::hidden_at(Time now) {

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
+#include <vector>
 
 #include "hcasim/time.h"
 
@@ -15,13 +17,17 @@ namespace hcasim::host {
 class PostFilter {
 public:
     explicit PostFilter(std::uint32_t slots) : slots_(slots) {}
-    virtual ~PostFilter() = default;
+    virtual ~PostFilter() { wake_watchers(); }
 
     // Counts one post, and returns its sequence number.
     std::uint32_t post(Time visible_at, Time now);
     std::uint32_t posted() const { return posted_; }
     // The queue starts again from WQE 0.
     virtual void reset();
+
+    bool has_posts_after(Time now) const { return latest_post_ > now; }
+    // Calls `wake` once: at the next post, or when the queue is reset or goes.
+    void watch(std::function<void()> wake) { watchers_.push_back(std::move(wake)); }
 
     // `bytes` were read at `now`, from `offset` in the pinned range.
     virtual void apply(std::uint64_t offset, std::uint8_t* bytes, std::size_t size, Time now) = 0;
@@ -32,9 +38,13 @@ protected:
     std::uint32_t slots() const { return slots_; }
 
 private:
+    void wake_watchers();
+
     std::uint32_t slots_;
     std::uint32_t posted_ = 0;
     std::deque<Time> hidden_until_;
+    Time latest_post_{};
+    std::vector<std::function<void()>> watchers_;
 };
 
 // For the pin of a send ring: a future WQE keeps its old owner bit.

@@ -220,6 +220,11 @@ public:
     // The free-running count of core clock cycles that CQE timestamps use.
     virtual std::uint64_t read_clock() const = 0;
 
+    // Gives the adapter whole pages of host memory for its tables, which it reads when a cache misses.
+    // Without them, a miss takes the time that the profile gives an idle link, and the platform does not see
+    // it.
+    virtual void map_icm(BusAddress /*address*/, std::uint32_t /*pages*/) {}
+
     virtual void sw2hw_mpt(MptEntry entry) = 0;
     // Ignores the key's tag. Returns false, and does nothing, while a window is bound to the region.
     virtual bool hw2sw_mpt(std::uint32_t key) = 0;
@@ -228,12 +233,13 @@ public:
     // Chooses the EQ for everything but completions.
     virtual void map_eq(std::uint32_t eqn) = 0;
 
-    // Destroying, resetting or resizing an object, a region included, lands its writes in flight during the
-    // call. Reads in flight still happen, and their data is dropped.
+    // Destroying, resetting or resizing an object, a region included, is done once its writes in flight have
+    // landed. In a Cluster that is during the call; elsewhere, see Adapter::is_command_running(). Reads in
+    // flight still happen, and their data is dropped.
     virtual void sw2hw_cq(std::uint32_t cqn, const CqContext& context) = 0;
     virtual void hw2sw_cq(std::uint32_t cqn) = 0;
     virtual void modify_cq(std::uint32_t cqn, std::uint16_t count, std::uint16_t period_us) = 0;
-    // Writes the resize marker into the old ring at once. Later CQEs go to the new one, whose
+    // Writes the resize marker into the old ring. Later CQEs go to the new one, whose
     // owner bits this command sets.
     virtual void resize_cq(std::uint32_t cqn, BusAddress ring, std::uint8_t log_size) = 0;
     virtual CqStatus query_cq(std::uint32_t cqn) const = 0;
@@ -251,10 +257,9 @@ public:
     // counters.
     virtual void modify_qp(std::uint32_t qpn, QpState target, const QpAttributes& attributes) = 0;
     virtual QpStatus query_qp(std::uint32_t qpn) const = 0;
-    // Stands for the firmware's watching the doorbell record of a QP in the error state, which would
-    // otherwise be an endless series of events. Call it for each receive, with the moment from which the
-    // record shows it. That may lie ahead, so the QP need not be in the error state yet.
-    virtual void flush_late_receives(std::uint32_t qpn, Time posted) = 0;
+    // Makes a QP in the error state look at its doorbell record now, rather than when it next would.
+    [[deprecated("the adapter watches the doorbell record by itself")]] virtual void flush_late_receives(
+        std::uint32_t qpn, Time posted) = 0;
 
     // UD QPs only. Attaching twice is attaching once. Detaching returns false if the QP was not attached.
     virtual void attach_multicast(std::uint32_t qpn, const Gid& group) = 0;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 namespace hcasim::model {
 
@@ -18,6 +19,14 @@ public:
     virtual bool write(BusAddress address, const void* source, std::size_t size) = 0;
 
     virtual int numa_node(BusAddress address) const = 0;
+
+    enum class Outlook : std::uint8_t { unknown, changing, steady };
+    // The cluster notices a store to a watched word by reading it each time that host software has run. A
+    // memory that learns of stores can spare it that: if it says `steady`, it calls `wake` once, later, when
+    // a store is on its way or the word goes away.
+    virtual Outlook watch(BusAddress /*address*/, const std::function<void()>& /*wake*/) {
+        return Outlook::unknown;
+    }
 };
 
 }  // namespace hcasim::model

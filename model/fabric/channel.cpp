@@ -52,13 +52,15 @@ void Channel::transmit(PacketPtr packet, Time now) {
 }
 
 void Channel::release(const Packet& packet, Time time) {
-    if (packet.channel == nullptr) {
-        return;
+    if (packet.channel != nullptr) {
+        packet.channel->take_back_credits(packet, time);
     }
-    Channel& channel = *packet.channel;
-    channel.returning_.push({time + channel.latency_, credit_blocks(packet)});
-    if (std::exchange(channel.starved_, false)) {
-        channel.sender_.fire_by(time + channel.latency_);
+}
+
+void Channel::take_back_credits(const Packet& packet, Time time) {
+    returning_.push({time + latency_, credit_blocks(packet)});
+    if (std::exchange(starved_, false)) {
+        sender_.fire_by(time + latency_);
     }
 }
 

@@ -12,7 +12,7 @@
 
 namespace hcasim::model {
 
-class Channel {
+class Channel final : private Creditor {
 public:
     // `sender` is fired when credits that it lacked are on their way back.
     Channel(const config::LinkParameters& link, Time latency, Timer& sender);
@@ -34,6 +34,8 @@ private:
         Time arrival{};
         std::int64_t blocks = 0;
     };
+
+    void take_back_credits(const Packet& packet, Time time) override;
 
     Rate rate_;
     Time latency_;

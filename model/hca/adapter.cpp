@@ -1,10 +1,15 @@
-#include "model/hca/adapter.h"
+// The blocks of an adapter, and how they are joined.
+#include "hcasim/adapter.h"
 
 #include <memory>
 #include <string>
 
 #include "model/fabric/link_rate.h"
 #include "model/fabric/numbering.h"
+#include "model/hca/command_processor.h"
+#include "model/hca/doorbells.h"
+#include "model/hca/port_sockets.h"
+#include "model/hca/processing_unit.h"
 
 namespace hcasim::model {
 
@@ -26,51 +31,144 @@ PortInfo describe_port(const Site& site) {
 
 }  // namespace
 
-Adapter::Adapter(const sc_core::sc_module_name& name, const Site& site, PacketPool& packets)
-    : sc_module(name),
-      port_(describe_port(site)),
-      dma_("dma", site),
-      contexts_("context_cache", site, TableCache::Table::qp_contexts, dma_),
-      mtt_("mtt_cache", site, TableCache::Table::mtt, dma_),
-      eqs_("eqs", site, dma_),
-      cqs_("cqs", site, dma_, eqs_),
-      completer_("completer", site, {cqs_, eqs_, wqe_fetch_, receive_fetch_, retry_timers_}),
-      sends_(completer_, wqe_fetch_, units_),
-      wqe_fetch_("wqe_fetch", site, dma_, requests_, completer_, sends_),
-      doorbells_("doorbells", site, qps_, wqe_fetch_, cqs_, eqs_),
-      transmitter_("transmitter", site, port_, packets, sends_),
-      gather_("gather", site, dma_, transmitter_, completer_, sends_),
-      retry_timers_("retry_timers", site, sends_),
-      receive_fetch_("receive_fetch", site, dma_, eqs_, qps_, completer_),
-      scatter_("scatter", site, memory_, mtt_, dma_),
-      atomics_("atomics", site, memory_, dma_, scatter_),
-      executor_("executor", site,
-                {port_.counters, memory_, dma_, eqs_, receive_fetch_, scatter_, atomics_, transmitter_,
-                 retry_timers_, completer_, sends_}),
-      receiver_("receiver", site, {port_, qps_, groups_, contexts_, scatter_, executor_}),
-      commands_(site.parameters, {port_, memory_, qps_, groups_, dma_, contexts_, eqs_, cqs_, receive_fetch_,
-                                  retry_timers_, completer_, sends_}) {
-    const ProcessingUnit::Neighbours neighbours{memory_,      dma_,          contexts_,  mtt_,  gather_,
-                                                transmitter_, retry_timers_, completer_, sends_};
+// In the order of their construction, which also decides whose timer fires first when two are due together.
+struct Adapter::Blocks {
+    Blocks(const Site& site, PacketPool& packets);
+
+    PortInfo port;
+    MemoryTable memory;
+    Pool<SendRequest> requests;
+    QpTable qps;
+    MulticastGroups groups;
+
+    // Towards the host.
+    DmaEngine dma;
+    TableCache contexts;
+    TableCache mtt;
+    MsixTable msix;
+    EventQueues eqs;
+    CompletionQueues cqs;
+    Completer completer;
+
+    // Sending.
+    SendScheduler sends;
+    WqeFetch wqe_fetch;
+    Doorbells doorbells;
+    Transmitter transmitter;
+    Gather gather;
+    RetryTimers retry_timers;
+    ProcessingUnits units;
+
+    // Receiving.
+    ReceiveFetch receive_fetch;
+    Scatter scatter;
+    AtomicUnit atomics;
+    Executor executor;
+    Receiver receiver;
+
+    PortSockets port_sockets;
+    CommandProcessor commands;
+};
+
+Adapter::Blocks::Blocks(const Site& site, PacketPool& packets)
+    : port(describe_port(site)),
+      dma("dma", site),
+      contexts("context_cache", site, TableCache::Table::qp_contexts, dma),
+      mtt("mtt_cache", site, TableCache::Table::mtt, dma),
+      msix("msix", site, dma),
+      eqs("eqs", site, dma, msix),
+      cqs("cqs", site, dma, eqs),
+      completer("completer", site, {cqs, eqs, wqe_fetch, receive_fetch, retry_timers}),
+      sends(completer, wqe_fetch, units),
+      wqe_fetch("wqe_fetch", site, dma, requests, completer, sends),
+      doorbells("doorbells", site, qps, wqe_fetch, cqs, eqs),
+      transmitter("transmitter", site, port, packets, sends),
+      gather("gather", site, dma, transmitter, completer, sends),
+      retry_timers("retry_timers", site, sends),
+      receive_fetch("receive_fetch", site, dma, eqs, qps, completer),
+      scatter("scatter", site, memory, mtt, dma),
+      atomics("atomics", site, memory, dma, scatter),
+      executor("executor", site,
+               {port.counters, memory, dma, eqs, receive_fetch, scatter, atomics, transmitter, retry_timers,
+                completer, sends}),
+      receiver("receiver", site, {port, qps, groups, contexts, scatter, executor}),
+      port_sockets("port", site, port, packets, transmitter, receiver),
+      commands(site.parameters, {port, memory, qps, groups, dma, contexts, eqs, cqs, receive_fetch,
+                                 retry_timers, completer, sends}) {
+    const ProcessingUnit::Neighbours neighbours{memory,      dma,          contexts,  mtt,  gather,
+                                                transmitter, retry_timers, completer, sends};
     for (std::uint16_t index = 0; index < site.parameters.hca.processing_units; ++index) {
         const std::string unit = "unit" + std::to_string(index);
-        units_.push_back(std::make_unique<ProcessingUnit>(unit.c_str(), site, index, neighbours));
+        units.push_back(std::make_unique<ProcessingUnit>(unit.c_str(), site, index, neighbours));
     }
-    transmitter_.connect_loopback(receiver_);
+    transmitter.connect_loopback(receiver);
+}
+
+Adapter::Adapter(const sc_core::sc_module_name& name, const Site& site, PacketPool& packets)
+    : sc_module(name), blocks_(std::make_unique<Blocks>(site, packets)) {}
+
+Adapter::~Adapter() = default;
+
+tlm::tlm_target_socket<>& Adapter::bar() {
+    return blocks_->doorbells.socket;
+}
+
+OptionalTargetSocket& Adapter::control_bar() {
+    return blocks_->msix.socket;
+}
+
+tlm::tlm_initiator_socket<>& Adapter::dma() {
+    return blocks_->dma.socket;
+}
+
+Firmware& Adapter::firmware() {
+    return blocks_->commands;
+}
+
+bool Adapter::is_command_running() const {
+    return blocks_->dma.serves_command();
+}
+
+const sc_core::sc_event& Adapter::command_done() const {
+    return blocks_->dma.command_served();
+}
+
+OptionalInitiatorSocket& Adapter::port_out() {
+    return blocks_->port_sockets.out;
+}
+
+OptionalTargetSocket& Adapter::port_in() {
+    return blocks_->port_sockets.in;
+}
+
+PacketSink& Adapter::port() {
+    return blocks_->receiver;
+}
+
+void Adapter::connect(PacketSink& far_end) {
+    blocks_->transmitter.connect(far_end);
+}
+
+void Adapter::connect_loopback(PacketSink& sink) {
+    blocks_->transmitter.connect_loopback(sink);
+}
+
+bool Adapter::is_port_active() const {
+    return blocks_->port.active;
 }
 
 void Adapter::set_port_active(bool active) {
-    if (active != port_.active && !port_.adapter_failed) {
-        port_.active = active;
-        eqs_.raise_port_change(active);
+    if (active != blocks_->port.active && !blocks_->port.adapter_failed) {
+        blocks_->port.active = active;
+        blocks_->eqs.raise_port_change(active);
     }
 }
 
 void Adapter::fail() {
-    port_.active = false;
-    port_.adapter_failed = true;
-    commands_.abandon_qps();
-    eqs_.raise_async(mlx4::EventType::device_fatal, 0);
+    blocks_->port.active = false;
+    blocks_->port.adapter_failed = true;
+    blocks_->commands.abandon_qps();
+    blocks_->eqs.raise_async(mlx4::EventType::device_fatal, 0);
 }
 
 }  // namespace hcasim::model

@@ -19,7 +19,7 @@ void require_ring(const WorkRing& ring, std::uint8_t least_log_stride) {
 }  // namespace
 
 bool CommandProcessor::hw2sw_mpt(std::uint32_t key) {
-    neighbours_.dma.land_writes(&WriteOwners::region, mlx4::key_index(key));
+    neighbours_.dma.await_writes(&WriteOwners::region, mlx4::key_index(key));
     return neighbours_.memory.remove(key);
 }
 
@@ -48,7 +48,7 @@ void CommandProcessor::hw2sw_srq(std::uint32_t srqn) {
     if (queue.xrc_domain) {
         neighbours_.qps.erase_xrc_queue(srqn);
         neighbours_.cqs.forget_xrc_receives(queue.xrc_cqn, srqn);
-        neighbours_.dma.land_writes(&WriteOwners::cq, queue.xrc_cqn);
+        neighbours_.dma.await_writes(&WriteOwners::cq, queue.xrc_cqn);
     }
     srqs_.erase(srqn);
 }
@@ -96,13 +96,16 @@ void CommandProcessor::install(std::uint32_t qpn, std::uint64_t serial, const Qp
 void CommandProcessor::retire(QueuePair& qp) {
     qp.retired = true;
     qp.receives->retired |= !qp.receives->shared;
+    if (std::exchange(qp.receives->watched, false)) {
+        neighbours_.dma.end_watch(qp.receives->doorbell_record);
+    }
     neighbours_.retry_timers.cancel(qp);
     // What an XRC target has completed belongs to the SRQs.
     if (qp.context.service != Service::xrc_target) {
         neighbours_.cqs.forget(qp.context.send_cqn, qp.number);
         neighbours_.cqs.forget(qp.context.receive_cqn, qp.number);
     }
-    neighbours_.dma.land_writes(&WriteOwners::qp, qp.number);
+    neighbours_.dma.await_writes(&WriteOwners::qp, qp.number);
 }
 
 void CommandProcessor::destroy_qp(std::uint32_t qpn) {
@@ -164,13 +167,9 @@ QpStatus CommandProcessor::query_qp(std::uint32_t qpn) const {
     return status;
 }
 
-void CommandProcessor::flush_late_receives(std::uint32_t qpn, Time posted) {
+void CommandProcessor::flush_late_receives(std::uint32_t qpn, Time /*posted*/) {
     const QueuePair* qp = neighbours_.qps.find(qpn);
-    if (qp == nullptr || qp->receives->shared || qp->receives->retired) {
-        return;
-    }
-    qp->receives->latest_post = std::max(qp->receives->latest_post, posted);
-    if (qp->state == QpState::error) {
+    if (qp != nullptr && qp->state == QpState::error && !qp->receives->shared && !qp->receives->retired) {
         neighbours_.receive_fetch.refresh(*qp->receives);
     }
 }

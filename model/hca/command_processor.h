@@ -36,6 +36,10 @@ public:
     }
     std::uint64_t read_clock() const override { return neighbours_.cqs.clock(); }
 
+    void map_icm(BusAddress address, std::uint32_t pages) override {
+        neighbours_.dma.place_tables(address, std::uint64_t{pages} * 4096);
+    }
+
     void sw2hw_mpt(MptEntry entry) override { neighbours_.memory.add(std::move(entry)); }
     bool hw2sw_mpt(std::uint32_t key) override;
 

@@ -32,7 +32,7 @@ void CompletionQueues::destroy(std::uint32_t cqn) {
     if (queues_.erase(cqn) == 0) {
         throw std::logic_error("HW2SW_CQ: no such CQ");
     }
-    dma_.land_writes(&WriteOwners::cq, cqn);
+    dma_.await_writes(&WriteOwners::cq, cqn);
 }
 
 void CompletionQueues::moderate(std::uint32_t cqn, std::uint16_t count, Time period) {
@@ -44,13 +44,13 @@ void CompletionQueues::moderate(std::uint32_t cqn, std::uint16_t count, Time per
 void CompletionQueues::resize(std::uint32_t cqn, BusAddress ring, std::uint8_t log_size) {
     Queue& queue = *queues_.at(cqn);
     const std::uint32_t stride = queue.context.entry_size;
-    dma_.land_writes(&WriteOwners::cq, cqn);
+    dma_.await_writes(&WriteOwners::cq, cqn);
 
     mlx4::Cqe marker{};
     marker.set_owner_opcode(mlx4::owner_bit(queue.produced, queue.slots()), false, mlx4::CqeOpcode::resize);
     const BusAddress slot_end =
         queue.context.ring + std::uint64_t{queue.produced % queue.slots() + 1} * stride;
-    dma_.write_at_once(slot_end - sizeof marker, reinterpret_cast<std::uint8_t*>(&marker), sizeof marker);
+    dma_.write_for_command(slot_end - sizeof marker, &marker, sizeof marker);
     ++queue.produced;
     queue.context.ring = ring;
     queue.context.log_size = log_size;
@@ -64,7 +64,7 @@ void CompletionQueues::resize(std::uint32_t cqn, BusAddress ring, std::uint8_t l
             entries[std::size_t{index + 1} * stride - 1] =
                 mlx4::owner_bit(next_use, queue.slots()) ? 0 : mlx4::Cqe::owner_flag;
         }
-        dma_.write_at_once(ring + std::uint64_t{first} * stride, entries.data(), batch * stride);
+        dma_.write_for_command(ring + std::uint64_t{first} * stride, entries.data(), batch * stride);
     }
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <tlm>
+#include <unordered_map>
 #include <vector>
 
 #include "hcasim/host_memory.h"
@@ -11,6 +12,7 @@
 #include "hcasim/platform/pool.h"
 #include "model/pcie/tlp_timing.h"
 #include "model/sim/fifo.h"
+#include "model/sim/initiator.h"
 #include "model/sim/module.h"
 
 namespace hcasim::model {
@@ -19,6 +21,8 @@ struct DmaResult {
     Time issued;
     const std::uint8_t* data;  // null if the read failed
     std::uint32_t size;
+    Time answered{};           // this and the next for a watch only
+    bool is_changing = false;  // the host says that the word has changed, or is about to
 };
 
 // The objects that a write belongs to, and that must not go away before it has landed.
@@ -50,21 +54,29 @@ public:
 
     // Without a `destination`, the data is valid only during the callback.
     void read(BusAddress address, std::uint32_t size, Callback done, std::uint8_t* destination = nullptr);
-    // A read of the adapter's own tables, which takes its time but carries no data.
-    void read_table(std::uint32_t size, Callback done);
+    // A read of the adapter's own tables, whose data is not used. If the platform has given them no memory,
+    // it takes the time of an idle link without crossing it.
+    void read_table(std::uint64_t offset, std::uint32_t size, Callback done);
+    void place_tables(BusAddress address, std::uint64_t size);
+    // A read that holds up no other, as the host may keep it for as long as the word stays the same.
+    void watch(BusAddress address, std::uint32_t size, Callback done);
     void write(BusAddress address, const void* data, std::uint32_t size, const WriteOwners& owners,
                const WriteLabel& label);
-    void interrupt(int vector, const WriteLabel& label);
+    void interrupt(BusAddress address, std::uint32_t message, const WriteLabel& label);
 
     // When the link will have taken everything issued so far.
-    Time link_free() const { return link_free_; }
+    Time link_free() const { return initiator_.free(); }
 
-    // For commands, which on a card wait for the adapter but here take no time. The first lands the writes of
-    // one object at once, with those before them.
-    void land_writes(std::uint32_t WriteOwners::*kind, std::uint32_t number);
-    void write_at_once(BusAddress address, std::uint8_t* data, std::uint32_t size);
+    // For firmware commands. The first waits until the writes of one object have landed.
+    void await_writes(std::uint32_t WriteOwners::*kind, std::uint32_t number);
+    void end_watch(BusAddress address);
+    void write_for_command(BusAddress address, const void* data, std::uint32_t size);
+    bool serves_command() const { return command_transfers_ > 0 || now() < commands_served_at_; }
+    const sc_core::sc_event& command_served() const { return command_served_; }
 
 private:
+    using Purpose = PcieExtension::Purpose;
+
     struct Transfer : PcieTransaction {
         std::vector<std::uint8_t> buffer;
         Time issued{};
@@ -84,21 +96,31 @@ private:
     TransferPtr make(tlm::tlm_command command, BusAddress address, std::uint32_t size, std::uint8_t* data);
     void queue_read(TransferPtr transfer, Callback done);
     Transfer& queue_write(BusAddress address, const void* data, std::uint32_t size, const WriteLabel& label);
+    void send_aside(TransferPtr transfer, Purpose purpose);
     void send_waiting();
+    Time idle_read_time(std::uint32_t size) const;
     void send(Transfer& transfer);
     void on_answer(Transfer& transfer, Time time);
+    void on_write_answered(const Transfer& write);
+    void on_aside_answered(const Transfer& answered);
     void retire_reads();
 
     TlpTiming timing_;
     Pool<Transfer> pool_;
     Fifo<TransferPtr> reads_;
     Fifo<TransferPtr> writes_;
-    std::size_t unsent_reads_ = 0;  // at the end of their queues
-    std::size_t unsent_writes_ = 0;
+    std::unordered_map<const Transfer*, TransferPtr> aside_;  // those of commands and watches, in no order
+    std::size_t unsent_reads_ = 0;                            // at the end of their queue
+    Fifo<Transfer*> unsent_others_;
     std::int64_t free_tags_;
-    const Transfer* unaccepted_ = nullptr;  // the request whose END_REQ is still to come
-    Time link_free_{};
+    std::uint64_t writes_made_ = 0;
+    BusAddress tables_ = 0;
+    std::uint64_t table_bytes_ = 0;
+    std::size_t command_transfers_ = 0;
+    Time commands_served_at_{};
+    sc_core::sc_event command_served_;
     Timer timer_;
+    Initiator initiator_{timer_};
 };
 
 }  // namespace hcasim::model

@@ -4,12 +4,13 @@
 
 namespace hcasim::model {
 
-EventQueues::EventQueues(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma)
-    : Module(name, site, Block::eq), dma_(dma) {}
+EventQueues::EventQueues(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma,
+                         MsixTable& msix)
+    : Module(name, site, Block::eq), dma_(dma), msix_(msix) {}
 
 void EventQueues::create(std::uint32_t eqn, const EqContext& context) {
-    if (exists(eqn)) {
-        throw std::logic_error("SW2HW_EQ: the EQ exists");
+    if (exists(eqn) || static_cast<std::uint32_t>(context.vector) >= mlx4::limits::msix_vectors) {
+        throw std::logic_error("SW2HW_EQ: the EQ exists, or its MSI-X vector does not");
     }
     queues_[eqn].context = context;
 }
@@ -68,7 +69,7 @@ void EventQueues::serve(Queue& queue) {
     }
     if (queue.armed && queue.unconsumed() > 0) {
         queue.armed = false;
-        dma_.interrupt(queue.context.vector, {stage::msix, Block::msix, queue.latest});
+        msix_.raise(static_cast<std::uint32_t>(queue.context.vector), queue.latest);
     }
 }
 

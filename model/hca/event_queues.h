@@ -1,4 +1,4 @@
-// Event queues, and the MSI-X messages that announce them. An armed EQ interrupts once, and then waits for
+// Event queues. An armed EQ interrupts once, and then waits for
 // its doorbell.
 #pragma once
 
@@ -9,12 +9,13 @@
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/eqe.h"
 #include "model/hca/dma_engine.h"
+#include "model/hca/msix_table.h"
 
 namespace hcasim::model {
 
 class EventQueues final : public Module {
 public:
-    EventQueues(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma);
+    EventQueues(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma, MsixTable& msix);
 
     void create(std::uint32_t eqn, const EqContext& context);
     void map_async_events(std::uint32_t eqn);
@@ -50,6 +51,7 @@ private:
     void serve(Queue& queue);
 
     DmaEngine& dma_;
+    MsixTable& msix_;
     std::map<std::uint32_t, Queue> queues_;
     Queue* async_queue_ = nullptr;
 };

@@ -12,7 +12,12 @@ namespace hcasim::model {
 
 ReceiveFetch::ReceiveFetch(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma,
                            EventQueues& events, const QpTable& qps, Completer& completer)
-    : Module(name, site, Block::wqe_fetch, 1), dma_(dma), events_(events), qps_(qps), completer_(completer) {}
+    : Module(name, site, Block::wqe_fetch, 1),
+      dma_(dma),
+      events_(events),
+      qps_(qps),
+      completer_(completer),
+      watch_(site.scheduler, dma, [this](ReceiveQueue& queue) { refresh(queue); }) {}
 
 ReceiveFetch::Outcome ReceiveFetch::take(QueuePair& qp, Time arrival, RequestId cause, Latch& latch) {
     ReceiveQueue& queue = *qp.receives;
@@ -51,6 +56,11 @@ std::uint32_t ReceiveFetch::batch(const ReceiveQueue& queue) const {
                       static_cast<std::uint32_t>(parameters().hca.receive_prefetch));
 }
 
+QueuePair* ReceiveFetch::failed_owner(const ReceiveQueue& queue) const {
+    QueuePair* owner = queue.shared ? nullptr : qps_.find(queue.number);
+    return owner != nullptr && owner->state == QpState::error ? owner : nullptr;
+}
+
 // The WQEs are read right behind the record, which will tell how many of them were posted.
 void ReceiveFetch::start(ReceiveQueue& queue, bool read_record) {
     queue.fetching = true;
@@ -62,6 +72,9 @@ void ReceiveFetch::start(ReceiveQueue& queue, bool read_record) {
     const std::uint32_t count = std::min(batch(queue), (1U << queue.ring.log_size) - queue.next_slot);
     dma_.read(queue.ring.address + (std::uint64_t{queue.next_slot} << queue.ring.log_stride),
               count << queue.ring.log_stride, [this](const DmaResult& read) { on_wqes(read); });
+    if (failed_owner(queue) != nullptr) {
+        watch_.watch(queue);
+    }
 }
 
 void ReceiveFetch::on_record(const DmaResult& read) {
@@ -83,13 +96,11 @@ void ReceiveFetch::on_wqes(const DmaResult& read) {
     queue->fetching = false;
     if (!queue->retired) {
         accept_wqes(*queue, read);
-        QueuePair* owner = queue->shared ? nullptr : qps_.find(queue->number);
-        const bool flushing = owner != nullptr && owner->state == QpState::error;
-        if (flushing) {
-            completer_.flush_receives(*owner);
+        QueuePair* failed = failed_owner(*queue);
+        if (failed != nullptr) {
+            completer_.flush_receives(*failed);
         }
-        const bool expects_more = queue->unfetched() > 0 || queue->posted_as_of < queue->latest_post;
-        if (std::exchange(queue->fetch_again, false) || (flushing && expects_more)) {
+        if (std::exchange(queue->fetch_again, false) || (failed != nullptr && queue->unfetched() > 0)) {
             refresh(*queue);
         }
     }

@@ -7,6 +7,7 @@
 #include "model/hca/dma_engine.h"
 #include "model/hca/event_queues.h"
 #include "model/hca/queue_pair.h"
+#include "model/hca/record_watch.h"
 
 namespace hcasim::model {
 
@@ -27,6 +28,8 @@ public:
 
 private:
     std::uint32_t batch(const ReceiveQueue& queue) const;
+    // The QP that the queue belongs to, if that is in the error state.
+    QueuePair* failed_owner(const ReceiveQueue& queue) const;
     void start(ReceiveQueue& queue, bool read_record);
     void on_record(const DmaResult& read);
     void on_wqes(const DmaResult& read);
@@ -38,6 +41,7 @@ private:
     const QpTable& qps_;
     Completer& completer_;
     Fifo<ReceiveQueuePtr> fetches_;
+    RecordWatch watch_;
 };
 
 }  // namespace hcasim::model

@@ -34,12 +34,12 @@ struct ReceiveQueue : boost::intrusive_ref_counter<ReceiveQueue, boost::thread_u
 
     std::uint16_t posted = 0;   // as the doorbell record last said
     Time posted_as_of{-1};      // when that read was issued
-    Time latest_post{-1};       // a queue that is being flushed is watched until then
     std::uint32_t fetched = 0;  // WQEs, free-running
     std::uint32_t next_slot = 0;
     Fifo<ReceiveRequest> cached;
     bool fetching = false;
     bool fetch_again = false;
+    bool watched = false;
     Latch* waiter = nullptr;
 
     std::uint16_t unfetched() const { return static_cast<std::uint16_t>(posted - fetched); }

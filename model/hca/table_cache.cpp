@@ -16,7 +16,8 @@ void TableCache::use(std::uint64_t key, RequestId request, Latch& latch) {
     }
     latch.expect();
     misses_.push({request, &latch});
-    dma_.read_table(table_ == Table::mtt ? mtt_line_size : context_size, [this](const DmaResult& read) {
+    const std::uint32_t size = table_ == Table::mtt ? mtt_line_size : context_size;
+    dma_.read_table(key * size, size, [this](const DmaResult& read) {
         const Miss miss = misses_.pop();
         trace(table_ == Table::mtt ? stage::mtt_fetch : stage::context_fetch, miss.request,
               since(read.issued), read.size);

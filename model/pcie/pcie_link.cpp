@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace hcasim::model {
 
@@ -10,16 +11,21 @@ namespace {
 constexpr std::uint32_t combined_store_size = 64;
 constexpr std::uint32_t single_store_size = 8;
 
-bool is_interrupt(const tlm::tlm_generic_payload& transaction) {
+using Purpose = PcieExtension::Purpose;
+
+const PcieExtension& extension_of(const tlm::tlm_generic_payload& transaction) {
+    static const PcieExtension plain;
     const auto* extension = transaction.get_extension<PcieExtension>();
-    return extension != nullptr && extension->interrupt;
+    return extension != nullptr ? *extension : plain;
 }
 
 }  // namespace
 
-PcieLink::PcieLink(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory)
+PcieLink::PcieLink(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory,
+                   WatchedWords& watched)
     : Module(name, site, Block::pcie_up),
       memory_(memory),
+      watched_(watched),
       timing_(site.parameters.pcie),
       store_timer_(site.scheduler, [this] { send_next_store(); }),
       access_timer_(site.scheduler, [this] { serve_next_access(); }) {
@@ -77,6 +83,46 @@ tlm::tlm_sync_enum PcieLink::nb_transport_fw(tlm::tlm_generic_payload& transacti
     if (phase != tlm::BEGIN_REQ) {
         return tlm::TLM_COMPLETED;
     }
+    const PcieExtension& extension = extension_of(transaction);
+    if (extension.purpose == Purpose::command) {
+        serve_command(transaction, extension.write_number);
+        return tlm::TLM_COMPLETED;
+    }
+    phase = tlm::END_REQ;
+    if (extension.purpose == Purpose::watch) {
+        return hold_watch(transaction) ? tlm::TLM_UPDATED : tlm::TLM_COMPLETED;
+    }
+    queue_access(transaction, delay);
+    return tlm::TLM_UPDATED;
+}
+
+// A watch stands for polls that would find nothing, and takes none of the link's time.
+bool PcieLink::hold_watch(tlm::tlm_generic_payload& transaction) {
+    transaction.get_extension<PcieExtension>()->is_changing = true;
+    transaction.set_response_status(tlm::TLM_OK_RESPONSE);
+    const std::function<void()> wake = [this, &transaction] { answer(transaction, now()); };
+    const HostMemory::Outlook outlook = memory_.watch(transaction.get_address(), wake);
+    if (outlook == HostMemory::Outlook::unknown) {
+        watched_.watch(memory_, transaction.get_address(), wake);
+    }
+    return outlook != HostMemory::Outlook::changing;
+}
+
+// A command has a fixed cost, which its caller pays afterwards. So what it waits for happens at once.
+void PcieLink::serve_command(tlm::tlm_generic_payload& transaction, std::uint64_t last_write) {
+    for (std::size_t index = 0; index < accesses_.size() && last_write > 0; ++index) {
+        Access& access = accesses_[index];
+        const PcieExtension& earlier = extension_of(*access.transaction);
+        if (access.transaction->is_write() && earlier.write_number <= last_write && !earlier.interrupt &&
+            !std::exchange(access.landed, true)) {
+            carry_out(*access.transaction);
+        }
+    }
+    watched_.release(memory_, transaction.get_address());
+    carry_out(transaction);
+}
+
+void PcieLink::queue_access(tlm::tlm_generic_payload& transaction, sc_core::sc_time& delay) {
     const bool write = transaction.is_write();
     const std::uint32_t bytes = transaction.get_data_length();
     const Time ready = Scheduler::time_after(delay);
@@ -96,16 +142,13 @@ tlm::tlm_sync_enum PcieLink::nb_transport_fw(tlm::tlm_generic_payload& transacti
     if (write) {
         landings_.push(time);
     }
-
-    phase = tlm::END_REQ;
     delay = Scheduler::delay_until(up_free_);
-    return tlm::TLM_UPDATED;
 }
 
 Time PcieLink::detour_for(const tlm::tlm_generic_payload& transaction) const {
     const config::HostParameters& host = parameters().host;
-    const bool remote = host.numa_nodes > 1 && transaction.get_command() != tlm::TLM_IGNORE_COMMAND &&
-                        !is_interrupt(transaction) &&
+    const PcieExtension& extension = extension_of(transaction);
+    const bool remote = host.numa_nodes > 1 && extension.purpose != Purpose::table && !extension.interrupt &&
                         memory_.numa_node(transaction.get_address()) != host.adapter_numa_node;
     return remote ? host.numa_distance / 2 : Time{};
 }
@@ -124,26 +167,32 @@ void PcieLink::serve_next_access() {
         answered =
             send_down(stage::completion_tlps, now() + access.detour, timing_.completion_time(bytes), bytes);
     }
-    carry_out(transaction);
+    if (!access.landed) {
+        carry_out(transaction);
+    }
+    answer(transaction, answered);
+}
 
+void PcieLink::answer(tlm::tlm_generic_payload& transaction, Time time) {
     tlm::tlm_phase phase = tlm::BEGIN_RESP;
-    auto delay = Scheduler::delay_until(answered);
+    auto delay = Scheduler::delay_until(time);
     dma->nb_transport_bw(transaction, phase, delay);
 }
 
+// The root complex takes interrupts itself, and keeps the pages of the adapter's tables out of HostMemory.
 void PcieLink::carry_out(tlm::tlm_generic_payload& transaction) {
-    const auto* extension = transaction.get_extension<PcieExtension>();
+    const PcieExtension& extension = extension_of(transaction);
     const BusAddress address = transaction.get_address();
     bool backed = true;
-    if (is_interrupt(transaction)) {
+    if (extension.interrupt) {
         int vector = 0;
         std::memcpy(&vector, transaction.get_data_ptr(), sizeof vector);
         if (interrupt_) {
             interrupt_(vector);
         }
-    } else if (transaction.is_read()) {
+    } else if (transaction.is_read() && extension.purpose != Purpose::table) {
         backed = memory_.read(address, transaction.get_data_ptr(), transaction.get_data_length());
-    } else if (transaction.is_write() && (extension == nullptr || !extension->landed)) {
+    } else if (transaction.is_write()) {
         backed = memory_.write(address, transaction.get_data_ptr(), transaction.get_data_length());
     }
     transaction.set_response_status(backed ? tlm::TLM_OK_RESPONSE : tlm::TLM_ADDRESS_ERROR_RESPONSE);

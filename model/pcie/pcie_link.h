@@ -12,6 +12,7 @@
 #include "hcasim/platform/pcie.h"
 #include "hcasim/platform/pool.h"
 #include "model/pcie/tlp_timing.h"
+#include "model/pcie/watched_words.h"
 #include "model/sim/fifo.h"
 #include "model/sim/module.h"
 
@@ -22,7 +23,8 @@ public:
     tlm::tlm_initiator_socket<> mmio{"mmio"};
     tlm::tlm_target_socket<> dma{"dma"};
 
-    PcieLink(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory);
+    PcieLink(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory,
+             WatchedWords& watched);
 
     // `time`, when the store leaves its core, may lie ahead of the model.
     void store(Time time, std::uint64_t offset, const std::uint8_t* data, std::size_t size);
@@ -52,6 +54,7 @@ private:
         Time time{};
         Time detour{};  // between sockets, each way
         tlm::tlm_generic_payload* transaction = nullptr;
+        bool landed = false;  // early, for a command
     };
 
     tlm::tlm_sync_enum nb_transport_fw(tlm::tlm_generic_payload& transaction, tlm::tlm_phase& phase,
@@ -67,6 +70,11 @@ private:
     }
     void invalidate_direct_mem_ptr(sc_dt::uint64 /*start*/, sc_dt::uint64 /*end*/) override {}
 
+    void queue_access(tlm::tlm_generic_payload& transaction, sc_core::sc_time& delay);
+    // False if the answer is due at once.
+    bool hold_watch(tlm::tlm_generic_payload& transaction);
+    void serve_command(tlm::tlm_generic_payload& transaction, std::uint64_t last_write);
+    void answer(tlm::tlm_generic_payload& transaction, Time time);
     void send_next_store();
     void serve_next_access();
     void carry_out(tlm::tlm_generic_payload& transaction);
@@ -74,6 +82,7 @@ private:
     Time send_down(const Stage& stage, Time ready, Time duration, std::uint32_t bytes);
 
     HostMemory& memory_;
+    WatchedWords& watched_;
     TlpTiming timing_;
     std::function<void(int)> interrupt_;
 

@@ -1,5 +1,5 @@
 # find_package(hcasim) gives the command hcasim::hcasim and the function hcasim_add_test.
-# find_package(hcasim COMPONENTS model) also gives the library hcasim::model, and needs SystemC.
+# find_package(hcasim COMPONENTS model) also gives the library hcasim::model, with what it needs.
 include(${CMAKE_CURRENT_LIST_DIR}/command.cmake)
 
 if("model" IN_LIST hcasim_FIND_COMPONENTS)
@@ -8,7 +8,8 @@ if("model" IN_LIST hcasim_FIND_COMPONENTS)
     pkg_check_modules(SystemC QUIET IMPORTED_TARGET systemc)
     pkg_check_modules(Toml QUIET IMPORTED_TARGET tomlplusplus)
   endif()
-  if(TARGET PkgConfig::SystemC AND TARGET PkgConfig::Toml)
+  find_package(Boost QUIET CONFIG)
+  if(TARGET PkgConfig::SystemC AND TARGET PkgConfig::Toml AND TARGET Boost::headers)
     include(${CMAKE_CURRENT_LIST_DIR}/model.cmake)
     # SystemC links only with the standard that it was built for, whichever the caller uses.
     set_property(TARGET hcasim::model APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS SC_CPLUSPLUS=201703L)
@@ -20,7 +21,8 @@ foreach(hcasim_component IN LISTS hcasim_FIND_COMPONENTS)
   if(hcasim_FIND_REQUIRED_${hcasim_component} AND NOT hcasim_${hcasim_component}_FOUND)
     set(hcasim_FOUND FALSE)
     set(hcasim_NOT_FOUND_MESSAGE "Component '${hcasim_component}' is missing. The only one is 'model', \
-which needs pkg-config, SystemC and toml++ (on Debian: pkg-config libsystemc-dev libtomlplusplus-dev).")
+which needs pkg-config, SystemC, toml++ and Boost's headers \
+(on Debian: pkg-config libsystemc-dev libtomlplusplus-dev libboost-dev).")
   endif()
 endforeach()
 

@@ -1,5 +1,5 @@
 // The adapter in somebody else's platform: SystemC's own time, and a stock TLM-2.0 target as its memory.
-#include "model/hca/adapter.h"
+#include "hcasim/adapter.h"
 
 #include <tlm_utils/simple_initiator_socket.h>
 #include <tlm_utils/simple_target_socket.h>

@@ -158,7 +158,6 @@ void Qp::post_receive(const std::vector<Buffer>& buffers) {
     host->memory.put(ring.address + (std::uint64_t{receives % (1U << ring.log_size)} << ring.log_stride),
                      wqe);
     host->memory.store(context.doorbell_record, mlx4::ReceiveRecord::of(++receives));
-    host->firmware.flush_late_receives(number, Time{});
 }
 
 Syndrome Qp::run(const WorkRequest& request) {

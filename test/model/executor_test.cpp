@@ -163,6 +163,19 @@ TEST_F(Rc, SilenceEndsInRetryExceededAndAFlush) {
     EXPECT_EQ(cluster().next_event(), never);
 }
 
+TEST_F(Rc, AFailedQpFlushesWhatHostSoftwarePostsLaterAndLeavesItsRecordAloneOnceItIsGone) {
+    Qp& a = connected().a;
+    a.move_to(QpState::error);
+    cluster().schedule(1ms, [&] { a.post_receive({}); });
+    cluster().run_until(1ms + 2us);
+    EXPECT_EQ(a.receive_cq->poll().value_or(mlx4::Cqe{}).syndrome, Syndrome::flushed);
+
+    host(0).firmware.destroy_qp(a.number);
+    const std::size_t accesses = host(0).memory.accesses;
+    run_for(1ms);
+    EXPECT_EQ(host(0).memory.accesses, accesses);
+}
+
 TEST_F(Rc, APeerThatComesUpLateIsReachedByGoingBack) {
     Qp& a = host(0).make_qp();
     Qp& b = host(1).make_qp();

@@ -47,9 +47,6 @@ public:
         if (auto* qp = context_.objects.find<KernelQp>(event_.handle)) {
             trace_post(stage::post_recv, *qp, WorkQueue::receive, qp->qpn.get(),
                        qp->receives.post(ended_, now_));
-            // No true post lies this far ahead, and a false one must not keep the adapter watching for ever.
-            constexpr Time furthest = std::chrono::milliseconds(100);
-            adapter_.firmware.flush_late_receives(qp->qpn.get(), std::min(ended_, now_ + furthest));
         }
     }
 

@@ -10,13 +10,23 @@
 
 namespace hcasim::model {
 
-class Channel;
+struct Packet;
+
+// Whoever is owed the credits of the packets that it brought.
+class Creditor {
+public:
+    // The receiver's buffer is rid of `packet` at `time`.
+    virtual void take_back_credits(const Packet& packet, Time time) = 0;
+
+protected:
+    ~Creditor() = default;
+};
 
 struct Packet {
     std::uint32_t size = 0;
 
     // Set by the channel that carried it last, whose credits it holds.
-    Channel* channel = nullptr;
+    Creditor* channel = nullptr;
     Time head_arrival{};
     Time tail_arrival{};
 

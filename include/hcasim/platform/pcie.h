@@ -1,58 +1,48 @@
-// What crosses the adapter's two TLM-2.0 sockets. Both speak the base protocol.
+// What crosses the adapter's sockets towards the host.
 //
-// BAR 2 takes blocking writes, whose delay says when they arrive. DMA uses the non-blocking interface, and
-// expects reads not to pass writes. A fetch from the adapter's own tables in host memory has no address that
-// the model knows, so it travels as TLM_IGNORE_COMMAND with a length, and only takes time.
+// Both BARs take blocking calls, whose delay says when a write arrives. DMA uses the non-blocking interface,
+// and expects that neither reads nor writes pass an earlier write. Every DMA is a plain read or write of an
+// address that the platform has given to the adapter.
 #pragma once
 
 #include <cstdint>
-#include <tlm>
 
+#include "hcasim/platform/transaction.h"
 #include "hcasim/time.h"
 
 namespace hcasim::model {
 
-// An MSI-X message is a write of the vector's number, as four bytes, to this address.
+// Until the platform changes an entry of the MSI-X table, it is unmasked, and writes its vector's number
+// here.
 inline constexpr std::uint64_t msix_address = 0xfee00000;
 
-// Either side may ignore this.
-struct PcieExtension final : tlm::tlm_extension<PcieExtension> {
+// Lets a root complex that knows more than memory does be quicker or more exact.
+struct PcieExtension final : CopyableExtension<PcieExtension> {
+    enum class Purpose : std::uint8_t {
+        data,
+        // A read of the adapter's own tables. Only its time matters.
+        table,
+        // A firmware command waits for it. A read shows that the writes up to `write_number` have landed.
+        command,
+        // A look at a doorbell record that the adapter keeps polling. A target that learns of the host's
+        // stores may hold its answer until there is one, or a command reads the word. It then sets
+        // `is_changing`.
+        watch,
+    };
+
     Time stored{};           // MMIO: when the store left the core
     bool interrupt = false;  // DMA: tells an MSI-X message from memory that has the same address
-    bool landed = false;     // DMA: a debug transaction has already carried out this write
+    Purpose purpose = Purpose::data;
+    std::uint64_t write_number = 0;  // counts the writes of data from 1
+    bool is_changing = false;
 
-    tlm::tlm_extension_base* clone() const override { return new PcieExtension(*this); }
-    void copy_from(const tlm::tlm_extension_base& other) override {
-        *this = static_cast<const PcieExtension&>(other);
-    }
+    [[deprecated("every write is now carried out by its own transaction")]] static constexpr bool landed =
+        false;
 };
 
-// A payload that owns its extension. Its lifetime is its owner's business, so releasing it does nothing.
-class PcieTransaction : public tlm::tlm_generic_payload, private tlm::tlm_mm_interface {
+class PcieTransaction : public Transaction<PcieExtension> {
 public:
-    PcieTransaction() {
-        set_mm(this);
-        acquire();
-        set_extension(&extension_);
-    }
-    ~PcieTransaction() override { clear_extension(&extension_); }
-
-    void prepare(tlm::tlm_command command, std::uint64_t address, std::uint8_t* data, std::uint32_t size) {
-        set_command(command);
-        set_address(address);
-        set_data_ptr(data);
-        set_data_length(size);
-        set_streaming_width(size);
-        set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
-        extension_ = {};
-    }
-
-    PcieExtension& pcie() { return extension_; }
-
-private:
-    void free(tlm::tlm_generic_payload* /*payload*/) override {}
-
-    PcieExtension extension_;
+    PcieExtension& pcie() { return extension(); }
 };
 
 }  // namespace hcasim::model

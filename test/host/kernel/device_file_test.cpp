@@ -120,8 +120,8 @@ TEST_F(DeviceFileTest, RegistrationCostsMoreForMorePages) {
 }
 
 TEST_F(DeviceFileTest, MapsOnlyTheUarAndBlueFlamePages) {
-    EXPECT_EQ(file->map(uar_page_offset, page_bytes).value, 0);
-    EXPECT_EQ(file->map(blueflame_page_offset, page_bytes).value, 0);
+    EXPECT_EQ(file->map(mlx4::uar_page_offset, page_bytes).value, 0);
+    EXPECT_EQ(file->map(mlx4::blueflame_page_offset, page_bytes).value, 0);
     EXPECT_EQ(file->map(2 * page_bytes, page_bytes).value, -EINVAL);
     EXPECT_EQ(file->map(0, 2 * page_bytes).value, -EINVAL);
 }
@@ -172,7 +172,7 @@ TEST_F(DeviceFileTest, SurvivesDamagedCommandsAndEventsAndLeaksNothing) {
 
         const std::array<std::uint32_t, 16> bytes{any_number(), any_number() << 8, any_number()};
         const Time when = rig.cluster.now() + Time(static_cast<std::int32_t>(any_number()));
-        const std::array<std::uint32_t, 4> values{0x14, 0x20, blueflame_page_offset, any_number()};
+        const std::array<std::uint32_t, 4> values{0x14, 0x20, mlx4::blueflame_page_offset, any_number()};
         const DriverEvent event{DriverEvent::Kind(random() % 7),
                                 static_cast<std::uint16_t>(4U << random() % 5),
                                 0,

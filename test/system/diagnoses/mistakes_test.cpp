@@ -132,6 +132,11 @@ INSTANTIATE_TEST_SUITE_P(Each, Mistakes, testing::ValuesIn(all_mistakes()), [](c
            (test.param.options.size() > 1 && test.param.options[1] == "stock" ? "_stock" : "");
 });
 
+TEST(Mistake, IsPlacedOnItsNodeWhateverTheLid) {
+    EXPECT_THAT(run_mistaken("stale_rkey", {"--set", "link.first_lid=2000"}).err,
+                HasSubstr("request #0 of QP 0x1c8 on node 1"));
+}
+
 TEST(Mistake, AReusedBufferSendsWrongBytesAndOnlyStrictLooks) {
     const Outcome lax = run_mistaken("reuses_buffer");
     EXPECT_EQ(figures_of(lax).at("arrived"), 2);

@@ -9,6 +9,7 @@ endfunction()
 hcasim_install_test(AMovedTreeRunsWithoutPrivileges moved_tree)
 hcasim_install_test(TheDebianPackageIsCompleteAndRuns debian_package)
 hcasim_install_test(OtherProjectsFindThePackage cmake_package)
+hcasim_install_test(ReleasedHeadersStillServe released_headers)
 hcasim_install_test(AnUnknownRdmaCoreFallsBackOrIsExplained unknown_rdma_core)
 # 63.1 shares its ABI number with an older layout, and 65.0 is the newest.
 hcasim_install_test(RdmaCore63Works other_rdma_core 63.1)
