@@ -1,3 +1,4 @@
+add_subdirectory(common)
 add_subdirectory(trace)
 add_subdirectory(calibrate)
 add_subdirectory(sweep)

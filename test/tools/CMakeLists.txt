@@ -1,4 +1,5 @@
 add_subdirectory(calibrate)
 add_subdirectory(cli)
+add_subdirectory(common)
 add_subdirectory(sweep)
 add_subdirectory(trace)

@@ -2,5 +2,5 @@ pkg_check_modules(Minpack REQUIRED IMPORTED_TARGET cminpack)
 
 hcasim_sources(sources)
 add_library(hcasim_calibrate STATIC ${sources})
-target_link_libraries(hcasim_calibrate PUBLIC hcasim_config PRIVATE hcasim_trace fmt::fmt PkgConfig::Minpack Threads::Threads)
+target_link_libraries(hcasim_calibrate PUBLIC hcasim_common hcasim_config PRIVATE PkgConfig::Minpack)
 hcasim_embed(hcasim_calibrate published.csv published_points.inc)

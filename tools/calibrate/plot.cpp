@@ -6,6 +6,8 @@
 #include <cmath>
 #include <set>
 
+#include "tools/common/quoting.h"
+
 namespace hcasim::calibrate {
 namespace {
 
@@ -122,19 +124,6 @@ bool has_curve(const Measurement& point) {
 }
 
 }  // namespace
-
-std::string xml_text(std::string_view text) {
-    std::string escaped;
-    for (const char character : text) {
-        const bool printable = character >= ' ' && character <= '~';
-        if (character == '<' || character == '>' || character == '&') {
-            escaped += fmt::format("&#{};", static_cast<int>(character));
-        } else {
-            escaped += printable ? character : '?';
-        }
-    }
-    return escaped;
-}
 
 Measurements sweep_sizes(const Measurements& points) {
     std::map<std::string, std::set<std::int64_t>> sizes;

@@ -7,9 +7,6 @@
 
 namespace hcasim::calibrate {
 
-// Makes any bytes fit to stand between two tags.
-std::string xml_text(std::string_view text);
-
 // For each test among `points`, the sizes that its line passes through.
 Measurements sweep_sizes(const Measurements& points);
 

@@ -6,6 +6,7 @@
 #include "model/config/text.h"
 #include "tools/cli/output_options.h"
 #include "tools/cli/subcommand.h"
+#include "tools/common/quoting.h"
 #include "tools/trace/explain/statistics.h"
 #include "tools/trace/explain/text.h"
 #include "tools/trace/explain/wording.h"
@@ -18,7 +19,7 @@ namespace {
 // One line on a terminal, which goes when the reading is done.
 class ReadingProgress {
 public:
-    explicit ReadingProgress(const std::string& path) : name_(trace::printable(path)) {}
+    explicit ReadingProgress(const std::string& path) : name_(printable(path)) {}
     ReadingProgress(const ReadingProgress&) = delete;
     ReadingProgress& operator=(const ReadingProgress&) = delete;
     ~ReadingProgress() { std::cerr << (is_shown_ ? "\r\033[K" : ""); }
@@ -51,7 +52,7 @@ trace::Question asked_question(const Arguments& arguments) {
     if (const std::optional<RequestId> id = trace::parse_request(request)) {
         question.request = *id;
     } else if (request != "typical" && request != "slowest") {
-        throw config::Error("--request: '" + trace::printable(request) +
+        throw config::Error("--request: '" + printable(request) +
                             "' is not typical, slowest, or a request's name such as 3:sq:72:0");
     }
     return question;
@@ -82,7 +83,7 @@ void require_request(const trace::Findings& findings, const std::string& path,
     if (findings.shown) {
         return;
     }
-    const std::string name = trace::printable(path);
+    const std::string name = printable(path);
     if (findings.typical) {
         throw config::Error(name + " does not hold request " + trace::name_of(question.request) +
                             " from post to end; one that it holds is " +

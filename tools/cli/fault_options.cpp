@@ -8,6 +8,7 @@
 
 #include "model/config/text.h"
 #include "model/config/units.h"
+#include "tools/common/quoting.h"
 
 namespace hcasim::cli {
 namespace {
@@ -134,27 +135,6 @@ std::uint64_t parse_seed(const std::string& text) {
     return static_cast<std::uint64_t>(seed);
 }
 
-std::string quoted_for_shell(const std::string& word) {
-    constexpr const char* plain = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789%+,-./:=@_";
-    if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) {
-        return word;
-    }
-    // A message is one line, so control characters need the quotes in which a shell reads escapes.
-    const auto is_control = [](unsigned char letter) { return letter < 0x20 || letter == 0x7f; };
-    const bool escapes = std::any_of(word.begin(), word.end(), is_control);
-    std::string text = escapes ? "$'" : "'";
-    for (const char letter : word) {
-        if (is_control(letter)) {
-            text += {'\\', 'x', "01234567"[letter >> 4], "0123456789abcdef"[letter & 15]};
-        } else if (escapes && (letter == '\'' || letter == '\\')) {
-            text += {'\\', letter};
-        } else {
-            text += letter == '\'' ? "'\\''" : std::string(1, letter);
-        }
-    }
-    return text + "'";
-}
-
 }  // namespace
 
 FaultPlan fault_plan(const Arguments& arguments, int nodes) {
@@ -171,8 +151,7 @@ FaultPlan fault_plan(const Arguments& arguments, int nodes) {
 std::string repeating_command(const Arguments& arguments, std::uint64_t seed) {
     Words words = arguments.restate({"seed"});
     words.insert(words.begin() + 2, {"--seed", std::to_string(seed)});
-    std::transform(words.begin(), words.end(), words.begin(), quoted_for_shell);
-    return config::join(words, " ");
+    return shell_line(words);
 }
 
 }  // namespace hcasim::cli

@@ -9,30 +9,13 @@
 #include <iterator>
 
 #include "hcasim/error.h"
-#include "model/config/text.h"
+#include "tools/common/quoting.h"
 
 namespace hcasim::sweep {
 namespace {
 
 // The second line has the status and the sizes of the two streams, which follow.
 constexpr std::string_view result_heading = "hcasim sweep result, format 1";
-
-std::string shell_word(const std::string& word) {
-    if (word.find('\n') != std::string::npos) {
-        throw config::Error(
-            "a run has to fit on one line, so move the argument with a line break into a script");
-    }
-    constexpr const char* harmless =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+,-./:=@_";
-    if (!word.empty() && word.front() != '=' && word.find_first_not_of(harmless) == std::string::npos) {
-        return word;
-    }
-    std::string quoted = "'";
-    for (const char letter : word) {
-        quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-    }
-    return quoted + "'";
-}
 
 }  // namespace
 
@@ -50,10 +33,12 @@ std::string result_path(const std::string& directory, const Run& run) {
 std::string batch_command(const std::string& program, const std::string& directory, const Run& run) {
     Words words = {program, "sweep", "--save=" + result_path(directory, run), "--"};
     words.insert(words.end(), run.arguments.begin(), run.arguments.end());
-    for (std::string& word : words) {
-        word = shell_word(word);
+    std::string line = shell_line(words, Unprintable::kept);
+    if (line.find('\n') != std::string::npos) {
+        throw config::Error(
+            "a run has to fit on one line, so move the argument with a line break into a script");
     }
-    return config::join(words, " ");
+    return line;
 }
 
 void save_result(const std::string& path, const Result& result) {

@@ -7,13 +7,11 @@
 
 #include "hcasim/error.h"
 #include "model/config/text.h"
-#include "tools/calibrate/plot.h"
+#include "tools/common/quoting.h"
 #include "tools/sweep/scale.h"
 
 namespace hcasim::sweep {
 namespace {
-
-using calibrate::xml_text;
 
 constexpr int chart_width = 720;
 constexpr double chart_left = 70;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "tools/common/quoting.h"
+
 namespace hcasim::trace {
 namespace {
 
@@ -57,27 +59,6 @@ std::uint64_t put_sign(char*& place, std::int64_t value) {
 }
 
 }  // namespace
-
-std::size_t utf8_length(std::string_view bytes) {
-    constexpr std::array<std::uint32_t, 5> smallest_of_length = {0, 0, 0x80, 0x800, 0x10000};
-    const auto lead = static_cast<std::uint8_t>(bytes[0]);
-    std::size_t length = 0;
-    while ((lead & (0x80U >> length)) != 0) {
-        ++length;
-    }
-    if (length < 2 || length > 4 || length > bytes.size()) {
-        return 0;
-    }
-    std::uint32_t code = lead & (0x7fU >> length);
-    for (const char next : bytes.substr(1, length - 1)) {
-        if ((static_cast<std::uint8_t>(next) & 0xc0U) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (static_cast<std::uint8_t>(next) & 0x3fU);
-    }
-    const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    return code >= smallest_of_length.at(length) && code <= 0x10ffff && !surrogate ? length : 0;
-}
 
 JsonText& JsonText::string(std::string_view bytes) {
     raw("\"");

@@ -9,9 +9,6 @@
 
 namespace hcasim::trace {
 
-// The length of the well-formed multi-byte character that starts `bytes` (RFC 3629), or 0.
-std::size_t utf8_length(std::string_view bytes);
-
 class JsonText {
 public:
     // Punctuation and keys, taken as they are.

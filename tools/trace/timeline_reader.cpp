@@ -12,7 +12,7 @@
 #include <memory>
 #include <system_error>
 
-#include "tools/trace/explain/wording.h"
+#include "tools/common/quoting.h"
 #include "tools/trace/timeline_event.h"
 #include "tools/trace/timeline_writer.h"
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <optional>
 
-#include "tools/trace/explain/wording.h"
+#include "tools/common/quoting.h"
 #include "tools/trace/names.h"
 
 namespace hcasim::trace {

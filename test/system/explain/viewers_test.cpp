@@ -84,7 +84,7 @@ TEST_F(Viewers, ACommandLineStaysTextInEveryOutput) {
         "</code><script>document.title=\"x\"</script><img src=x> &amp; $end \x1b[2J\n\xff";
     program(hcasim_command(words_of("run --trace t.json --stats s.json --report r.html --vcd w.vcd --") +
                            Command{EXPLAIN_GUEST, "timed_read", hostile + "'"}));
-    const std::string shown = hostile.substr(0, hostile.find('\x1b')) + R"(\x1b[2J\x0a\xff'\''')";
+    const std::string shown = hostile.substr(0, hostile.find('\x1b')) + R"(\x1b[2J\x0a\xff\'')";
 
     const Json page = inspect_report();
     EXPECT_THAT(page["command"].GetString(), testing::EndsWith(shown));

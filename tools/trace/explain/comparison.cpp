@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "tools/common/quoting.h"
 #include "tools/trace/explain/wording.h"
 
 namespace hcasim::trace {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "tools/common/quoting.h"
 #include "tools/trace/analysis/stages.h"
 #include "tools/trace/explain/comparison.h"
 #include "tools/trace/explain/sentences.h"

@@ -11,19 +11,6 @@ namespace {
 
 constexpr double rounds_to_thousand = 999.5;
 
-std::string shell_word(const std::string& word) {
-    constexpr std::string_view plain =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";
-    if (!word.empty() && word.find_first_not_of(plain) == std::string::npos) {
-        return word;
-    }
-    std::string quoted = "'";
-    for (const char character : printable(word)) {
-        quoted += character == '\'' ? "'\\''" : std::string(1, character);
-    }
-    return quoted + "'";
-}
-
 }  // namespace
 
 std::string rounded(Time time) {
@@ -66,27 +53,6 @@ std::string listed(const std::vector<std::string>& items) {
         text += (index == 0 ? "" : separator) + items[index];
     }
     return text;
-}
-
-std::string printable(std::string_view bytes) {
-    std::string text;
-    while (!bytes.empty()) {
-        const auto byte = static_cast<std::uint8_t>(bytes[0]);
-        const std::size_t length = byte < 0x80 ? 1 : utf8_length(bytes);
-        const bool is_c1_control = length == 2 && byte == 0xc2 && static_cast<std::uint8_t>(bytes[1]) < 0xa0;
-        const bool is_shown = length > 0 && byte >= 0x20 && byte != 0x7f && !is_c1_control;
-        text += is_shown ? std::string(bytes.substr(0, length)) : fmt::format("\\x{:02x}", byte);
-        bytes.remove_prefix(is_shown ? length : 1);
-    }
-    return text;
-}
-
-std::string shell_line(const std::vector<std::string>& words) {
-    std::string line;
-    for (const std::string& word : words) {
-        line += (line.empty() ? "" : " ") + shell_word(word);
-    }
-    return line;
 }
 
 }  // namespace hcasim::trace

@@ -1,4 +1,4 @@
-// Quantities and users' text, as people read them.
+// Quantities, as people read them.
 #pragma once
 
 #include <cstdint>
@@ -21,10 +21,5 @@ std::string percent(double share);
 std::string counted(std::int64_t count, std::string_view noun);
 // "a", "a and b", "a, b and c".
 std::string listed(const std::vector<std::string>& items);
-
-// Control characters and bytes that are not UTF-8 become \xNN, so that a terminal shows them.
-std::string printable(std::string_view bytes);
-// Printable, and quoted as a shell would need it.
-std::string shell_line(const std::vector<std::string>& words);
 
 }  // namespace hcasim::trace

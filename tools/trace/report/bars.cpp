@@ -1,6 +1,7 @@
 // The figures that are tables with a bar in each row.
 #include <fmt/core.h>
 
+#include "tools/common/quoting.h"
 #include "tools/trace/analysis/stages.h"
 #include "tools/trace/explain/wording.h"
 #include "tools/trace/report/figures.h"
@@ -39,8 +40,8 @@ std::string waterfall_figure(const TracedRequest& request) {
             R"(<tr class="{}"><td class="place">{}</td><td><b>{}</b></td><td class="meaning">{}</td>)"
             R"(<td class="figure">{}</td><td class="figure">{}</td><td class="track"><div>{}{}{}</div></td></tr>)"
             "\n",
-            key_of(layer_of(step.stage, step.resource)), place_of(step), html_text(step.stage),
-            html_text(meaning_of(step.stage)), tenths_of_ns(step.waiting), tenths_of_ns(step.service),
+            key_of(layer_of(step.stage, step.resource)), place_of(step), xml_text(step.stage),
+            xml_text(meaning_of(step.stage)), tenths_of_ns(step.waiting), tenths_of_ns(step.service),
             bar_piece("before", share(sum.total())), bar_piece("waiting", share(step.waiting)),
             bar_piece("service", share(step.service)));
         sum.waiting += step.waiting;
@@ -68,7 +69,7 @@ std::string utilisation_figure(const Findings& findings) {
                             R"(<td class="track"><div>{}</div></td></tr>)"
                             "\n",
                             key_of(layer_of(stage, load.resource)), is_limit ? " limit" : "",
-                            html_text(load.title()), percent(load.utilisation),
+                            xml_text(load.title()), percent(load.utilisation),
                             bar_piece("service", load.utilisation));
     }
     return html + "</table>\n";

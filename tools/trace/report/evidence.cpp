@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "tools/common/quoting.h"
 #include "tools/trace/decode/fields.h"
 #include "tools/trace/explain/wording.h"
 #include "tools/trace/report/figures.h"
@@ -21,12 +22,12 @@ std::string hex_words(std::string_view bytes) {
 }
 
 std::string evidence_card(std::string_view layer, const std::string& title, const Decoded& parts) {
-    std::string html = fmt::format(R"(<div class="card {}"><h3>{}</h3>)", layer, html_text(title));
+    std::string html = fmt::format(R"(<div class="card {}"><h3>{}</h3>)", layer, xml_text(title));
     for (const DecodedPart& part : parts) {
         html += fmt::format("<h4>{} <span>+{}</span></h4><pre>{}</pre><table>", part.title, part.offset,
                             hex_words(part.bytes));
         for (const DecodedField& field : part.fields) {
-            html += fmt::format("<tr><th>{}</th><td>{}</td></tr>", field.name, html_text(field.value));
+            html += fmt::format("<tr><th>{}</th><td>{}</td></tr>", field.name, xml_text(field.value));
         }
         html += "</table>\n";
     }

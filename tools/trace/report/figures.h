@@ -8,9 +8,6 @@
 
 namespace hcasim::trace {
 
-// Any bytes as text, for an element or a quoted attribute.
-std::string html_text(std::string_view bytes);
-
 std::string waterfall_figure(const TracedRequest& request);
 std::string ladder_figure(const TracedRequest& request);
 std::string histogram_figure(const Distribution& latency);

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "tools/common/quoting.h"
 #include "tools/trace/analysis/stages.h"
 #include "tools/trace/explain/wording.h"
 #include "tools/trace/report/figures.h"
@@ -107,7 +108,7 @@ private:
     }
 
     void draw_stay(const KeptStay& stay) {
-        shapes_ += fmt::format(R"(<g><title>{}: {}</title>)", html_text(stay.stage),
+        shapes_ += fmt::format(R"(<g><title>{}: {}</title>)", xml_text(stay.stage),
                                rounded(stay.ended - stay.started));
         const Layer layer = layer_of(stay.stage, stay.resource);
         if (layer == Layer::cpu) {
@@ -230,7 +231,7 @@ private:
         }
         taken_.push_back(at);
         labels_ += fmt::format(R"(<text class="{}" x="{:.1f}" y="{:.1f}" dy="5">{}</text>)", style, at.x,
-                               at.y, html_text(text));
+                               at.y, xml_text(text));
         return true;
     }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "tools/common/quoting.h"
 #include "tools/trace/explain/sentences.h"
 #include "tools/trace/explain/wording.h"
 #include "tools/trace/names.h"
@@ -17,7 +18,7 @@ constexpr std::string_view report_style =
 std::string report_section(std::string_view id, std::string_view title, std::string_view caption,
                            const std::string& figure) {
     return fmt::format("<section id=\"{}\"><h2>{}</h2>\n<p>{}</p>\n{}</section>\n", id, title,
-                       html_text(caption), figure);
+                       xml_text(caption), figure);
 }
 
 std::string path_caption(std::string_view role, const TracedRequest& request) {
@@ -27,23 +28,22 @@ std::string path_caption(std::string_view role, const TracedRequest& request) {
 std::string callouts(const Findings& findings) {
     std::string html;
     if (const std::optional<Limit>& limit = findings.limit) {
-        html += fmt::format("<p class=\"callout\"><b>{}</b> {}</p>\n", html_text(describe_limit(*limit)),
-                            html_text(limit->remedy));
+        html += fmt::format("<p class=\"callout\"><b>{}</b> {}</p>\n", xml_text(describe_limit(*limit)),
+                            xml_text(limit->remedy));
     }
     for (const std::string& note : reservations(findings)) {
-        html += fmt::format("<p class=\"callout\">{}</p>\n", html_text(note));
+        html += fmt::format("<p class=\"callout\">{}</p>\n", xml_text(note));
     }
     return html;
 }
 
 std::string request_sections(const Findings& findings, const TracedRequest& request) {
-    std::string html =
-        fmt::format("<section id=\"waterfall\"><p>{}</p>\n{}",
-                    html_text(path_caption(findings.role, request)), waterfall_figure(request));
+    std::string html = fmt::format("<section id=\"waterfall\"><p>{}</p>\n{}",
+                                   xml_text(path_caption(findings.role, request)), waterfall_figure(request));
     if (const TracedRequest& slowest = *findings.slowest; slowest.latency > request.latency) {
         html +=
             fmt::format("<details><summary>The slowest request took {}</summary>\n<p>{}</p>\n{}</details>\n",
-                        rounded(slowest.latency), html_text(path_caption(describe_work(slowest), slowest)),
+                        rounded(slowest.latency), xml_text(path_caption(describe_work(slowest), slowest)),
                         waterfall_figure(slowest));
     }
     html += "</section>\n";
@@ -75,15 +75,6 @@ std::string headline(const Findings& findings) {
 
 }  // namespace
 
-std::string html_text(std::string_view bytes) {
-    std::string html;
-    for (const char character : printable(bytes)) {
-        const bool is_markup = std::string_view("<>&\"'").find(character) != std::string_view::npos;
-        html += is_markup ? fmt::format("&#{};", static_cast<int>(character)) : std::string(1, character);
-    }
-    return html;
-}
-
 std::string report_html(const Findings& findings) {
     return fmt::format(R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -98,10 +89,10 @@ std::string report_html(const Findings& findings) {
 {4}<footer><p><br>Simulated by hcasim {5}. None of these times was measured on hardware.</p></footer>
 </body></html>
 )",
-                       html_text(headline(findings)), report_style,
-                       html_text(shell_line(findings.run.command_line)), callouts(findings),
+                       xml_text(headline(findings)), report_style,
+                       xml_text(shell_line(findings.run.command_line)), callouts(findings),
                        findings.shown ? request_sections(findings, *findings.shown) : "",
-                       html_text(findings.run.hcasim_version));
+                       xml_text(findings.run.hcasim_version));
 }
 
 }  // namespace hcasim::trace

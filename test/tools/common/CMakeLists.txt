@@ -1,0 +1,1 @@
+hcasim_test_program(common_tests LIBRARIES hcasim_common hcasim_test_support)

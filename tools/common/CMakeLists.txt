@@ -1,0 +1,3 @@
+hcasim_sources(sources)
+add_library(hcasim_common STATIC ${sources})
+target_link_libraries(hcasim_common PUBLIC PkgConfig::RapidJson fmt::fmt PRIVATE hcasim_config)
