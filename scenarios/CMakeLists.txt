@@ -7,6 +7,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   add_compile_options(-O2 -Wall -Wextra)
   find_package(PkgConfig REQUIRED)
   pkg_check_modules(Verbs REQUIRED IMPORTED_TARGET libibverbs)
+  pkg_check_modules(RapidJson REQUIRED IMPORTED_TARGET RapidJSON)
 endif()
 
 add_library(scenario_connection STATIC common/connection.cpp)
@@ -17,7 +18,7 @@ find_package(Threads REQUIRED)
 add_library(scenario_frame STATIC
   common/command_line.cpp common/meter.cpp common/report.cpp common/session.cpp common/timing.cpp)
 target_include_directories(scenario_frame PUBLIC ../include)
-target_link_libraries(scenario_frame PUBLIC scenario_connection Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(scenario_frame PUBLIC scenario_connection Threads::Threads ${CMAKE_DL_LIBS} PRIVATE PkgConfig::RapidJson)
 set_target_properties(scenario_frame PROPERTIES UNITY_BUILD ON)
 
 add_custom_target(all_scenarios)

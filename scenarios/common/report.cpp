@@ -1,5 +1,8 @@
 #include "report.h"
 
+#include <rapidjson/prettywriter.h>
+#include <rapidjson/stringbuffer.h>
+
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
@@ -57,26 +60,21 @@ std::string aligned(const std::vector<Row>& rows) {
     return text.str();
 }
 
-std::string json_string(const std::string& text) {
-    std::ostringstream out;
-    out << '"' << std::hex << std::setfill('0');
-    for (const unsigned char letter : text) {
-        if (letter < ' ' || letter > '~' || letter == '"' || letter == '\\') {
-            out << "\\u" << std::setw(4) << int{letter};
-        } else {
-            out << letter;
-        }
-    }
-    return out.str() + '"';
+using JsonWriter = rapidjson::PrettyWriter<rapidjson::StringBuffer>;
+
+void write_text(JsonWriter& json, const char* key, const std::string& text) {
+    json.Key(key);
+    json.String(text.c_str());
 }
 
-std::string json_object(const Figures& figures) {
-    std::ostringstream out;
-    const char* separator = "";
+void write_figures(JsonWriter& json, const char* key, const Figures& figures) {
+    json.Key(key);
+    json.StartObject();
     for (const auto& [name, value] : figures.all()) {
-        out << std::exchange(separator, ", ") << json_string(name) << ": " << std::setprecision(9) << value;
+        json.Key(name.c_str());
+        value == std::trunc(value) ? json.Int64(std::llround(value)) : json.Double(value);
     }
-    return '{' + out.str() + '}';
+    json.EndObject();
 }
 
 }  // namespace
@@ -158,8 +156,15 @@ std::string Report::table(const Story& story) const {
 }
 
 std::string Report::json(const Story& story) const {
-    std::ostringstream out;
-    out << "{\n  \"format\": " << json_format << ",\n  \"simulated\": " << std::boolalpha << simulated;
+    rapidjson::StringBuffer buffer;
+    JsonWriter json(buffer);
+    json.SetIndent(' ', 2);
+    json.SetMaxDecimalPlaces(9);
+    json.StartObject();
+    json.Key("format");
+    json.Int(json_format);
+    json.Key("simulated");
+    json.Bool(simulated);
     for (const auto& [key, text] : {std::pair{"scenario", story.name},
                                     {"device", device},
                                     {"question", story.question},
@@ -168,23 +173,30 @@ std::string Report::json(const Story& story) const {
                                     {"predicted", story.predicted},
                                     {"hypothesis", story.hypothesis},
                                     {"credit", story.credit}}) {
-        out << ",\n  \"" << key << "\": " << json_string(text);
+        write_text(json, key, text);
     }
-    out << ",\n  \"findings\": [";
-    const char* separator = "\n    ";
+    json.Key("findings");
+    json.StartArray();
     for (const std::string& finding : findings) {
-        out << std::exchange(separator, ",\n    ") << json_string(finding);
+        json.String(finding.c_str());
     }
-    out << "\n  ],\n  \"variants\": [";
-    separator = "\n    ";
+    json.EndArray();
+    json.Key("variants");
+    json.StartArray();
     for (const Variant& variant : variants) {
-        out << std::exchange(separator, ",\n    ") << "{\"name\": " << json_string(variant.name)
-            << (variant.skipped.empty() ? "" : ", \"skipped\": " + json_string(variant.skipped))
-            << ", \"metrics\": " << json_object(variant.metrics)
-            << ", \"published\": " << json_object(variant.published)
-            << ", \"counts\": " << json_object(variant.counts) << '}';
+        json.StartObject();
+        write_text(json, "name", variant.name);
+        if (!variant.skipped.empty()) {
+            write_text(json, "skipped", variant.skipped);
+        }
+        write_figures(json, "metrics", variant.metrics);
+        write_figures(json, "published", variant.published);
+        write_figures(json, "counts", variant.counts);
+        json.EndObject();
     }
-    return out.str() + "\n  ]\n}\n";
+    json.EndArray();
+    json.EndObject();
+    return std::string(buffer.GetString()) + '\n';
 }
 
 }  // namespace scenario

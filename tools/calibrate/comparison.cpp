@@ -8,7 +8,7 @@
 
 #include "model/config/text.h"
 #include "tools/calibrate/simulator.h"
-#include "tools/trace/json_text.h"
+#include "tools/common/json.h"
 
 namespace hcasim::calibrate {
 namespace {
@@ -24,10 +24,6 @@ Comparison only(const Comparison& comparison, bool fitted) {
 
 const char* role_name(bool fitted) {
     return fitted ? "fitted" : "predicted";
-}
-
-std::string json_string(std::string_view text) {
-    return std::string(trace::JsonText().string(text).view());
 }
 
 }  // namespace
@@ -74,22 +70,36 @@ std::string to_table(const Comparison& comparison) {
 }
 
 std::string to_json(const Comparison& comparison) {
-    config::Names points;
+    JsonDocument document;
+    auto& json = document.writer;
+    json.SetMaxDecimalPlaces(7);
+    const ErrorSummary errors = summarise(comparison);
+    json.StartObject();
+    write_member(json, "format", comparison_format);
+    write_member(json, "median_error", errors.median);
+    write_member(json, "p90_error", errors.ninetieth_percentile);
+    write_member(json, "worst_error", errors.worst);
+    json.Key("points");
+    json.StartArray();
     for (const ComparedPoint& each : comparison) {
         const Measurement& point = each.point;
-        points.push_back(fmt::format(
-            R"({{"source":{},"profile":{},"tool":"{}","command":{},"bytes":{},"metric":"{}","unit":"{}",)"
-            R"("measured":{:.7g},"simulated":{:.7g},"error":{:.5f},"fitted":{}}})",
-            json_string(point.source), json_string(point.profile), point.tool,
-            json_string(config::join(perftest_command(point), " ")), point.bytes, name_of(point.metric),
-            unit_of(point.metric), point.value, each.simulated, each.error(), each.fitted));
+        json.StartObject();
+        write_member(json, "source", point.source);
+        write_member(json, "profile", point.profile);
+        write_member(json, "tool", point.tool);
+        write_member(json, "command", config::join(perftest_command(point), " "));
+        write_member(json, "bytes", point.bytes);
+        write_member(json, "metric", name_of(point.metric));
+        write_member(json, "unit", unit_of(point.metric));
+        write_member(json, "measured", point.value);
+        write_member(json, "simulated", each.simulated);
+        write_member(json, "error", each.error());
+        write_member(json, "fitted", each.fitted);
+        json.EndObject();
     }
-    const ErrorSummary errors = summarise(comparison);
-    return fmt::format(
-        "{{\"format\":{},\"median_error\":{:.5f},\"p90_error\":{:.5f},\"worst_error\":{:.5f},\"points\":[\n{}"
-        "\n]}}\n",
-        comparison_format, errors.median, errors.ninetieth_percentile, errors.worst,
-        config::join(points, ",\n"));
+    json.EndArray();
+    json.EndObject();
+    return document.text();
 }
 
 }  // namespace hcasim::calibrate

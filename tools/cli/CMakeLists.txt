@@ -5,7 +5,7 @@ add_library(hcasim_cli STATIC ${sources})
 target_compile_definitions(hcasim_cli PRIVATE HCASIM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hcasim_cli
   PUBLIC hcasim_config
-  PRIVATE hcasim_calibrate hcasim_host hcasim_sweep hcasim_trace Boost::program_options)
+  PRIVATE hcasim_calibrate hcasim_common hcasim_host hcasim_sweep hcasim_trace Boost::program_options)
 
 add_executable(hcasim main.cpp)
 target_link_libraries(hcasim PRIVATE hcasim_cli hcasim_launch)

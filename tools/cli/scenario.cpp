@@ -5,11 +5,11 @@
 #include <filesystem>
 #include <iomanip>
 #include <iostream>
-#include <utility>
 
 #include "model/config/text.h"
 #include "tools/cli/fabric_options.h"
 #include "tools/cli/subcommand.h"
+#include "tools/common/json.h"
 
 namespace hcasim::cli {
 namespace {
@@ -29,17 +29,28 @@ constexpr std::array<Scenario, 6> scenarios{{
     {"read-registration", "several READs with the local DMA lkey, or one after fast registration"},
 }};
 
-void list_scenarios(bool as_json) {
-    const char* separator = "{\"format\": 1, \"scenarios\": [\n";
+void list_scenarios() {
     for (const Scenario& scenario : scenarios) {
-        if (as_json) {
-            std::cout << std::exchange(separator, ",\n") << R"(  {"name": ")" << scenario.name
-                      << R"(", "summary": ")" << scenario.summary << "\"}";
-        } else {
-            std::cout << std::left << std::setw(22) << scenario.name << scenario.summary << '\n';
-        }
+        std::cout << std::left << std::setw(22) << scenario.name << scenario.summary << '\n';
     }
-    std::cout << (as_json ? "\n]}\n" : "");
+}
+
+void list_scenarios_as_json() {
+    JsonDocument document;
+    auto& json = document.writer;
+    json.StartObject();
+    write_member(json, "format", 1);
+    json.Key("scenarios");
+    json.StartArray();
+    for (const Scenario& scenario : scenarios) {
+        json.StartObject();
+        write_member(json, "name", scenario.name);
+        write_member(json, "summary", scenario.summary);
+        json.EndObject();
+    }
+    json.EndArray();
+    json.EndObject();
+    std::cout << document.text();
 }
 
 const Scenario& find_scenario(const std::string& name) {
@@ -64,7 +75,7 @@ std::string program_of(const Scenario& scenario) {
 int execute_scenario(const Arguments& arguments) {
     const Words& operands = arguments.operands();
     if (operands.empty()) {
-        list_scenarios(arguments.has("json"));
+        arguments.has("json") ? list_scenarios_as_json() : list_scenarios();
         return 0;
     }
     if (operands.size() > 1) {

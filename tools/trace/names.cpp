@@ -1,5 +1,7 @@
 #include "tools/trace/names.h"
 
+#include <fmt/compile.h>
+
 #include <array>
 #include <charconv>
 
@@ -90,16 +92,10 @@ std::string_view name_of(Evidence::Kind kind) {
     return "unknown";
 }
 
-void append_name(JsonText& text, RequestId request) {
-    text.integer(lid_of(request));
-    text.raw(queue_names.at(static_cast<std::size_t>(queue_of(request))));
-    text.integer(queue_number_of(request)).raw(":").integer(sequence_of(request));
-}
-
 std::string name_of(RequestId request) {
-    JsonText text;
-    append_name(text, request);
-    return std::string(text.view());
+    return fmt::format(FMT_COMPILE("{}{}{}:{}"), lid_of(request),
+                       queue_names.at(static_cast<std::size_t>(queue_of(request))), queue_number_of(request),
+                       sequence_of(request));
 }
 
 std::optional<Block> parse_block(std::string_view name) {

@@ -6,7 +6,6 @@
 #include <string_view>
 
 #include "hcasim/probe.h"
-#include "tools/trace/json_text.h"
 
 namespace hcasim::trace {
 
@@ -15,7 +14,6 @@ std::string_view name_of(Evidence::Kind kind);
 
 // "LID:QUEUE:NUMBER:SEQUENCE", such as "1:sq:72:5". As a number it would not fit a JSON reader's double.
 std::string name_of(RequestId request);
-void append_name(JsonText& text, RequestId request);
 
 std::optional<Block> parse_block(std::string_view name);
 std::optional<Evidence::Kind> parse_evidence_kind(std::string_view name);

@@ -1,6 +1,11 @@
 #include "tools/trace/timeline_writer.h"
 
+#include <fmt/compile.h>
+
 #include <algorithm>
+#include <array>
+#include <boost/algorithm/hex.hpp>
+#include <optional>
 #include <utility>
 
 #include "tools/trace/names.h"
@@ -15,7 +20,20 @@ constexpr int first_node_process = 1;
 constexpr int switch_process = 99999;
 constexpr int first_thread = 100000;
 
-constexpr std::string_view timeline_closing = "\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"complete\":";
+// Each event is a document of its own to RapidJSON, so that it can have a line to itself inside this frame.
+constexpr std::string_view timeline_opening = "{\"traceEvents\":[\n";
+
+std::string timeline_closing(bool complete, std::optional<Time> end) {
+    rapidjson::StringBuffer other_data;
+    rapidjson::Writer<rapidjson::StringBuffer> json(other_data);
+    json.StartObject();
+    write_member(json, "complete", complete);
+    if (end) {
+        write_member(json, "end_ps", end->count());
+    }
+    json.EndObject();
+    return fmt::format("\n],\"displayTimeUnit\":\"ns\",\"otherData\":{}}}\n", other_data.GetString());
+}
 
 std::int64_t whole_ns(Time time) {
     return std::chrono::round<std::chrono::nanoseconds>(time).count();
@@ -46,21 +64,29 @@ std::int64_t track_rank(const Resource& resource, int lane) {
 }  // namespace
 
 TimelineWriter::TimelineWriter(const std::string& path, const RunDescription& run)
-    : file_("trace", path, std::string(timeline_closing) + "false}}\n"), requests_(followed_requests) {
-    pending_.raw("{\"traceEvents\":[\n");
-    pending_.raw(R"({"ph":"M","pid":1,"tid":0,"name":"hcasim_trace","args":{"format":)")
-        .integer(timeline_format);
-    pending_.raw(R"(,"hcasim_version":)").string(run.hcasim_version).raw(R"(,"command_line":[)");
+    : file_("trace", path, timeline_closing(false, std::nullopt)),
+      before_event_(timeline_opening),
+      requests_(followed_requests) {
+    begin_declaration({}, 0, "hcasim_trace");
+    write_member(json_, "format", timeline_format);
+    write_member(json_, "hcasim_version", run.hcasim_version);
+    json_.Key("command_line");
+    json_.StartArray();
     for (const std::string& word : run.command_line) {
-        pending_.raw(&word == run.command_line.data() ? "" : ",").string(word);
+        write_json(json_, word);
     }
-    pending_.raw(R"(],"nodes":)").integer(run.nodes).raw(R"(,"adapters":)").integer(run.adapters);
-    pending_.raw(R"(,"partial":)").raw(run.partial ? "true" : "false").raw(R"(,"parameters":{)");
-    std::string_view separator;
+    json_.EndArray();
+    write_member(json_, "nodes", run.nodes);
+    write_member(json_, "adapters", run.adapters);
+    write_member(json_, "partial", run.partial);
+    json_.Key("parameters");
+    json_.StartObject();
     for (const auto& [key, value] : run.parameters) {
-        pending_.raw(std::exchange(separator, ",")).string(key).raw(":").string(value);
+        write_json(json_, key);
+        write_json(json_, value);
     }
-    pending_.raw("}}}");
+    json_.EndObject();
+    end_args();
     flush();
 }
 
@@ -72,7 +98,7 @@ void TimelineWriter::record(const Probe& probe) {
     if (probe.request != RequestId::none) {
         follow_request(anchor, probe);
     }
-    if (pending_.view().size() >= TraceFile::batch_size) {
+    if (pending_.GetSize() >= TraceFile::batch_size) {
         flush();
     }
 }
@@ -82,8 +108,7 @@ void TimelineWriter::finish(const RunEnd& end) {
         return;
     }
     flush();
-    pending_.raw(timeline_closing).raw(end.complete ? "true" : "false");
-    file_.close(pending_.raw(R"(,"end_ps":)").integer(end.time.count()).raw("}}\n").view());
+    file_.close(timeline_closing(end.complete, end.time));
 }
 
 // Returns the thread that stands for the track.
@@ -101,61 +126,65 @@ int TimelineWriter::place(const Resource& resource, std::int64_t start_ns, std::
 void TimelineWriter::write_process(const Resource& resource) {
     const int process = process_of(resource);
     const std::string title = process == switch_process ? "switch" : "node " + std::to_string(resource.node);
-    begin_declaration(resource, 0).raw(R"(,"name":"process_name","args":{"name":)").string(title).raw("}}");
-    begin_declaration(resource, 0).raw(R"(,"name":"process_sort_index","args":{"sort_index":)");
-    pending_.integer(process).raw("}}");
+    begin_declaration(resource, 0, "process_name");
+    write_word("name", title);
+    end_args();
+    begin_declaration(resource, 0, "process_sort_index");
+    write_member(json_, "sort_index", process);
+    end_args();
 }
 
 void TimelineWriter::write_track(int thread, const Resource& resource, int lane) {
-    begin_declaration(resource, thread)
-        .raw(R"(,"name":"thread_name","args":{"name":)")
-        .string(track_title(resource, lane));
-    pending_.raw(R"(,"node":)").integer(resource.node).raw(R"(,"adapter":)").integer(resource.adapter);
-    pending_.raw(R"(,"block":)").string(name_of(resource.block)).raw(R"(,"unit":)").integer(resource.unit);
-    pending_.raw(R"(,"lane":)").integer(lane).raw("}}");
-    begin_declaration(resource, thread).raw(R"(,"name":"thread_sort_index","args":{"sort_index":)");
-    pending_.integer(track_rank(resource, lane)).raw("}}");
+    begin_declaration(resource, thread, "thread_name");
+    write_word("name", track_title(resource, lane));
+    write_member(json_, "node", resource.node);
+    write_member(json_, "adapter", resource.adapter);
+    write_word("block", name_of(resource.block));
+    write_member(json_, "unit", resource.unit);
+    write_member(json_, "lane", lane);
+    end_args();
+    begin_declaration(resource, thread, "thread_sort_index");
+    write_member(json_, "sort_index", track_rank(resource, lane));
+    end_args();
 }
 
 // Viewers count in whole nanoseconds, and an arrow can hold on only to a slice that has a width.
 TimelineWriter::Anchor TimelineWriter::write_stay(const Probe& probe) {
-    Anchor anchor;
-    anchor.start_ns = whole_ns(probe.started);
-    const std::int64_t end_ns = std::max(whole_ns(probe.ended), anchor.start_ns + 1);
-    const int thread = place(probe.resource, anchor.start_ns, end_ns);
+    const std::int64_t start_ns = whole_ns(probe.started);
+    const std::int64_t end_ns = std::max(whole_ns(probe.ended), start_ns + 1);
+    const Anchor anchor{process_of(probe.resource), place(probe.resource, start_ns, end_ns), start_ns};
 
-    const std::size_t start = pending_.raw(",\n{\"ph\":\"X\"").view().size();
-    pending_.raw(R"(,"pid":)").integer(process_of(probe.resource)).raw(R"(,"tid":)").integer(thread);
-    pending_.raw(R"(,"ts":)").thousandths(anchor.start_ns);
-    anchor.size =
-        static_cast<std::uint8_t>(pending_.view().copy(anchor.text.data(), anchor.text.size(), start));
-
-    pending_.raw(R"(,"dur":)").thousandths(end_ns - anchor.start_ns);
+    begin_event("X", anchor.process, anchor.thread);
+    write_microseconds("ts", start_ns);
+    write_microseconds("dur", end_ns - start_ns);
+    write_word("cat", name_of(probe.resource.block));
+    write_word("name", probe.stage);
+    json_.Key("args");
+    json_.StartObject();
     write_details(probe);
+    end_args();
     return anchor;
 }
 
 void TimelineWriter::write_details(const Probe& probe) {
-    pending_.raw(R"(,"cat":")").raw(name_of(probe.resource.block)).raw(R"(","name":)").string(probe.stage);
-    pending_.raw(R"(,"args":{"queued_ps":)").integer(probe.queued.count());
-    pending_.raw(R"(,"started_ps":)").integer(probe.started.count());
-    pending_.raw(R"(,"ended_ps":)").integer(probe.ended.count());
+    write_member(json_, "queued_ps", probe.queued.count());
+    write_member(json_, "started_ps", probe.started.count());
+    write_member(json_, "ended_ps", probe.ended.count());
     if (probe.request != RequestId::none) {
-        append_name(pending_.raw(R"(,"request":")"), probe.request);
-        pending_.raw("\"");
+        write_word("request", name_of(probe.request));
     }
     if (probe.cause != RequestId::none) {
-        append_name(pending_.raw(R"(,"cause":")"), probe.cause);
-        pending_.raw("\"");
+        write_word("cause", name_of(probe.cause));
     }
     if (probe.bytes != 0) {
-        pending_.raw(R"(,"bytes":)").integer(probe.bytes);
+        write_member(json_, "bytes", probe.bytes);
     }
-    if (probe.evidence.kind != Evidence::Kind::none) {
-        pending_.raw(R"(,"evidence":")").raw(name_of(probe.evidence.kind));
-        pending_.raw(R"(","data":)").hex(probe.evidence.data, probe.evidence.size);
+    if (const Evidence& evidence = probe.evidence; evidence.kind != Evidence::Kind::none) {
+        std::string digits(2 * evidence.size, '0');
+        boost::algorithm::hex_lower(evidence.data, evidence.data + evidence.size, digits.data());
+        write_word("evidence", name_of(evidence.kind));
+        write_word("data", digits);
     }
-    pending_.raw("}}");
 }
 
 void TimelineWriter::follow_request(const Anchor& anchor, const Probe& probe) {
@@ -180,28 +209,58 @@ void TimelineWriter::write_arrow(std::string_view name, const Anchor& one, const
     const Anchor& from = forwards ? one : other;
     const Anchor& to = forwards ? other : one;
     ++arrow_count_;
-    pending_.raw(",\n{\"ph\":\"s\"")
-        .raw({from.text.data(), from.size})
-        .raw(R"(,"cat":"flow","name":")")
-        .raw(name);
-    pending_.raw(R"(","id":)").integer(arrow_count_).raw("}");
-    pending_.raw(",\n{\"ph\":\"f\"")
-        .raw({to.text.data(), to.size})
-        .raw(R"(,"cat":"flow","name":")")
-        .raw(name);
-    pending_.raw(R"(","id":)").integer(arrow_count_).raw(R"(,"bp":"e"})");
+    const auto begin_end = [&](std::string_view phase, const Anchor& anchor) {
+        begin_event(phase, anchor.process, anchor.thread);
+        write_microseconds("ts", anchor.start_ns);
+        write_word("cat", "flow");
+        write_word("name", name);
+        write_member(json_, "id", arrow_count_);
+    };
+    begin_end("s", from);
+    json_.EndObject();
+    begin_end("f", to);
+    write_word("bp", "e");
+    json_.EndObject();
 }
 
-JsonText& TimelineWriter::begin_declaration(const Resource& resource, int thread) {
-    return pending_.raw(",\n{\"ph\":\"M\",\"pid\":")
-        .integer(process_of(resource))
-        .raw(R"(,"tid":)")
-        .integer(thread);
+void TimelineWriter::begin_event(std::string_view phase, int process, int thread) {
+    const std::string_view frame = std::exchange(before_event_, ",\n");
+    frame.copy(pending_.Push(frame.size()), frame.size());
+    json_.Reset(pending_);
+    json_.StartObject();
+    write_word("ph", phase);
+    write_member(json_, "pid", process);
+    write_member(json_, "tid", thread);
+}
+
+void TimelineWriter::begin_declaration(const Resource& resource, int thread, std::string_view name) {
+    begin_event("M", process_of(resource), thread);
+    write_word("name", name);
+    json_.Key("args");
+    json_.StartObject();
+}
+
+void TimelineWriter::end_args() {
+    json_.EndObject();
+    json_.EndObject();
+}
+
+void TimelineWriter::write_word(std::string_view key, std::string_view word) {
+    json_.Key(key.data(), key.size());
+    json_.String(word.data(), word.size());
+}
+
+// With exactly three decimals, which a double would not keep in a long run.
+void TimelineWriter::write_microseconds(std::string_view key, std::int64_t ns) {
+    std::array<char, 32> digits{};
+    const char* end = fmt::format_to(digits.data(), FMT_COMPILE("{}.{:03}"), ns / 1000, ns % 1000);
+    json_.Key(key.data(), key.size());
+    json_.RawValue(digits.data(), end - digits.data(), rapidjson::kNumberType);
 }
 
 void TimelineWriter::flush() {
-    file_.append(pending_.view());
-    pending_.clear();
+    file_.append({pending_.GetString(), pending_.GetSize()});
+    pending_.Clear();
 }
 
 }  // namespace hcasim::trace

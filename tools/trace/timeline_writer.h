@@ -1,12 +1,11 @@
 // Streams probes to a file as Chrome trace JSON, in bounded memory. docs/trace.md describes the format.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <set>
 #include <string>
 
-#include "tools/trace/json_text.h"
+#include "tools/common/json.h"
 #include "tools/trace/output.h"
 #include "tools/trace/recent_requests.h"
 #include "tools/trace/trace_file.h"
@@ -24,11 +23,10 @@ public:
     void finish(const RunEnd& end) override;
 
 private:
-    // The members of an event that say where it is drawn: `pid`, `tid` and `ts`. A stay and the ends of its
-    // arrows share them, so they are formatted once.
+    // Where a stay is drawn, and with it the ends of its arrows.
     struct Anchor {
-        std::array<char, 63> text{};
-        std::uint8_t size = 0;
+        int process = 0;
+        int thread = 0;
         std::int64_t start_ns = 0;
     };
 
@@ -44,11 +42,18 @@ private:
     void write_details(const Probe& probe);
     void follow_request(const Anchor& anchor, const Probe& probe);
     void write_arrow(std::string_view name, const Anchor& one, const Anchor& other);
-    JsonText& begin_declaration(const Resource& resource, int thread);
+    void begin_event(std::string_view phase, int process, int thread);
+    void begin_declaration(const Resource& resource, int thread, std::string_view name);
+    void end_args();
+    // For our own words, which need none of the care that users' text does.
+    void write_word(std::string_view key, std::string_view word);
+    void write_microseconds(std::string_view key, std::int64_t ns);
     void flush();
 
     TraceFile file_;
-    JsonText pending_;
+    rapidjson::StringBuffer pending_;
+    rapidjson::Writer<rapidjson::StringBuffer> json_;
+    std::string_view before_event_;
     Tracks tracks_;
     std::set<int> processes_;
     RecentRequests<Progress> requests_;

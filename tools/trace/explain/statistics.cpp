@@ -1,29 +1,21 @@
 #include "tools/trace/explain/statistics.h"
 
-#include <rapidjson/prettywriter.h>
-#include <rapidjson/stringbuffer.h>
-
 #include <type_traits>
 
+#include "tools/common/json.h"
 #include "tools/trace/analysis/stages.h"
 #include "tools/trace/explain/comparison.h"
-#include "tools/trace/json_text.h"
 #include "tools/trace/names.h"
 
 namespace hcasim::trace {
 namespace {
 
-class StatisticsWriter {
+class StatisticsWriter : public JsonDocument {
 public:
-    StatisticsWriter() {
-        writer_.SetIndent(' ', 2);
-        writer_.SetMaxDecimalPlaces(6);
-    }
-
-    std::string text() const { return std::string(buffer_.GetString(), buffer_.GetSize()) + '\n'; }
+    StatisticsWriter() { writer.SetMaxDecimalPlaces(6); }
 
     void write(const Findings& findings) {
-        writer_.StartObject();
+        writer.StartObject();
         member("format", statistics_format);
         member("hcasim_version", findings.run.hcasim_version);
         member("command_line", findings.run.command_line);
@@ -42,26 +34,26 @@ public:
         }
         write_counters(findings.counters);
         write("nodes");
-        writer_.StartArray();
+        writer.StartArray();
         for (int node = 0; node < findings.run.nodes; ++node) {
             const auto counters = findings.node_counters.find(node);
-            writer_.StartObject();
+            writer.StartObject();
             member("node", node);
             write_counters(counters != findings.node_counters.end() ? counters->second : Counters{});
-            writer_.EndObject();
+            writer.EndObject();
         }
-        writer_.EndArray();
-        writer_.EndObject();
+        writer.EndArray();
+        writer.EndObject();
     }
 
     void write(const Findings& a, const Findings& b) {
-        writer_.StartObject();
+        writer.StartObject();
         member("format", statistics_format);
         member("verdict", verdict(a, b));
         member("stages", pair_steps(*a.shown, *b.shown));
         member("a", a);
         member("b", b);
-        writer_.EndObject();
+        writer.EndObject();
     }
 
 private:
@@ -71,41 +63,30 @@ private:
         write(value);
     }
 
-    // Through JsonText, which takes any bytes.
-    void write(std::string_view text) {
-        JsonText json;
-        const std::string_view quoted = json.string(text).view();
-        writer_.RawValue(quoted.data(), quoted.size(), rapidjson::kStringType);
-    }
-    void write(Time time) { writer_.Int64(time.count()); }
+    void write(std::string_view text) { write_json(writer, text); }
+    void write(Time time) { writer.Int64(time.count()); }
 
     template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
     void write(Number number) {
-        if constexpr (std::is_same_v<Number, bool>) {
-            writer_.Bool(number);
-        } else if constexpr (std::is_integral_v<Number>) {
-            writer_.Int64(number);
-        } else {
-            writer_.Double(number);
-        }
+        write_json(writer, number);
     }
 
     template <typename Value>
     void write(const std::vector<Value>& values) {
-        writer_.StartArray();
+        writer.StartArray();
         for (const Value& value : values) {
             write(value);
         }
-        writer_.EndArray();
+        writer.EndArray();
     }
 
     template <typename Value>
     void write(const std::map<std::string_view, Value>& values) {
-        writer_.StartObject();
+        writer.StartObject();
         for (const auto& [key, value] : values) {
             member(key, value);
         }
-        writer_.EndObject();
+        writer.EndObject();
     }
 
     void write_traffic(const Findings& findings) {
@@ -126,16 +107,16 @@ private:
     }
 
     void write(const StageTotals& totals) {
-        writer_.StartObject();
+        writer.StartObject();
         member("count", totals.count);
         member("bytes", totals.bytes);
         member("waiting_ps", totals.waiting);
         member("service_ps", totals.service);
-        writer_.EndObject();
+        writer.EndObject();
     }
 
     void write(const Distribution& latency) {
-        writer_.StartObject();
+        writer.StartObject();
         member("count", latency.count());
         member("min_ps", latency.quantile(0));
         member("median_ps", latency.quantile(0.5));
@@ -143,7 +124,7 @@ private:
         member("p99_ps", latency.quantile(0.99));
         member("p999_ps", latency.quantile(0.999));
         member("max_ps", latency.most());
-        writer_.EndObject();
+        writer.EndObject();
     }
 
     void write_load(const Load& load) {
@@ -157,25 +138,25 @@ private:
     }
 
     void write(const Load& load) {
-        writer_.StartObject();
+        writer.StartObject();
         member("resource", load.kind->key);
         write_load(load);
-        writer_.EndObject();
+        writer.EndObject();
     }
 
     void write(const std::optional<Limit>& limit) {
         if (!limit) {
-            writer_.Null();
+            writer.Null();
             return;
         }
-        writer_.StartObject();
+        writer.StartObject();
         member("resource", limit->key);
         if (limit->load) {
             write_load(*limit->load);
         }
         member("description", limit->title + ": " + limit->reason);
         member("remedy", limit->remedy);
-        writer_.EndObject();
+        writer.EndObject();
     }
 
     void write_stage(const Step& step) {
@@ -185,30 +166,30 @@ private:
     }
 
     void write(const Step& step) {
-        writer_.StartObject();
+        writer.StartObject();
         write_stage(step);
         if (step.resource.block != Block::fabric_switch) {
             member("node", step.resource.node);
         }
         member("waiting_ps", step.waiting);
         member("service_ps", step.service);
-        writer_.EndObject();
+        writer.EndObject();
     }
 
     void write(const StepPair& pair) {
-        writer_.StartObject();
+        writer.StartObject();
         write_stage(pair.step);
         member("a_ps", pair.a);
         member("b_ps", pair.b);
-        writer_.EndObject();
+        writer.EndObject();
     }
 
     void write(const std::shared_ptr<const TracedRequest>& request) {
         if (!request) {
-            writer_.Null();
+            writer.Null();
             return;
         }
-        writer_.StartObject();
+        writer.StartObject();
         member("request", name_of(request->id));
         member("opcode", opcode_name(request->wqe.opcode));
         member("bytes", request->wqe.bytes);
@@ -218,11 +199,8 @@ private:
         member("posted_ps", request->posted);
         member("latency_ps", request->latency);
         member("path", request->steps);
-        writer_.EndObject();
+        writer.EndObject();
     }
-
-    rapidjson::StringBuffer buffer_;
-    rapidjson::PrettyWriter<rapidjson::StringBuffer> writer_{buffer_};
 };
 
 }  // namespace

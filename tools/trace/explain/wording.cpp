@@ -4,8 +4,6 @@
 
 #include <cmath>
 
-#include "tools/trace/json_text.h"
-
 namespace hcasim::trace {
 namespace {
 
@@ -25,7 +23,8 @@ std::string rounded(Time time) {
 }
 
 std::string exact_ns(Time time) {
-    return std::string(JsonText().thousandths(time.count()).view());
+    const std::int64_t size = std::abs(time.count());
+    return fmt::format("{}{}.{:03}", time < Time{} ? "-" : "", size / 1000, size % 1000);
 }
 
 std::string with_prefix(double value, std::string_view unit) {
