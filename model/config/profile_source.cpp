@@ -7,6 +7,7 @@
 
 #include "hcasim/error.h"
 #include "hcasim/profile.h"
+#include "model/config/encoding.h"
 #include "model/config/text.h"
 
 namespace hcasim::config {
@@ -39,10 +40,7 @@ std::string read_profile_file(const std::string& path) {
         throw unreadable("at 1 MiB or more, it is too large to be one");
     }
     text.resize(static_cast<std::size_t>(file.gcount()));
-    if (text.rfind("\xff\xfe", 0) == 0 || text.rfind("\xfe\xff", 0) == 0) {
-        throw unreadable("it is in UTF-16; save it as UTF-8");
-    }
-    return text;
+    return to_utf8(text, path);
 }
 
 }  // namespace

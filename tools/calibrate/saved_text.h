@@ -7,10 +7,10 @@
 
 namespace hcasim::calibrate {
 
-// "-" is the standard input. Throws config::Error.
+// Returns UTF-8. "-" is the standard input. Throws config::Error.
 std::string read_saved_file(const std::string& path);
 
-// The lines of UTF-8, UTF-16 or Latin-1 text, without BOMs, line ends and colour codes. Each kind of blank
+// The lines of a text, without BOMs, line ends and colour codes. Each kind of blank
 // becomes a space, but for the tab.
 std::vector<std::string> clean_lines(std::string_view text);
 

@@ -102,7 +102,19 @@ TEST_F(ProfileFile, RefusesWhatIsNoProfile) {
     EXPECT_THAT(refusal([&] { load_profile(directory_.path()); }), HasSubstr("Is a directory"));
     EXPECT_THAT(refusal_of(std::string(1 << 20, '#')), HasSubstr("too large"));
     EXPECT_THAT(refusal_of(""), HasSubstr("p.toml: the profile is empty"));
-    EXPECT_THAT(refusal_of("\xff\xfe["), HasSubstr("UTF-16"));
+    const std::string half_a_character("\xff\xfe#\0\x00\xd8#\0", 8);
+    EXPECT_THAT(refusal_of(half_a_character), AllOf(HasSubstr("p.toml"), HasSubstr("UTF-16")));
+}
+
+TEST_F(ProfileFile, MayBeUtf16OfEitherByteOrder) {
+    const std::u16string text = u"\ufeffformat = 1\r\n# \U0001f600\r\nhost.names = 'caf\u00e9'\r\n";
+    for (const int first_shift : {0, 8}) {
+        std::string bytes;
+        for (const char16_t unit : text) {
+            bytes += {static_cast<char>(unit >> first_shift), static_cast<char>(unit >> (8 - first_shift))};
+        }
+        EXPECT_EQ(load(bytes).parameters().host.names, "caf\u00e9");
+    }
 }
 
 }  // namespace
