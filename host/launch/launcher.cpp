@@ -8,6 +8,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "host/installation.h"
 #include "host/messages.h"
 
 namespace hcasim::host {
@@ -17,9 +18,8 @@ namespace fs = std::filesystem;
 
 constexpr const char* preload_file = "libhcasim-preload.so";
 
-// The libraries lie beside us, in the build tree as in an installation.
-fs::path library_directory(const RunSite& site) {
-    fs::path directory = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/hcasim";
+fs::path listable_library_directory(const RunSite& site) {
+    fs::path directory = library_directory();
     if (!fs::exists(directory / preload_file)) {
         throw std::runtime_error(fmt::format("cannot find {}", (directory / preload_file).string()));
     }
@@ -80,7 +80,7 @@ CannotRun::CannotRun(const std::string& program, int error)
 
 Launcher::Launcher(const RunPlan& plan, const RunSite& site, const Inheritance& inheritance)
     : inheritance_(inheritance) {
-    const fs::path libraries = library_directory(site);
+    const fs::path libraries = listable_library_directory(site);
     invitation_ = {site.nodes, site.socket_name, libraries / preload_file,
                    plan.stock_driver ? "mlx4" : (libraries / "libhcasim").string()};
     if (std::getenv("OMP_WAIT_POLICY") == nullptr) {

@@ -1,15 +1,13 @@
 #include "tools/calibrate/simulator.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <climits>
+#include <csignal>
 #include <stdexcept>
 
 #include "model/config/text.h"
 #include "tools/calibrate/readers.h"
 #include "tools/calibrate/saved_text.h"
+#include "tools/common/jobs.h"
 
 namespace hcasim::calibrate {
 namespace {
@@ -37,14 +35,14 @@ std::int64_t iterations_for(const Measurement& point) {
     return (std::max(wanted, fewest_iterations) + list - 1) / list * list;
 }
 
-double value_in(const CommandResult& result, const Measurement& point, const config::Profile& profile) {
-    const Measurements rows = result.succeeded
+double value_in(const JobResult& result, const Measurement& point, const config::Profile& profile) {
+    const Measurements rows = result.status == 0
                                   ? read_perftest_output(clean_lines(result.output), point.tool).points
                                   : Measurements{};
     if (rows.size() != 1 || rows.front().bytes != point.bytes) {
         throw std::runtime_error("could not repeat `" + config::join(perftest_command(point), " ") +
                                  "`, from " + point.source + ":\n" +
-                                 std::string(config::trim(result.output)));
+                                 std::string(config::trim(result.output + result.messages)));
     }
     return point.is_latency() ? rows.front().value / profile.parameters().host.clock * 1e6
                               : rows.front().value;
@@ -88,9 +86,14 @@ Values Simulator::simulate(const config::Profile& profile, const Measurements& p
             missing.push_back(&point);
         }
     }
-    const std::vector<CommandResult> results = run_commands(commands);
-    for (std::size_t index = 0; index < results.size(); ++index) {
-        results_[commands[index]] = value_in(results[index], *missing[index], profile);
+    // A run keeps about one core busy, but also waits for its processes to start and end.
+    constexpr int most_at_once = 16;
+    const int signal = run_jobs(commands, std::min(usable_cores() + 1, most_at_once),
+                                [&](std::size_t index, const JobResult& result) {
+                                    results_[commands[index]] = value_in(result, *missing[index], profile);
+                                });
+    if (signal != 0) {
+        std::raise(signal);
     }
 
     Values values;
@@ -98,14 +101,6 @@ Values Simulator::simulate(const config::Profile& profile, const Measurements& p
         values.push_back(results_.at(command_for(point)));
     }
     return values;
-}
-
-std::string own_program() {
-    std::array<char, PATH_MAX> path{};
-    if (readlink("/proc/self/exe", path.data(), path.size() - 1) <= 0) {
-        throw std::runtime_error("cannot find hcasim's own path in /proc/self/exe");
-    }
-    return path.data();
 }
 
 }  // namespace hcasim::calibrate

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "hcasim/profile.h"
-#include "tools/calibrate/commands.h"
 #include "tools/calibrate/measurement.h"
+#include "tools/common/words.h"
 
 namespace hcasim::calibrate {
 
@@ -28,8 +28,5 @@ private:
     std::string hcasim_;
     std::map<Words, double> results_;
 };
-
-// The path of this program.
-std::string own_program();
 
 }  // namespace hcasim::calibrate

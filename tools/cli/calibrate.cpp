@@ -2,6 +2,7 @@
 #include <iostream>
 #include <set>
 
+#include "host/installation.h"
 #include "model/config/text.h"
 #include "tools/calibrate/comparison.h"
 #include "tools/calibrate/fit.h"
@@ -126,7 +127,7 @@ int execute_calibrate(const Arguments& arguments) {
             task.points.push_back(points[index]);
         }
     }
-    calibrate::Simulator simulator(calibrate::own_program());
+    calibrate::Simulator simulator(host::own_program());
     task.simulate = [&](const config::Profile& profile) { return simulator.simulate(profile, task.points); };
     task.progress = [&](const std::string& step) { std::cerr << "hcasim: " << step << '\n'; };
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <filesystem>
 #include <iomanip>
 #include <iostream>
 
+#include "host/installation.h"
 #include "model/config/text.h"
 #include "tools/cli/fabric_options.h"
 #include "tools/cli/subcommand.h"
@@ -64,8 +64,7 @@ const Scenario& find_scenario(const std::string& name) {
 }
 
 std::string program_of(const Scenario& scenario) {
-    const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-    std::string path = prefix / "lib/hcasim/scenarios" / scenario.name;
+    std::string path = host::library_directory() / "scenarios" / scenario.name;
     if (access(path.c_str(), X_OK) != 0) {
         throw config::Error("the scenario's program, " + path + ", is missing");
     }

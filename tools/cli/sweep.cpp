@@ -7,11 +7,11 @@
 #include <set>
 #include <system_error>
 
+#include "host/installation.h"
 #include "model/config/text.h"
-#include "tools/calibrate/commands.h"
 #include "tools/calibrate/saved_text.h"
-#include "tools/calibrate/simulator.h"
 #include "tools/cli/subcommand.h"
+#include "tools/common/jobs.h"
 #include "tools/sweep/batch.h"
 #include "tools/sweep/chart.h"
 
@@ -24,7 +24,7 @@ public:
     SweepHarvest(const std::vector<sweep::Axis>& axes, const std::vector<sweep::Run>& runs)
         : axes_(axes), runs_(runs), yields_(runs.size()) {}
 
-    void take(std::size_t index, const sweep::Result& result) {
+    void take(std::size_t index, const JobResult& result) {
         Yield& yield = yields_[index];
         yield.status = std::to_string(result.status);
         try {
@@ -98,14 +98,23 @@ void write_sweep_file(const std::string& path, const std::string& content) {
     }
 }
 
+std::vector<Words> commands_of(const std::vector<sweep::Run>& runs) {
+    const std::string program = host::own_program();
+    std::vector<Words> commands;
+    for (const sweep::Run& run : runs) {
+        Words& command = commands.emplace_back(run.arguments);
+        command.insert(command.begin(), program);
+    }
+    return commands;
+}
+
 int save_one_run(const std::vector<sweep::Run>& runs, const std::string& path) {
     int status = 0;
-    const int signal =
-        sweep::run_all(calibrate::own_program(), runs, 1, [&](std::size_t, const sweep::Result& result) {
-            std::cerr << result.messages;
-            sweep::save_result(path, result);
-            status = result.status;
-        });
+    const int signal = run_jobs(commands_of(runs), 1, [&](std::size_t, const JobResult& result) {
+        std::cerr << result.messages;
+        sweep::save_result(path, result);
+        status = result.status;
+    });
     return signal != 0 ? 128 + signal : status;
 }
 
@@ -124,18 +133,17 @@ int gather_sweep(const Arguments& arguments, const std::vector<sweep::Run>& runs
         return 0;
     }
     const auto wanted = arguments.value("jobs");
-    const int jobs = wanted ? reading("--jobs", [&] { return parse_bounded(*wanted, 1, 4096); })
-                            : calibrate::usable_cores();
+    const int jobs =
+        wanted ? reading("--jobs", [&] { return parse_bounded(*wanted, 1, 4096); }) : usable_cores();
     std::size_t done = 0;
     const bool shows_progress = isatty(STDERR_FILENO) != 0;
-    return sweep::run_all(calibrate::own_program(), runs, jobs,
-                          [&](std::size_t index, const sweep::Result& result) {
-                              std::cerr << (shows_progress ? "\33[K" : "");
-                              harvest.take(index, result);
-                              if (shows_progress && ++done < runs.size()) {
-                                  std::cerr << "hcasim: " << done << " of " << runs.size() << " runs done\r";
-                              }
-                          });
+    return run_jobs(commands_of(runs), jobs, [&](std::size_t index, const JobResult& result) {
+        std::cerr << (shows_progress ? "\33[K" : "");
+        harvest.take(index, result);
+        if (shows_progress && ++done < runs.size()) {
+            std::cerr << "hcasim: " << done << " of " << runs.size() << " runs done\r";
+        }
+    });
 }
 
 int tabulate_sweep(const Arguments& arguments, const std::vector<sweep::Axis>& axes,
@@ -206,7 +214,7 @@ int execute_sweep(const Arguments& arguments) {
     if (const auto directory = arguments.value("print")) {
         std::string lines;
         for (const sweep::Run& run : runs) {
-            lines += sweep::batch_command(calibrate::own_program(), *directory, run) + '\n';
+            lines += sweep::batch_command(host::own_program(), *directory, run) + '\n';
         }
         std::cout << lines;
         return 0;

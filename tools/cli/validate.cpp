@@ -2,6 +2,7 @@
 #include <functional>
 #include <iostream>
 
+#include "host/installation.h"
 #include "model/config/units.h"
 #include "tools/calibrate/plot.h"
 #include "tools/calibrate/simulator.h"
@@ -67,7 +68,7 @@ public:
 private:
     bool altered_;
     std::map<std::string, config::Profile> profiles_;
-    calibrate::Simulator simulator_{calibrate::own_program()};
+    calibrate::Simulator simulator_{host::own_program()};
 };
 
 std::optional<double> error_limit(const Arguments& arguments, const std::string& option) {

@@ -41,7 +41,7 @@ std::string batch_command(const std::string& program, const std::string& directo
     return line;
 }
 
-void save_result(const std::string& path, const Result& result) {
+void save_result(const std::string& path, const JobResult& result) {
     namespace fs = std::filesystem;
     fs::create_directories(fs::absolute(path).parent_path());
     const std::string draft = fmt::format("{}.{}.part", path, getpid());
@@ -57,13 +57,13 @@ void save_result(const std::string& path, const Result& result) {
     }
 }
 
-std::optional<Result> load_result(const std::string& path) {
+std::optional<JobResult> load_result(const std::string& path) {
     if (!std::filesystem::exists(path)) {
         return std::nullopt;
     }
     std::ifstream file(path, std::ios::binary);
     std::string heading;
-    Result result;
+    JobResult result;
     std::size_t output_size = 0;
     std::size_t messages_size = 0;
     const bool has_head = std::getline(file, heading) && heading == result_heading &&

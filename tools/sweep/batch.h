@@ -3,7 +3,8 @@
 
 #include <optional>
 
-#include "tools/sweep/pool.h"
+#include "tools/common/jobs.h"
+#include "tools/sweep/grid.h"
 
 namespace hcasim::sweep {
 
@@ -14,8 +15,8 @@ std::string result_path(const std::string& directory, const Run& run);
 std::string batch_command(const std::string& program, const std::string& directory, const Run& run);
 
 // The file appears whole or not at all, and its directory is made if need be. Throws std::exception.
-void save_result(const std::string& path, const Result& result);
+void save_result(const std::string& path, const JobResult& result);
 // Nothing if there is no such file. Throws config::Error if it is not a result.
-std::optional<Result> load_result(const std::string& path);
+std::optional<JobResult> load_result(const std::string& path);
 
 }  // namespace hcasim::sweep

@@ -1,6 +1,7 @@
-#include "tools/sweep/pool.h"
+#include "tools/common/jobs.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -8,16 +9,17 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdio>
 #include <map>
 #include <system_error>
 
-namespace hcasim::sweep {
+namespace hcasim {
 namespace {
 
 // What a run prints to one stream. Unlike a pipe it needs no reader meanwhile.
 class Capture {
 public:
-    Capture() : descriptor_(memfd_create("sweep-output", MFD_CLOEXEC)) {
+    Capture() : descriptor_(memfd_create("job-output", MFD_CLOEXEC)) {
         if (descriptor_ < 0) {
             throw std::system_error(errno, std::generic_category(), "cannot keep a run's output");
         }
@@ -38,7 +40,14 @@ private:
 };
 
 struct Job {
-    pid_t pid = 0;
+    ~Job() {
+        if (pid > 0) {
+            kill(pid, SIGTERM);
+            waitpid(pid, nullptr, 0);
+        }
+    }
+
+    pid_t pid = 0;  // until it has been waited for
     Capture output;
     Capture messages;
 };
@@ -69,13 +78,13 @@ private:
     sigset_t previous_{};
 };
 
-void start_job(Job& job, const std::string& program, const Run& run, const AwaitedSignals& signals) {
-    std::vector<char*> words = {const_cast<char*>(program.c_str())};
-    for (const std::string& word : run.arguments) {
+void start_job(Job& job, const Words& command, const AwaitedSignals& signals) {
+    std::vector<char*> words;
+    for (const std::string& word : command) {
         words.push_back(const_cast<char*>(word.c_str()));
     }
     words.push_back(nullptr);
-    const pid_t sweep = getpid();
+    const pid_t parent = getpid();
     job.pid = fork();
     if (job.pid < 0) {
         throw std::system_error(errno, std::generic_category(), "cannot start a run");
@@ -85,10 +94,11 @@ void start_job(Job& job, const std::string& program, const Run& run, const Await
         dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
         job.output.replace(STDOUT_FILENO);
         job.messages.replace(STDERR_FILENO);
-        // However the sweep ends, its runs do too.
+        // However we end, our jobs do too.
         prctl(PR_SET_PDEATHSIG, SIGTERM);
-        if (getppid() == sweep) {
+        if (getppid() == parent) {
             execv(words.front(), words.data());
+            std::perror(words.front());
         }
         _exit(127);
     }
@@ -96,28 +106,30 @@ void start_job(Job& job, const std::string& program, const Run& run, const Await
 
 }  // namespace
 
-int run_all(const std::string& program, const std::vector<Run>& runs, int jobs,
-            const std::function<void(std::size_t, const Result&)>& take) {
+int usable_cores() {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+int run_jobs(const std::vector<Words>& commands, int at_once,
+             const std::function<void(std::size_t, const JobResult&)>& take) {
     const AwaitedSignals signals;
     std::map<std::size_t, Job> running;
-    for (std::size_t next = 0; next < runs.size() || !running.empty();) {
-        for (; next < runs.size() && running.size() < static_cast<std::size_t>(jobs); ++next) {
-            start_job(running[next], program, runs[next], signals);
+    for (std::size_t next = 0; next < commands.size() || !running.empty();) {
+        for (; next < commands.size() && running.size() < static_cast<std::size_t>(at_once); ++next) {
+            start_job(running[next], commands[next], signals);
         }
         if (const int signal = signals.await(); signal > 0 && signal != SIGCHLD) {
-            for (const auto& [index, job] : running) {
-                kill(job.pid, SIGTERM);
-                waitpid(job.pid, nullptr, 0);
-            }
             return signal;
         }
         for (auto entry = running.begin(); entry != running.end();) {
-            const Job& job = entry->second;
+            Job& job = entry->second;
             int status = 0;
             if (waitpid(job.pid, &status, WNOHANG) <= 0) {
                 ++entry;
                 continue;
             }
+            job.pid = 0;
             take(entry->first, {WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
                                 job.output.text(), job.messages.text()});
             entry = running.erase(entry);
@@ -126,4 +138,4 @@ int run_all(const std::string& program, const std::vector<Run>& runs, int jobs,
     return 0;
 }
 
-}  // namespace hcasim::sweep
+}  // namespace hcasim
