@@ -13,7 +13,7 @@
 #include "tools/cli/subcommand.h"
 #include "tools/common/jobs.h"
 #include "tools/sweep/batch.h"
-#include "tools/sweep/chart.h"
+#include "tools/sweep/plot.h"
 
 namespace hcasim::cli {
 namespace {
@@ -172,7 +172,7 @@ int tabulate_sweep(const Arguments& arguments, const std::vector<sweep::Axis>& a
     }
     if (plot && harvest.count("0") > 0) {
         write_sweep_file(
-            *plot, draw_chart(table, arguments.value("x").value_or(""), arguments.value("y").value_or("")));
+            *plot, plot_table(table, arguments.value("x").value_or(""), arguments.value("y").value_or("")));
     }
     return signal != 0 ? 128 + signal : lacking > 0 ? 1 : 0;
 }

@@ -5,8 +5,8 @@
 #include "hcasim/error.h"
 #include "model/config/text.h"
 #include "test/system/programs/common.h"
-#include "tools/sweep/chart.h"
-#include "tools/sweep/scale.h"
+#include "tools/common/scale.h"
+#include "tools/sweep/plot.h"
 
 namespace hcasim::test {
 namespace {
@@ -64,12 +64,12 @@ TEST(SweepFigures, ComeFromAnyTableOfPerftests) {
 }
 
 TEST(SweepChart, ChoosesItsScales) {
-    EXPECT_DOUBLE_EQ(sweep::scale_of_settings({"0ns", "100ns", "400ns"}).places.at("100ns"), 0.25);
-    EXPECT_DOUBLE_EQ(sweep::scale_of_settings({"2", "32", "512"}).places.at("32"), 0.5);
-    EXPECT_DOUBLE_EQ(sweep::scale_of_settings({"sdr", "qdr", "sdr", "fdr"}).places.at("qdr"), 0.5);
-    EXPECT_DOUBLE_EQ(sweep::scale_of_figures({"3", "9"}).places.at("3"), 0.3);
-    EXPECT_DOUBLE_EQ(sweep::scale_of_figures({"1", "100", "10000"}).places.at("100"), 0.5);
-    EXPECT_DOUBLE_EQ(sweep::scale_of_figures({"0"}).places.at("0"), 0.5);
+    EXPECT_DOUBLE_EQ(scale_of_settings({"0ns", "100ns", "400ns"}).places.at("100ns"), 0.25);
+    EXPECT_DOUBLE_EQ(scale_of_settings({"2", "32", "512"}).places.at("32"), 0.5);
+    EXPECT_DOUBLE_EQ(scale_of_settings({"sdr", "qdr", "sdr", "fdr"}).places.at("qdr"), 0.5);
+    EXPECT_DOUBLE_EQ(scale_of_figures({"3", "9"}).places.at("3"), 0.3);
+    EXPECT_DOUBLE_EQ(scale_of_figures({"1", "100", "10000"}).places.at("100"), 0.5);
+    EXPECT_DOUBLE_EQ(scale_of_figures({"0"}).places.at("0"), 0.5);
 }
 
 TEST(Sweep, TabulatesWhatEachPairWouldPrint) {

@@ -1,4 +1,4 @@
-#include "tools/sweep/scale.h"
+#include "tools/common/scale.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <set>
 
-namespace hcasim::sweep {
+namespace hcasim {
 namespace {
 
 // Empty unless all are numbers with the same unit.
@@ -91,4 +91,4 @@ Scale scale_of_figures(const Words& values) {
     return scale;
 }
 
-}  // namespace hcasim::sweep
+}  // namespace hcasim

@@ -6,6 +6,6 @@
 namespace hcasim::sweep {
 
 // Returns an SVG picture. A column that is not named is chosen. Throws config::Error.
-std::string draw_chart(const Table& table, const std::string& x_column, const std::string& y_column);
+std::string plot_table(const Table& table, const std::string& x_column, const std::string& y_column);
 
 }  // namespace hcasim::sweep

@@ -4,9 +4,9 @@
 #include <map>
 #include <utility>
 
-#include "tools/sweep/grid.h"
+#include "tools/common/words.h"
 
-namespace hcasim::sweep {
+namespace hcasim {
 
 struct Scale {
     std::map<std::string, double> places;  // of the values that it was made for
@@ -19,4 +19,4 @@ Scale scale_of_settings(const Words& values);
 // Round ticks, from zero unless the range is wide enough for logarithms. The values must be numbers.
 Scale scale_of_figures(const Words& values);
 
-}  // namespace hcasim::sweep
+}  // namespace hcasim
