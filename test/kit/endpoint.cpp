@@ -34,24 +34,15 @@ Endpoint::Endpoint(const EndpointOptions& wanted) : options(wanted) {
     REQUIRE(cq = ibv_create_cq(context, options.cq_entries, nullptr, channel, 0));
     buffer = static_cast<std::uint8_t*>(
         mmap(nullptr, buffer_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    REQUIRE(mr = ibv_reg_mr(pd, buffer, buffer_size, all_access));
+    REQUIRE(mr = ibv_reg_mr(pd, buffer, buffer_size, kit::all_access));
 
     qp = make_qp(256, 256);
 }
 
 ibv_qp* Endpoint::make_qp(std::uint32_t sends, std::uint32_t receives) const {
-    ibv_qp_init_attr shape{};
-    shape.send_cq = shape.recv_cq = cq;
-    shape.cap = {sends, receives, options.max_sge, 1, options.max_inline};
-    shape.qp_type = IBV_QPT_RC;
-    ibv_qp* made = ibv_create_qp(pd, &shape);
-    REQUIRE(made);
-    ibv_qp_attr attributes{};
-    attributes.qp_state = IBV_QPS_INIT;
-    attributes.port_num = 1;
-    attributes.qp_access_flags = all_access;
-    REQUIRE(ibv_modify_qp(made, &attributes,
-                          IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS) == 0);
+    ibv_qp* made =
+        kit::create_qp(pd, cq, IBV_QPT_RC, {sends, receives, options.max_sge, 1, options.max_inline});
+    REQUIRE(made != nullptr && kit::bring_up(made, kit::attributes_towards(0, 0), IBV_QPS_INIT) == 0);
     return made;
 }
 
@@ -71,24 +62,9 @@ Endpoint::Address Endpoint::address() const {
 
 void Endpoint::connect(const Address& remote) {
     peer = remote;
-    ibv_qp_attr attributes{};
-    attributes.qp_state = IBV_QPS_RTR;
-    attributes.path_mtu = IBV_MTU_2048;
-    attributes.dest_qp_num = peer.qpn;
-    attributes.max_dest_rd_atomic = attributes.max_rd_atomic = 16;
-    attributes.min_rnr_timer = 1;
-    attributes.ah_attr.dlid = peer.lid;
-    attributes.ah_attr.port_num = 1;
-    REQUIRE(ibv_modify_qp(qp, &attributes,
-                          IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                              IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER) == 0);
-    attributes.qp_state = IBV_QPS_RTS;
-    attributes.timeout = 14;
-    attributes.retry_cnt = 7;
+    ibv_qp_attr attributes = kit::attributes_towards(peer.lid, peer.qpn);
     attributes.rnr_retry = options.rnr_retries;
-    REQUIRE(ibv_modify_qp(qp, &attributes,
-                          IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-                              IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC) == 0);
+    REQUIRE(kit::bring_up(qp, attributes) == 0);
 }
 
 void Endpoint::meet(const std::string& server) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "test/kit/guest.h"
+#include "test/kit/queue_pair.h"
 
 namespace guest {
 
@@ -74,8 +75,5 @@ struct Loopback {
     Endpoint near;
     Endpoint far;
 };
-
-inline constexpr int all_access =
-    IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
 
 }  // namespace guest

@@ -136,7 +136,7 @@ TEST_P(EitherDriver, ReportsAQpAsTheCardStoresIt) {
     EXPECT_EQ(attributes.max_rd_atomic, 4) << "3, rounded up";
     EXPECT_EQ(std::tuple(initial.cap.max_send_wr, initial.cap.max_recv_wr, initial.cap.max_inline_data),
               std::tuple(47U, 16U, 88U));
-    EXPECT_EQ(move_to(local_qp, IBV_QPS_RTR), EINVAL);
+    EXPECT_EQ(kit::move_to(local_qp, IBV_QPS_RTR), EINVAL);
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ TEST_P(EitherDriver, DeliversADatagram) {
     request.opcode = IBV_WR_SEND_WITH_IMM;
     request.send_flags = IBV_SEND_INLINE;
     request.imm_data = 0x12345678;
-    request.wr.ud = {ibv_create_ah(local.pd, &address), remote_qp->qp_num, test_qkey};
+    request.wr.ud = {ibv_create_ah(local.pd, &address), remote_qp->qp_num, kit::qkey};
     remote.receive(remote_qp, 5);
     local.post(local_qp, request);
 
@@ -81,7 +81,7 @@ TEST_P(EitherDriver, ResetRemovesOnlyThatQpsCompletions) {
         local.send(id % 2 == 0 ? local_qp : other, id);
         machine.rig.run_for(10us);
     }
-    ASSERT_EQ(move_to(local_qp, IBV_QPS_RESET), 0);
+    ASSERT_EQ(kit::move_to(local_qp, IBV_QPS_RESET), 0);
     connect_to(local_qp, remote_qp);
     local.send(local_qp, 6);
     EXPECT_THAT(local.poll_ids(), ElementsAre(1, 3, 5, 6));

@@ -80,35 +80,15 @@ std::uint16_t lid_of(ibv_context* context) {
     return port.lid;
 }
 
-int move_to(ibv_qp* qp, ibv_qp_state state) {
-    ibv_qp_attr attributes{};
-    attributes.qp_state = state;
-    return ibv_modify_qp(qp, &attributes, IBV_QP_STATE);
-}
-
 void connect_to(ibv_qp* qp, const ibv_qp* peer) {
-    ibv_qp_attr attributes{};
-    attributes.port_num = attributes.ah_attr.port_num = 1;
-    attributes.qkey = test_qkey;
-    attributes.qp_access_flags = all_rights;
-    attributes.ah_attr.dlid = lid_of(peer->context);
+    ibv_qp_attr attributes = kit::attributes_towards(lid_of(peer->context), peer->qp_num);
     attributes.path_mtu = IBV_MTU_1024;
-    attributes.dest_qp_num = peer->qp_num;
     attributes.max_rd_atomic = attributes.max_dest_rd_atomic = 3;
     attributes.timeout = 10;
     attributes.retry_cnt = 1;
-    const auto step = [&](ibv_qp_state state, int mask) {
-        attributes.qp_state = state;
-        ASSERT_EQ(ibv_modify_qp(qp, &attributes, IBV_QP_STATE | mask), 0);
-    };
-    const bool datagram = qp->qp_type == IBV_QPT_UD;
-    const bool reliable = qp->qp_type == IBV_QPT_RC;
-    step(IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | (datagram ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS));
-    step(IBV_QPS_RTR, (datagram ? 0 : IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN) |
-                          (reliable ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0));
-    step(IBV_QPS_RTS,
-         IBV_QP_SQ_PSN |
-             (reliable ? IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC : 0));
+    attributes.min_rnr_timer = attributes.rnr_retry = 0;
+    attributes.qp_access_flags = kit::all_access;
+    ASSERT_EQ(kit::bring_up(qp, attributes), 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Provider, EitherDriver, testing::Values(Driver::ours, Driver::stock));

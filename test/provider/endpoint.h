@@ -6,13 +6,10 @@
 #include <chrono>
 #include <vector>
 
+#include "test/kit/queue_pair.h"
 #include "test/provider/machine.h"
 
 namespace hcasim::test {
-
-inline constexpr std::uint32_t test_qkey = 0x11111111;
-inline constexpr int all_rights =
-    IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
 
 class Endpoint {
 public:
@@ -38,14 +35,13 @@ public:
     Pages buffer{1 << 16};
     ibv_context* context;
     ibv_pd* pd = ibv_alloc_pd(context);
-    ibv_mr* mr = ibv_reg_mr(pd, buffer.data(), 1 << 16, all_rights);
+    ibv_mr* mr = ibv_reg_mr(pd, buffer.data(), 1 << 16, kit::all_access);
     ibv_comp_channel* channel = ibv_create_comp_channel(context);
     ibv_cq* cq = ibv_create_cq(context, 63, nullptr, channel, 0);
     int blueflame_writes = 0;
 };
 
 std::uint16_t lid_of(ibv_context* context);
-int move_to(ibv_qp* qp, ibv_qp_state state);
 // Takes `qp` from RESET to RTS.
 void connect_to(ibv_qp* qp, const ibv_qp* peer);
 

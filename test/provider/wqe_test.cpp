@@ -91,7 +91,7 @@ private:
         note(granted_);
         connect_to(qp, qp);
         // In the error state the adapter flushes each WQE, which lets the rings wrap.
-        move_to(qp, IBV_QPS_ERR);
+        kit::move_to(qp, IBV_QPS_ERR);
         for (int call = 0; call < 100; ++call) {
             post_sends(qp);
             post_receive(qp);

@@ -66,7 +66,7 @@ std::vector<Mistake> all_mistakes() {
         {"sender_in_rtr", hang, "not-in-rts", "holds 1 request, but is in RTR"},
         {"no_timeout", hang, "no-timeout", "timeout 0"},
         {"other_mtu", status(9), "wrong-mtu", "MTU of 1024, but QP 0x48 on node 0 has 2048"},
-        {"wrong_qkey", status(0), "wrong-qkey", "Q_Key 0x2222, and .* has 0x1111"},
+        {"wrong_qkey", status(0), "wrong-qkey", "Q_Key 0x2222, and .* has 0x11111111"},
 
         {"short_receive", Figures{{"status", 9}, {"receiver_status", 1}}, "short-receive",
          "room for 64 bytes, but .* brought 100"},

@@ -34,7 +34,7 @@ protected:
 
     static Owned<ibv_qp> make_ready_qp(const Host& host, const ibv_qp_init_attr_ex& shape) {
         auto made = host.make_qp(shape);
-        bring_up(made.get(), attributes_towards(host, 0));
+        EXPECT_EQ(kit::bring_up(made.get(), attributes_towards(host, 0)), 0);
         return made;
     }
 };
@@ -92,7 +92,7 @@ TEST_F(Datagrams, WrongQkeyAndMissingReceiveDropInSilence) {
     ibv_port_attr after{};
     ASSERT_EQ(ibv_query_port(far.context.get(), 1, &before), 0);
     receive(peer.get(), far.range(0, 200));
-    EXPECT_TRUE(succeeded(run(datagram().to(ah.get(), peer->qp_num, test_qkey + 1)), IBV_WC_SEND));
+    EXPECT_TRUE(succeeded(run(datagram().to(ah.get(), peer->qp_num, kit::qkey + 1)), IBV_WC_SEND));
     EXPECT_TRUE(far.stays_quiet());
     ASSERT_EQ(ibv_query_port(far.context.get(), 1, &after), 0);
     EXPECT_EQ(after.qkey_viol_cntr, before.qkey_viol_cntr + 1);
@@ -113,7 +113,7 @@ TEST_F(Datagrams, SendErrorStopsOnlySendingUntilTheQpGoesBackToRts) {
     Request(IBV_WR_SEND, far.range()).to(back.get(), qp->qp_num).unsignalled().post(peer.get());
     EXPECT_TRUE(succeeded(near.completion(), IBV_WC_RECV));
 
-    ASSERT_EQ(move_to(qp.get(), IBV_QPS_RTS), 0);
+    ASSERT_EQ(kit::move_to(qp.get(), IBV_QPS_RTS), 0);
     receive(peer.get(), far.range(0, grh_bytes + 4096));
     EXPECT_TRUE(succeeded(run(datagram(4096)), IBV_WC_SEND));
     EXPECT_TRUE(succeeded(far.completion(), IBV_WC_RECV));

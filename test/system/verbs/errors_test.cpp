@@ -140,8 +140,8 @@ TEST_F(Errors, PsnsThatDisagree) {
 
 TEST_F(Errors, PeerStillInInit) {
     make_qps();
-    bring_up(qp.get(), attributes_towards(far, peer->qp_num));
-    bring_up(peer.get(), attributes_towards(near, qp->qp_num), IBV_QPS_INIT);
+    EXPECT_EQ(kit::bring_up(qp.get(), attributes_towards(far, peer->qp_num)), 0);
+    EXPECT_EQ(kit::bring_up(peer.get(), attributes_towards(near, qp->qp_num), IBV_QPS_INIT), 0);
     expect_failure(write(), IBV_WC_RETRY_EXC_ERR);
     EXPECT_TRUE(far.stays_quiet());
 }
@@ -211,7 +211,7 @@ TEST_F(Errors, EachRemoteRightOfRegionAndQp) {
             connect();
             const auto mr = far.make_mr(region_lacks_it ? full_access & ~right : full_access);
             ibv_qp_attr attributes{};
-            attributes.qp_access_flags = region_lacks_it ? remote_access : remote_access & ~right;
+            attributes.qp_access_flags = region_lacks_it ? kit::remote_access : kit::remote_access & ~right;
             ASSERT_EQ(ibv_modify_qp(peer.get(), &attributes, IBV_QP_ACCESS_FLAGS), 0);
             expect_failure(Request(opcode, near.range(0, 8)).at(far.address(), mr->rkey),
                            IBV_WC_REM_ACCESS_ERR);
@@ -238,7 +238,7 @@ TEST_F(Errors, EmptyWriteNeedsNoKey) {
 
 TEST_F(Errors, RequestsPostedAfterwardsAreFlushedToo) {
     connect();
-    ASSERT_EQ(move_to(qp.get(), IBV_QPS_ERR), 0);
+    ASSERT_EQ(kit::move_to(qp.get(), IBV_QPS_ERR), 0);
     EXPECT_TRUE(near.stays_quiet());
     for (std::uint64_t id = 0; id < 100; ++id) {
         receive(qp.get(), near.range(), id);

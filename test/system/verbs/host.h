@@ -12,6 +12,8 @@
 #include <system_error>
 #include <vector>
 
+#include "test/kit/queue_pair.h"
+
 namespace hcasim::test {
 
 using namespace std::chrono_literals;
@@ -50,9 +52,7 @@ int refusal_of(Object* object) {
     return Owned<Object>(object) ? 0 : error;
 }
 
-inline constexpr int remote_access =
-    IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC;
-inline constexpr int full_access = IBV_ACCESS_LOCAL_WRITE | remote_access | IBV_ACCESS_MW_BIND;
+inline constexpr int full_access = kit::all_access | IBV_ACCESS_MW_BIND;
 
 class Host {
 public:

@@ -36,8 +36,8 @@ protected:
     ibv_wc_status write_afresh(std::uint64_t address, std::uint32_t key) {
         const auto target = near.make_qp();
         const auto source = far.make_qp();
-        bring_up(target.get(), attributes_towards(far, source->qp_num));
-        bring_up(source.get(), attributes_towards(near, target->qp_num));
+        EXPECT_EQ(kit::bring_up(target.get(), attributes_towards(far, source->qp_num)), 0);
+        EXPECT_EQ(kit::bring_up(source.get(), attributes_towards(near, target->qp_num)), 0);
         Request(IBV_WR_RDMA_WRITE, far.range()).at(address, key).post(source.get());
         return far.completion().status;
     }

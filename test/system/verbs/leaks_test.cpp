@@ -74,16 +74,16 @@ protected:
         Victim victim{};
         EXPECT_EQ(read(pipe_ends[0], &victim, sizeof victim), sizeof victim);
         close(pipe_ends[0]);
-        bring_up(qp.get(), attributes_towards(far, victim.qpn));
+        EXPECT_EQ(kit::bring_up(qp.get(), attributes_towards(far, victim.qpn)), 0);
         return victim;
     }
 
     [[noreturn]] void live_until_killed(int report_to) const noexcept {
         const Host host(1);
         const auto own_qp = host.make_qp();
-        bring_up(own_qp.get(), attributes_towards(near, qp->qp_num));
+        EXPECT_EQ(kit::bring_up(own_qp.get(), attributes_towards(near, qp->qp_num)), 0);
         ibv_mw* window = ibv_alloc_mw(host.pd.get(), IBV_MW_TYPE_1);
-        ibv_mw_bind binding{0, IBV_SEND_SIGNALED, {host.mr.get(), host.address(), 64, remote_access}};
+        ibv_mw_bind binding{0, IBV_SEND_SIGNALED, {host.mr.get(), host.address(), 64, kit::remote_access}};
         ibv_xrcd_init_attr domain{IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, report_to, O_CREAT};
         const auto shared = host.make_srq(1000);
         const auto member = host.make_qp(IBV_QPT_UD);

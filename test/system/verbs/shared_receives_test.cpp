@@ -29,8 +29,8 @@ protected:
 TEST_F(SharedReceives, TwoQpsTakeTurnsManyTimesRound) {
     const auto second = near.make_qp();
     const auto second_peer = make_attached_qp();
-    bring_up(second.get(), attributes_towards(far, second_peer->qp_num));
-    bring_up(second_peer.get(), attributes_towards(near, second->qp_num));
+    EXPECT_EQ(kit::bring_up(second.get(), attributes_towards(far, second_peer->qp_num)), 0);
+    EXPECT_EQ(kit::bring_up(second_peer.get(), attributes_towards(near, second->qp_num)), 0);
     for (std::uint32_t id = 0; id < 40; ++id) {
         receive(srq.get(), far.range(id * 64), id);
         Request(IBV_WR_SEND, near.range(id)).post(id % 2 == 0 ? qp.get() : second.get());
@@ -64,7 +64,7 @@ TEST_F(SharedReceives, LimitEventComesOnceWhenFewerAreLeft) {
 
 TEST_F(SharedReceives, FailedQpReportsItsLastWqeAndFlushesNothing) {
     receive(srq.get(), far.range(), 1);
-    ASSERT_EQ(move_to(peer.get(), IBV_QPS_ERR), 0);
+    ASSERT_EQ(kit::move_to(peer.get(), IBV_QPS_ERR), 0);
     EXPECT_EQ(far.event_type(), IBV_EVENT_QP_LAST_WQE_REACHED);
     EXPECT_TRUE(far.stays_quiet());
     qp.reset();

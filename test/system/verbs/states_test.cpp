@@ -10,12 +10,12 @@ namespace {
 using States = Wire;
 
 void put_into(ibv_qp* qp, const ibv_qp_attr& attributes, ibv_qp_state state) {
-    bring_up(qp, attributes, state);
+    EXPECT_EQ(kit::bring_up(qp, attributes, state), 0);
     if (state == IBV_QPS_SQE) {
         Request(IBV_WR_SEND_WITH_INV, {}).post(qp);
         completion_on(qp->send_cq);
     } else if (state > IBV_QPS_RTS) {
-        EXPECT_EQ(move_to(qp, state), 0);
+        EXPECT_EQ(kit::move_to(qp, state), 0);
     }
 }
 
@@ -33,16 +33,16 @@ TEST_F(States, ExactlyTheTransitionsOfTheSpecificationSucceed) {
                     continue;
                 }
                 ibv_qp_attr attributes = attributes_towards(far, 1);
-                ASSERT_EQ(move_to(qp.get(), IBV_QPS_RESET), 0);
+                ASSERT_EQ(kit::move_to(qp.get(), IBV_QPS_RESET), 0);
                 put_into(qp.get(), attributes, from);
                 const bool goes_up = to == from + 1 && to <= IBV_QPS_RTS;
                 const bool valid = goes_up || to == IBV_QPS_RESET ||
                                    (to == IBV_QPS_ERR && from != IBV_QPS_RESET) ||
                                    without_attributes.count({from, to}) != 0;
                 attributes.qp_state = to;
-                EXPECT_EQ(
-                    ibv_modify_qp(qp.get(), &attributes, goes_up ? required_mask(type, to) : IBV_QP_STATE),
-                    valid ? 0 : EINVAL)
+                EXPECT_EQ(ibv_modify_qp(qp.get(), &attributes,
+                                        goes_up ? kit::required_mask(type, to) : IBV_QP_STATE),
+                          valid ? 0 : EINVAL)
                     << from << " to " << to;
                 EXPECT_EQ(state_of(qp.get()), valid ? to : from);
             }
@@ -56,7 +56,7 @@ TEST_F(States, EveryRequiredAttributeIsRequired) {
         ibv_qp_attr attributes = attributes_towards(far, 1);
         for (const ibv_qp_state state : {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS}) {
             attributes.qp_state = state;
-            const int mask = required_mask(type, state);
+            const int mask = kit::required_mask(type, state);
             for (int flag = IBV_QP_CUR_STATE; flag <= mask; flag *= 2) {
                 if ((mask & flag) != 0) {
                     EXPECT_EQ(ibv_modify_qp(qp.get(), &attributes, mask & ~flag), EINVAL) << flag;
@@ -79,10 +79,10 @@ TEST_F(States, ValuesOutOfRangeAreRefused) {
     for (const auto& [state, spoil] : cases) {
         qp = near.make_qp();
         ibv_qp_attr attributes = attributes_towards(far, 1);
-        bring_up(qp.get(), attributes, static_cast<ibv_qp_state>(state - 1));
+        EXPECT_EQ(kit::bring_up(qp.get(), attributes, static_cast<ibv_qp_state>(state - 1)), 0);
         spoil(attributes);
         attributes.qp_state = state;
-        EXPECT_EQ(ibv_modify_qp(qp.get(), &attributes, required_mask(IBV_QPT_RC, state)), EINVAL);
+        EXPECT_EQ(ibv_modify_qp(qp.get(), &attributes, kit::required_mask(IBV_QPT_RC, state)), EINVAL);
     }
 }
 
@@ -96,8 +96,8 @@ TEST_F(States, QueryShowsRoundedDepthsAndCurrentPsns) {
 
 TEST_F(States, FirstRequestInRtrEstablishesCommunication) {
     make_qps();
-    bring_up(qp.get(), attributes_towards(far, peer->qp_num));
-    bring_up(peer.get(), attributes_towards(near, qp->qp_num), IBV_QPS_RTR);
+    EXPECT_EQ(kit::bring_up(qp.get(), attributes_towards(far, peer->qp_num)), 0);
+    EXPECT_EQ(kit::bring_up(peer.get(), attributes_towards(near, qp->qp_num), IBV_QPS_RTR), 0);
     for (const int expected : {static_cast<int>(IBV_EVENT_COMM_EST), -1}) {
         EXPECT_TRUE(succeeded(run(Request(IBV_WR_RDMA_WRITE, near.range()).at(far)), IBV_WC_RDMA_WRITE));
         EXPECT_EQ(far.event_type(), expected);
@@ -121,7 +121,7 @@ TEST_F(States, DrainingFinishesWhatHasStartedAndHoldsTheRest) {
     EXPECT_EQ(near.event_type(), IBV_EVENT_SQ_DRAINED);
     EXPECT_EQ(attributes_of(qp.get()).sq_draining, 0);
     EXPECT_TRUE(near.stays_quiet());
-    ASSERT_EQ(move_to(qp.get(), IBV_QPS_RTS), 0);
+    ASSERT_EQ(kit::move_to(qp.get(), IBV_QPS_RTS), 0);
     EXPECT_TRUE(succeeded(near.completion(), IBV_WC_RDMA_WRITE, 2));
 }
 
@@ -131,8 +131,8 @@ TEST_F(States, ResetForgetsRequestsAndCompletionsAndAllowsANewLife) {
     Request(IBV_WR_RDMA_WRITE, near.range(), 2).at(0, 0).post(qp.get());
     EXPECT_EQ(far.event_type(), IBV_EVENT_QP_ACCESS_ERR);
     usleep(100);
-    ASSERT_EQ(move_to(qp.get(), IBV_QPS_RESET), 0);
-    ASSERT_EQ(move_to(peer.get(), IBV_QPS_RESET), 0);
+    ASSERT_EQ(kit::move_to(qp.get(), IBV_QPS_RESET), 0);
+    ASSERT_EQ(kit::move_to(peer.get(), IBV_QPS_RESET), 0);
     EXPECT_TRUE(near.stays_quiet());
 
     connect();

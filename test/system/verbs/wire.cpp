@@ -5,51 +5,12 @@
 namespace hcasim::test {
 
 ibv_qp_attr attributes_towards(const Host& peer, std::uint32_t peer_qpn) {
-    ibv_qp_attr attributes{};
-    attributes.port_num = 1;
-    attributes.qkey = test_qkey;
-    attributes.qp_access_flags = remote_access;
-    attributes.ah_attr = peer.path_to_it();
+    ibv_qp_attr attributes = kit::attributes_towards(peer.lid, peer_qpn);
     attributes.path_mtu = IBV_MTU_1024;
-    attributes.dest_qp_num = peer_qpn;
     attributes.rq_psn = attributes.sq_psn = 0xfffffe;  // so that most tests wrap it
     attributes.max_rd_atomic = attributes.max_dest_rd_atomic = 4;
-    attributes.min_rnr_timer = 1;
-    attributes.timeout = 14;
-    attributes.retry_cnt = 2;
-    attributes.rnr_retry = 2;
+    attributes.retry_cnt = attributes.rnr_retry = 2;
     return attributes;
-}
-
-int required_mask(ibv_qp_type type, ibv_qp_state state) {
-    const bool responds = type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV;
-    const bool retries = type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND;
-    int mask = IBV_QP_STATE;
-    if (state == IBV_QPS_INIT) {
-        mask |= IBV_QP_PKEY_INDEX | IBV_QP_PORT | (type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS);
-    } else if (state == IBV_QPS_RTR && type != IBV_QPT_UD) {
-        mask |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-        mask |= responds ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0;
-    } else if (state == IBV_QPS_RTS) {
-        mask |= IBV_QP_SQ_PSN | (responds || retries ? IBV_QP_TIMEOUT : 0);
-        mask |= retries ? IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC : 0;
-    }
-    return mask;
-}
-
-void bring_up(ibv_qp* qp, ibv_qp_attr attributes, ibv_qp_state goal) {
-    for (const ibv_qp_state state : {IBV_QPS_INIT, IBV_QPS_RTR, IBV_QPS_RTS}) {
-        attributes.qp_state = state;
-        if (state <= goal) {
-            EXPECT_EQ(ibv_modify_qp(qp, &attributes, required_mask(qp->qp_type, state)), 0) << state;
-        }
-    }
-}
-
-int move_to(ibv_qp* qp, ibv_qp_state state) {
-    ibv_qp_attr attributes{};
-    attributes.qp_state = state;
-    return ibv_modify_qp(qp, &attributes, IBV_QP_STATE);
 }
 
 ibv_qp_attr attributes_of(ibv_qp* qp) {
@@ -140,8 +101,8 @@ void Wire::connect(ibv_qp_type type, void (*adjust)(ibv_qp_attr&)) {
         adjust(there);
         adjust(back);
     }
-    bring_up(qp.get(), there);
-    bring_up(peer.get(), back);
+    EXPECT_EQ(kit::bring_up(qp.get(), there), 0);
+    EXPECT_EQ(kit::bring_up(peer.get(), back), 0);
     ah = own(ibv_create_ah(near.pd.get(), &there.ah_attr));
 }
 

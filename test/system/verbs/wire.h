@@ -5,16 +5,10 @@
 
 namespace hcasim::test {
 
-inline constexpr std::uint32_t test_qkey = 0x11111111;
 inline constexpr std::uint32_t grh_bytes = 40;
 
-// All that the way to RTS takes, for any type of QP. Tests change what they are about.
+// The kit's, with limits that are quick to reach.
 ibv_qp_attr attributes_towards(const Host& peer, std::uint32_t peer_qpn);
-// The attributes that the step into `state` requires, on the way from RESET to RTS.
-int required_mask(ibv_qp_type type, ibv_qp_state state);
-// From RESET.
-void bring_up(ibv_qp* qp, ibv_qp_attr attributes, ibv_qp_state goal = IBV_QPS_RTS);
-int move_to(ibv_qp* qp, ibv_qp_state state);
 ibv_qp_attr attributes_of(ibv_qp* qp);
 ibv_qp_state state_of(ibv_qp* qp);
 
@@ -26,7 +20,7 @@ struct Request : ibv_send_wr {
     Request& at(const Host& peer, std::uint32_t offset = 0) {
         return at(peer.address(offset), peer.mr->rkey);
     }
-    Request& to(ibv_ah* ah, std::uint32_t qpn, std::uint32_t qkey = test_qkey);
+    Request& to(ibv_ah* ah, std::uint32_t qpn, std::uint32_t qkey = kit::qkey);
     Request& unsignalled();
     int try_on(ibv_qp* qp);
     void post(ibv_qp* qp) { EXPECT_EQ(try_on(qp), 0); }

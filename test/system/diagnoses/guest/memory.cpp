@@ -49,7 +49,7 @@ std::int64_t send_and_overwrite(const std::string& server, bool too_soon) {
 GUEST_CASE(stale_rkey) {
     Side side(argument);
     write_with(side, [&] {
-        ibv_mr* region = ibv_reg_mr(side.pd, side.buffer, 4096, guest::all_access);
+        ibv_mr* region = ibv_reg_mr(side.pd, side.buffer, 4096, kit::all_access);
         const std::uint32_t key = region->rkey;
         REQUIRE(ibv_dereg_mr(region) == 0);
         return key;
@@ -64,11 +64,11 @@ GUEST_CASE(assumes_equal_keys) {
 }
 
 GUEST_CASE(other_pd) {
-    write_to_region(argument, false, guest::all_access);
+    write_to_region(argument, false, kit::all_access);
 }
 
 GUEST_CASE(beyond_remote_region) {
-    write_to_region(argument, true, guest::all_access, 4090);
+    write_to_region(argument, true, kit::all_access, 4090);
 }
 
 GUEST_CASE(read_only_region) {

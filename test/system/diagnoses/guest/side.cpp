@@ -28,11 +28,6 @@ std::int64_t pass_to_client(bool is_client, const Side& side, std::int64_t value
     return value;
 }
 
-void move_to(ibv_qp* qp, ibv_qp_attr attributes, ibv_qp_state state, int mask) {
-    attributes.qp_state = state;
-    REQUIRE(ibv_modify_qp(qp, &attributes, IBV_QP_STATE | mask) == 0);
-}
-
 }  // namespace
 
 Side::Side(const std::string& server, const EndpointOptions& wanted)
@@ -47,18 +42,7 @@ void Side::reconnect(const Spoiler& on_client, const Spoiler& on_server) {
     if (const Spoiler& spoil = is_client ? on_client : on_server) {
         spoil(attributes);
     }
-    move_to(qp, attributes, IBV_QPS_RESET, 0);
-    move_to(qp, attributes, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
-    if (attributes.qp_state >= IBV_QPS_RTR) {
-        move_to(qp, attributes, IBV_QPS_RTR,
-                IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
-                    IBV_QP_MIN_RNR_TIMER);
-    }
-    if (attributes.qp_state == IBV_QPS_RTS) {
-        move_to(
-            qp, attributes, IBV_QPS_RTS,
-            IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
-    }
+    REQUIRE(kit::move_to(qp, IBV_QPS_RESET) == 0 && kit::bring_up(qp, attributes, attributes.qp_state) == 0);
     barrier();
 }
 
@@ -93,22 +77,14 @@ std::int64_t Side::from_server(const std::function<std::int64_t()>& find) const 
 }
 
 ibv_send_wr Side::become_datagram(std::uint32_t size) {
-    ibv_qp_init_attr shape{};
-    shape.send_cq = shape.recv_cq = cq;
-    shape.cap = {16, 16, 1, 1, 0};
-    shape.qp_type = IBV_QPT_UD;
-    REQUIRE(ibv_destroy_qp(qp) == 0 && (qp = ibv_create_qp(pd, &shape)) != nullptr);
-    ibv_qp_attr attributes{};
-    attributes.port_num = attributes.ah_attr.port_num = 1;
-    attributes.qkey = test_qkey;
-    attributes.ah_attr.dlid = peer.lid;
-    move_to(qp, attributes, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY);
-    move_to(qp, attributes, IBV_QPS_RTR, 0);
-    move_to(qp, attributes, IBV_QPS_RTS, IBV_QP_SQ_PSN);
+    REQUIRE(ibv_destroy_qp(qp) == 0 &&
+            (qp = kit::create_qp(pd, cq, IBV_QPT_UD, {16, 16, 1, 1, 0})) != nullptr);
+    ibv_qp_attr attributes = kit::attributes_towards(peer.lid, 0);
+    REQUIRE(kit::bring_up(qp, attributes) == 0);
 
     ibv_send_wr send = request(IBV_WR_SEND, size);
     REQUIRE(path = ibv_create_ah(pd, &attributes.ah_attr));
-    send.wr.ud = {path, static_cast<std::uint32_t>(from_server([&] { return qp->qp_num; })), test_qkey};
+    send.wr.ud = {path, static_cast<std::uint32_t>(from_server([&] { return qp->qp_num; })), kit::qkey};
     return send;
 }
 

@@ -32,6 +32,4 @@ struct Side : Endpoint {
     ibv_sge piece{};
 };
 
-inline constexpr std::uint32_t test_qkey = 0x1111;
-
 }  // namespace guest

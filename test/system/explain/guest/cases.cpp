@@ -13,7 +13,6 @@ using guest::Loopback;
 
 constexpr std::uint32_t one_packet = 32;
 constexpr std::uint32_t several_packets = 10000;
-constexpr std::uint32_t qkey = 0x1234;
 
 // Signalled, from the start of the endpoint's buffer.
 void post_on(ibv_qp* qp, const Endpoint& from, ibv_send_wr request, std::uint32_t size) {
@@ -70,7 +69,7 @@ void send_and_write(const Loopback& ends, ibv_qp* near, ibv_qp* far) {
 void send_with_invalidate(const Loopback& ends, std::uint32_t size) {
     const Endpoint& far = ends.far;
     ibv_mr* region =
-        ibv_reg_mr(far.pd, far.buffer, Endpoint::buffer_size, guest::all_access | IBV_ACCESS_MW_BIND);
+        ibv_reg_mr(far.pd, far.buffer, Endpoint::buffer_size, kit::all_access | IBV_ACCESS_MW_BIND);
     ibv_mw* window = ibv_alloc_mw(far.pd, IBV_MW_TYPE_2);
     REQUIRE(region != nullptr && window != nullptr);
     ibv_send_wr bind{};
@@ -89,31 +88,6 @@ void send_with_invalidate(const Loopback& ends, std::uint32_t size) {
     REQUIRE(ibv_dealloc_mw(window) == 0 && ibv_dereg_mr(region) == 0);
 }
 
-ibv_qp* make_qp(const Endpoint& owner, ibv_qp_type type) {
-    ibv_qp_init_attr wanted{nullptr, owner.cq, owner.cq, nullptr, {16, 16, 1, 1, 0}, type, 0};
-    ibv_qp* qp = ibv_create_qp(owner.pd, &wanted);
-    REQUIRE(qp != nullptr);
-    return qp;
-}
-
-void make_ready(ibv_qp* qp, std::uint16_t lid, std::uint32_t peer_qpn) {
-    const bool connected = qp->qp_type == IBV_QPT_UC;
-    ibv_qp_attr attributes{};
-    attributes.port_num = attributes.ah_attr.port_num = 1;
-    attributes.qkey = qkey;
-    attributes.qp_access_flags = IBV_ACCESS_REMOTE_WRITE;
-    attributes.path_mtu = IBV_MTU_2048;
-    attributes.ah_attr.dlid = lid;
-    attributes.dest_qp_num = peer_qpn;
-    const auto enter = [&](ibv_qp_state state, int mask) {
-        attributes.qp_state = state;
-        REQUIRE(ibv_modify_qp(qp, &attributes, IBV_QP_STATE | mask) == 0);
-    };
-    enter(IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | (connected ? IBV_QP_ACCESS_FLAGS : IBV_QP_QKEY));
-    enter(IBV_QPS_RTR, connected ? IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN : 0);
-    enter(IBV_QPS_RTS, IBV_QP_SQ_PSN);
-}
-
 void send_datagrams(const Loopback& ends, ibv_qp* near, ibv_qp* far) {
     for (const ibv_wr_opcode opcode : {IBV_WR_SEND, IBV_WR_SEND_WITH_IMM}) {
         ibv_ah_attr path{};
@@ -123,7 +97,7 @@ void send_datagrams(const Loopback& ends, ibv_qp* near, ibv_qp* far) {
         REQUIRE(ibv_query_gid(ends.far.context, 1, 0, &path.grh.dgid) == 0);
         ibv_send_wr request{};
         request.opcode = opcode;
-        request.wr.ud = {ibv_create_ah(ends.near.pd, &path), far->qp_num, qkey};
+        request.wr.ud = {ibv_create_ah(ends.near.pd, &path), far->qp_num, kit::qkey};
         REQUIRE(request.wr.ud.ah != nullptr);
         exchange(ends, near, far, request, one_packet);
         ibv_destroy_ah(request.wr.ud.ah);
@@ -131,10 +105,11 @@ void send_datagrams(const Loopback& ends, ibv_qp* near, ibv_qp* far) {
 }
 
 void use_unreliable_qps(const Loopback& ends, ibv_qp_type type) {
-    ibv_qp* near = make_qp(ends.near, type);
-    ibv_qp* far = make_qp(ends.far, type);
-    make_ready(near, ends.far.address().lid, far->qp_num);
-    make_ready(far, ends.near.address().lid, near->qp_num);
+    ibv_qp* near = kit::create_qp(ends.near.pd, ends.near.cq, type, {16, 16, 1, 1, 0});
+    ibv_qp* far = kit::create_qp(ends.far.pd, ends.far.cq, type, {16, 16, 1, 1, 0});
+    REQUIRE(near != nullptr && far != nullptr);
+    REQUIRE(kit::bring_up(near, kit::attributes_towards(ends.far.address().lid, far->qp_num)) == 0);
+    REQUIRE(kit::bring_up(far, kit::attributes_towards(ends.near.address().lid, near->qp_num)) == 0);
     (type == IBV_QPT_UC ? send_and_write : send_datagrams)(ends, near, far);
     REQUIRE(ibv_destroy_qp(near) == 0 && ibv_destroy_qp(far) == 0);
 }

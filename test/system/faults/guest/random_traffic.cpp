@@ -58,7 +58,7 @@ public:
         control_.meet(server);
         auto* arena = static_cast<std::uint8_t*>(
             mmap(nullptr, arena_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-        REQUIRE(region_ = ibv_reg_mr(control_.pd, arena, arena_size, all_access | IBV_ACCESS_MW_BIND));
+        REQUIRE(region_ = ibv_reg_mr(control_.pd, arena, arena_size, kit::all_access | IBV_ACCESS_MW_BIND));
         for (std::uint32_t index = 0; index < random_qps; ++index) {
             connections_.push_back({RandomPlan(seed, index)});
             open(connections_.back(), arena + index * (arena_size / random_qps));
@@ -98,11 +98,9 @@ public:
 
 private:
     void open(Connection& connection, std::uint8_t* slots) {
-        ibv_qp_init_attr shape{};
-        shape.send_cq = shape.recv_cq = control_.cq;
-        shape.cap = {operations_per_round, operations_per_round, most_pieces, most_pieces, most_inline};
-        shape.qp_type = IBV_QPT_RC;
-        REQUIRE(connection.qp = ibv_create_qp(control_.pd, &shape));
+        REQUIRE(connection.qp = kit::create_qp(
+                    control_.pd, control_.cq, IBV_QPT_RC,
+                    {operations_per_round, operations_per_round, most_pieces, most_pieces, most_inline}));
         REQUIRE(connection.window = ibv_alloc_mw(control_.pd, IBV_MW_TYPE_2));
         connection.slots = slots;
     }
@@ -128,27 +126,12 @@ private:
     }
 
     void connect(const Connection& connection, std::size_t index, std::uint32_t psn) const {
-        ibv_qp_attr set{};
-        set.port_num = set.ah_attr.port_num = 1;
-        set.qp_access_flags = all_access;
+        ibv_qp_attr set = kit::attributes_towards(control_.peer.lid, connection.peer.qpn);
         set.path_mtu = static_cast<ibv_mtu>(IBV_MTU_256 + index % 5);
-        set.ah_attr.dlid = control_.peer.lid;
-        set.dest_qp_num = connection.peer.qpn;
         set.rq_psn = connection.peer.psn;
         set.sq_psn = psn;
         set.max_rd_atomic = set.max_dest_rd_atomic = 1 << index % 4 * 4 / 3;
-        set.min_rnr_timer = 1;
-        set.timeout = 14;
-        set.retry_cnt = set.rnr_retry = 7;
-        const auto move_to = [&](ibv_qp_state state, int mask) {
-            set.qp_state = state;
-            REQUIRE(ibv_modify_qp(connection.qp, &set, IBV_QP_STATE | mask) == 0);
-        };
-        move_to(IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
-        move_to(IBV_QPS_RTR, IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                                 IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-        move_to(IBV_QPS_RTS, IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
-                                 IBV_QP_MAX_QP_RD_ATOMIC);
+        REQUIRE(kit::bring_up(connection.qp, set) == 0);
     }
 
     // What this end's slot holds before the operation, or after it.

@@ -91,7 +91,7 @@ GUEST_CASE(free_and_malloc) {
     constexpr std::size_t size = 64 << 20;
     Loopback link;
     void* first = std::malloc(size);
-    ibv_mr* region = ibv_reg_mr(link.far.pd, first, size, all_access);
+    ibv_mr* region = ibv_reg_mr(link.far.pd, first, size, kit::all_access);
     link.near.peer.buffer = reinterpret_cast<std::uint64_t>(region->addr);
     link.near.peer.rkey = region->rkey;
     std::free(first);
@@ -151,8 +151,8 @@ GUEST_CASE(dump_wqes) {
     std::mt19937 random(std::stoul(argument));
     std::generate_n(fixed, 8192, std::ref(random));
     REQUIRE(ibv_dereg_mr(link.near.mr) == 0);
-    REQUIRE(link.near.mr = ibv_reg_mr(link.near.pd, fixed, 4096, all_access));
-    ibv_mr* target = ibv_reg_mr(link.far.pd, fixed + 4096, 4096, all_access);
+    REQUIRE(link.near.mr = ibv_reg_mr(link.near.pd, fixed, 4096, kit::all_access));
+    ibv_mr* target = ibv_reg_mr(link.far.pd, fixed + 4096, 4096, kit::all_access);
     link.near.peer.buffer = base + 4096;
     link.near.peer.rkey = target->rkey;
     // The first WQE holds an address that differs from run to run.
