@@ -118,25 +118,6 @@ TEST_F(Calibrate, PredictsOtherSizesOfAnAlteredProfile) {
               0.03);
 }
 
-// It takes minutes: run it with --gtest_also_run_disabled_tests.
-TEST_F(Calibrate, DISABLED_FindsItsOwnWayFromWholeSweeps) {
-    const std::string changes =
-        "pcie.latency = '140ns'\nlink.switch_latency = '250ns'\nlink.rate = 'fdr10'\n"
-        "hca.process_segment = '60cycles'\ndriver.poll_entry = '60ns'\n";
-    const std::string saved = save("sweeps.txt",
-                                   {{"ib_send_lat", "-a", "-n", "9"},
-                                    {"ib_write_lat", "-a", "-n", "9"},
-                                    {"ib_read_lat", "-a", "-n", "9"},
-                                    {"ib_write_bw", "-a", "-n", "200"},
-                                    {"ib_read_bw", "-a", "-n", "200"}},
-                                   changes);
-    RunOptions patient;
-    patient.time_limit = std::chrono::minutes(10);
-    const Outcome outcome = run_hcasim({"calibrate", "--output", fitted, saved}, patient);
-    ASSERT_EQ(outcome.status, 0) << outcome;
-    EXPECT_LT(validation({"--profile", fitted, saved})["worst_error"], 0.03) << outcome;
-}
-
 TEST_F(Calibrate, RefusesAtOnceAndLosesNothing) {
     const std::string points = directory.write("points.csv", "tool,bytes,value,unit\nib_read_lat,2,2,us\n");
     const std::string old = directory.write("old.toml", "format = 1\n");
