@@ -259,9 +259,9 @@ TEST_F(Edge, AReceiveThatIsPostedLongAfterAnErrorIsFlushedAndTheSimulationStillE
         for (const sc_time& quiet : {sc_time(5, SC_US), sc_time(800, SC_US)}) {
             wait(quiet);
             driver.post_receive();
-            const sc_time posted = sc_core::sc_time_stamp();
+            const sc_time deadline = sc_core::sc_time_stamp() + quiet / 16 + sc_time(2, SC_US);
             EXPECT_EQ(driver.await_completion().syndrome, mlx4::Syndrome::flushed);
-            EXPECT_LT(sc_core::sc_time_stamp() - posted, quiet / 16 + sc_time(2, SC_US));
+            EXPECT_LT(sc_core::sc_time_stamp(), deadline);
         }
     });
     sc_core::sc_start();

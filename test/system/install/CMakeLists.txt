@@ -1,5 +1,11 @@
 add_executable(confine confine.cpp)
 
+# A test builds this against an installed tree. The target is for linters and editors.
+add_library(released_sources OBJECT EXCLUDE_FROM_ALL released/cluster.cpp)
+target_include_directories(released_sources PRIVATE ${PROJECT_BINARY_DIR}/former_headers)
+target_compile_options(released_sources PRIVATE -w)
+target_link_libraries(released_sources PRIVATE hcasim_model)
+
 # Each script takes the build directory.
 function(hcasim_install_test name script)
   add_test(NAME Install.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh ${PROJECT_BINARY_DIR} ${ARGN})
