@@ -40,7 +40,7 @@ struct RunPlan {
 
     // Runs on node 0. With a client, it is the server, and its output is shown only if it fails.
     Command command;
-    // Starts on node 1 once the server listens. The runtime gives it the server's address and port.
+    // Starts on node 1 once the server listens. The run gives it the server's address and port.
     std::function<Command(const std::string& address, int port)> client;
     // In place of commands: the fabric stays until it is stopped, and programs join it by this name.
     std::string fabric_name;

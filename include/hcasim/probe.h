@@ -1,4 +1,4 @@
-// What the model and the runtime tell observers. Nothing may flow back: a probe never changes a time.
+// What the model and the host tell observers. Nothing may flow back: a probe never changes a time.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Checks what the command line asks of the runtime. The end-to-end tests check what the runtime then does.
+// Checks what the command line asks of the host. The end-to-end tests check what the host then does.
 #include "tools/cli/dispatch.h"
 
 #include <gmock/gmock.h>
