@@ -26,20 +26,32 @@ inline double number_after(const std::string& text, const std::string& label) {
     return std::stod(text.substr(place + label.size()));
 }
 
-// The median time, in microseconds, between one send and the next of a node.
-inline double send_period_us(const Trace& trace, int node) {
-    std::vector<Time> periods;
-    Time previous = never;
+// In order.
+inline std::vector<Time> sends_of(const Trace& trace, int node) {
+    std::vector<Time> posts;
     for (const TraceEvent& event : trace.of_block("cpu")) {
         if (event.stage == "post_send" && event.node == node) {
-            if (previous != never) {
-                periods.push_back(event.started - previous);
-            }
-            previous = event.started;
+            posts.push_back(event.started);
         }
     }
-    std::sort(periods.begin(), periods.end());
-    return std::chrono::duration<double, std::micro>(periods.at(periods.size() / 2)).count();
+    return posts;
+}
+
+// The time, in microseconds, from each send of a node to the one `count` later, shortest first.
+inline std::vector<double> send_spans_us(const Trace& trace, int node, std::size_t count) {
+    const std::vector<Time> posts = sends_of(trace, node);
+    std::vector<double> spans;
+    for (std::size_t last = count; last < posts.size(); ++last) {
+        spans.push_back(to_ns(posts[last] - posts[last - count]) / 1000);
+    }
+    std::sort(spans.begin(), spans.end());
+    return spans;
+}
+
+// The median time between one send and the next.
+inline double send_period_us(const Trace& trace, int node) {
+    const std::vector<double> periods = send_spans_us(trace, node, 1);
+    return periods.at(periods.size() / 2);
 }
 
 }  // namespace hcasim::test

@@ -99,7 +99,9 @@ TEST_F(Libraries, OpenMpiRunsFourRanksOnFourNodes) {
 
     const Trace timeline = trace();
     const double latency_us = figures.at("latency_ns") / 1000.0;
-    EXPECT_NEAR(latency_us, send_period_us(timeline, 3) / 2, latency_us * 0.05);
+    // The program prints a mean of 100 round trips. They have two lengths, so their median is no match for
+    // it.
+    EXPECT_NEAR(latency_us, send_spans_us(timeline, 3, 99).at(0) / 99 / 2, latency_us * 0.05);
     std::map<int, std::size_t> bytes_sent;
     for (const TraceEvent& event : timeline.of_block("link")) {
         bytes_sent[event.node] += event.stage == "wire" ? event.bytes : 0;
