@@ -96,8 +96,7 @@ void Endpoint::post(ibv_wr_opcode opcode, std::size_t offset, std::uint32_t size
     request.opcode = opcode;
     request.send_flags = flags | IBV_SEND_SIGNALED;
     request.wr.rdma = {peer.buffer + offset, peer.rkey};
-    ibv_send_wr* refused = nullptr;
-    REQUIRE(ibv_post_send(qp, &request, &refused) == 0);
+    post_on(qp, request);
 }
 
 ibv_wc Endpoint::await() const {
@@ -111,6 +110,27 @@ ibv_wc Endpoint::await() const {
 
 void Endpoint::await_success() const {
     REQUIRE(await().status == IBV_WC_SUCCESS);
+}
+
+ibv_send_wr aimed_at(const Endpoint::Address& peer, ibv_wr_opcode opcode) {
+    ibv_send_wr request{};
+    request.opcode = opcode;
+    if (opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+        request.wr.atomic = {peer.buffer, 1, 2, peer.rkey};
+    } else {
+        request.wr.rdma = {peer.buffer, peer.rkey};
+    }
+    return request;
+}
+
+bool takes_receive(ibv_wr_opcode opcode) {
+    return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM || opcode == IBV_WR_SEND_WITH_INV ||
+           opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+}
+
+void post_on(ibv_qp* qp, ibv_send_wr& request) {
+    ibv_send_wr* refused = nullptr;
+    REQUIRE(ibv_post_send(qp, &request, &refused) == 0);
 }
 
 }  // namespace guest

@@ -76,4 +76,9 @@ struct Loopback {
     Endpoint far;
 };
 
+// A request for the start of the peer's buffer, with no data and no flags yet.
+ibv_send_wr aimed_at(const Endpoint::Address& peer, ibv_wr_opcode opcode);
+bool takes_receive(ibv_wr_opcode opcode);
+void post_on(ibv_qp* qp, ibv_send_wr& request);
+
 }  // namespace guest

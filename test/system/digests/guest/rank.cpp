@@ -91,16 +91,10 @@ ibv_qp* Rank::connected_qp(ibv_qp_type type, ibv_srq* srq) {
 
 ibv_send_wr& Rank::request(ibv_wr_opcode opcode, std::uint32_t size, unsigned flags) {
     piece_ = {reinterpret_cast<std::uint64_t>(buffer), size, mr->lkey};
-    request_ = {};
+    request_ = aimed_at(peer, opcode);
     request_.sg_list = &piece_;
     request_.num_sge = size > 0 ? 1 : 0;
-    request_.opcode = opcode;
     request_.send_flags = flags | IBV_SEND_SIGNALED;
-    if (opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
-        request_.wr.atomic = {peer.buffer, 1, 2, peer.rkey};
-    } else {
-        request_.wr.rdma = {peer.buffer, peer.rkey};
-    }
     return request_;
 }
 
@@ -129,18 +123,10 @@ void Rank::await_successes(int count) const {
 }
 
 void Rank::carry(ibv_qp* over, ibv_send_wr& sent) const {
-    const bool takes_receive = sent.opcode == IBV_WR_SEND || sent.opcode == IBV_WR_SEND_WITH_IMM ||
-                               sent.opcode == IBV_WR_SEND_WITH_INV ||
-                               sent.opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
     if (leads()) {
         post_on(over, sent);
     }
-    await_successes(leads() || takes_receive ? 1 : 0);
-}
-
-void post_on(ibv_qp* qp, ibv_send_wr& request) {
-    ibv_send_wr* refused = nullptr;
-    REQUIRE(ibv_post_send(qp, &request, &refused) == 0);
+    await_successes(leads() || takes_receive(sent.opcode) ? 1 : 0);
 }
 
 }  // namespace guest

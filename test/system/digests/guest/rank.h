@@ -59,6 +59,4 @@ private:
     ibv_send_wr request_{};
 };
 
-void post_on(ibv_qp* qp, ibv_send_wr& request);
-
 }  // namespace guest

@@ -8,8 +8,10 @@
 
 namespace {
 
+using guest::aimed_at;
 using guest::Endpoint;
 using guest::Loopback;
+using guest::takes_receive;
 
 constexpr std::uint32_t one_packet = 32;
 constexpr std::uint32_t several_packets = 10000;
@@ -20,8 +22,7 @@ void post_on(ibv_qp* qp, const Endpoint& from, ibv_send_wr request, std::uint32_
     request.sg_list = &data;
     request.num_sge = size > 0 ? 1 : 0;
     request.send_flags = IBV_SEND_SIGNALED;
-    ibv_send_wr* refused = nullptr;
-    REQUIRE(ibv_post_send(qp, &request, &refused) == 0);
+    guest::post_on(qp, request);
 }
 
 void post_receive_on(ibv_qp* qp, const Endpoint& to) {
@@ -31,28 +32,14 @@ void post_receive_on(ibv_qp* qp, const Endpoint& to) {
     REQUIRE(ibv_post_recv(qp, &request, &refused) == 0);
 }
 
-ibv_send_wr aimed_at(const Endpoint::Address& peer, ibv_wr_opcode opcode) {
-    ibv_send_wr request{};
-    request.opcode = opcode;
-    if (opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
-        request.wr.atomic = {peer.buffer, 1, 2, peer.rkey};
-    } else {
-        request.wr.rdma = {peer.buffer, peer.rkey};
-    }
-    return request;
-}
-
 void exchange(const Loopback& ends, ibv_qp* near, ibv_qp* far, const ibv_send_wr& request,
               std::uint32_t size) {
-    const bool takes_receive = request.opcode == IBV_WR_SEND || request.opcode == IBV_WR_SEND_WITH_IMM ||
-                               request.opcode == IBV_WR_SEND_WITH_INV ||
-                               request.opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
-    if (takes_receive) {
+    if (takes_receive(request.opcode)) {
         post_receive_on(far, ends.far);
     }
     post_on(near, ends.near, request, size);
     ends.near.await_success();
-    if (takes_receive) {
+    if (takes_receive(request.opcode)) {
         ends.far.await_success();
     }
 }
