@@ -267,6 +267,12 @@ private:
     bool write(const Operand& operand, unsigned size, std::uint64_t value) {
         value = truncate(value, size);
         if (operand.kind != Operand::Kind::in_register) {
+            // A JVM probes its stack by storing far below the pointer, which is where this handler runs.
+            constexpr std::uint64_t red_zone = 128;
+            constexpr std::uint64_t handler_stack = 64 << 10;
+            if (stack_limit_ - red_zone - 1 - address_of(operand) < handler_stack) {
+                return false;
+            }
             std::uint64_t before = 0;
             const bool is_readable = hcasim_guarded_load(address_of(operand), size, &before);
             effects_.changed_memory = before != value;

@@ -15,7 +15,7 @@ struct Effects {
 };
 
 // Returns nothing, and changes nothing, if the instruction is not one that it knows, or would fault. It also
-// refuses to move the stack pointer below `stack_limit`, where the signal frame lies.
+// refuses to move the stack pointer below `stack_limit`, or to store into the signal frame that lies there.
 std::optional<Effects> interpret_instruction(greg_t* registers, std::uint64_t stack_limit);
 
 }  // namespace hcasim::preload::machine

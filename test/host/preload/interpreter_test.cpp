@@ -167,13 +167,16 @@ TEST_F(Interpreter, LeavesLockedInstructionsFaultsAndTheSignalFrameAlone) {
     EXPECT_FALSE(interpret_instruction(stand_at({0x8b, 0x47, 0xf8}), stack));        // mov -8(%rdi), %eax
     EXPECT_FALSE(interpret_instruction(stand_at({0x48, 0x83, 0xec, 0x08}), stack));  // sub $8, %rsp
     EXPECT_TRUE(interpret_instruction(stand_at({0x48, 0x83, 0xc4, 0x08}), stack));   // add $8, %rsp
+    EXPECT_TRUE(interpret_instruction(stand_at({0x89, 0x07}), data_start + 128));
+    EXPECT_FALSE(interpret_instruction(stand_at({0x89, 0x07}), data_start + 129));
     ASSERT_EQ(mprotect(memory, page, PROT_READ), 0);
-    EXPECT_FALSE(interpret_instruction(stand_at({0x89, 0x07}), stack));  // mov %eax, (%rdi)
+    EXPECT_FALSE(interpret_instruction(stand_at({0x89, 0x07}), 0));  // mov %eax, (%rdi)
 }
 
 TEST_F(Interpreter, FindsASpinAfterTheCodeThatLeadsToIt) {
     // incl 8(%rdi); 1: pause; cmpb $0, 3(%rdi); je 1b; hlt
     stand_at({0xff, 0x47, 0x08, 0xf3, 0x90, 0x80, 0x7f, 0x03, 0x00, 0x74, 0xf8, 0xf4});
+    context.uc_mcontext.gregs[REG_RSP] = data_start;
     PlainSpin spin(context);
     ASSERT_TRUE(spin.find());
     EXPECT_EQ(memory[8], 1);
@@ -187,7 +190,7 @@ TEST_F(Interpreter, TakesNoLoopThatCountsForASpin) {
     // 1: incl 8(%rdi), or inc %ecx; cmpb $0, (%rdi); je 1b
     for (const Bytes& loop : {Bytes{0xff, 0x47, 0x08, 0x80, 0x3f, 0x00, 0x74, 0xf8},
                               Bytes{0xff, 0xc1, 0x80, 0x3f, 0x00, 0x74, 0xf9}}) {
-        stand_at(loop);
+        stand_at(loop)[REG_RSP] = data_start;
         EXPECT_FALSE(PlainSpin(context).find());
     }
 }
