@@ -196,6 +196,14 @@ Time Cluster::next_event() const {
     return parts_->scheduler.next_event();
 }
 
+// A packet has to pass the pipelines of two adapters. Each was rounded to a picosecond.
+Time Cluster::remote_lookahead() const {
+    const config::HcaParameters& hca = parts_->parameters.hca;
+    return lookahead() +
+           std::max(from_ns((hca.transmit_latency + hca.receive_latency) * 1e9 / hca.clock) - Time{2},
+                    Time{});
+}
+
 Time Cluster::lookahead() const {
     return parts_->lookahead;
 }

@@ -1,5 +1,7 @@
 #include "host/cpu/core_costs.h"
 
+#include <cmath>
+
 #include "host/memory/address_space.h"
 
 namespace hcasim::host {
@@ -42,7 +44,25 @@ DriverCosts kernel_driver_costs(const config::Parameters& parameters) {
     return costs;
 }
 
+protocol::InstructionCosts instruction_costs(const config::HostParameters& host) {
+    const auto femtoseconds = [&](double cycles) {
+        return std::llround(cycles * host.cpu_time_scale * 1e15 / host.clock);
+    };
+    return {
+        {femtoseconds(host.plain_cycles), femtoseconds(host.multiply_cycles),
+         femtoseconds(host.divide_cycles), femtoseconds(host.branch_cycles), femtoseconds(host.pause_cycles),
+         femtoseconds(host.fence_cycles), femtoseconds(host.locked_cycles)},
+        femtoseconds(1 / host.bytes_per_cycle),
+        femtoseconds(host.string_call_cycles),
+        femtoseconds(host.text_call_cycles)};
+}
+
 }  // namespace
+
+bool CoreCosts::counts_instructions() const {
+    const config::HostParameters& host = parameters_.host;
+    return host.compute == "counted" && host.cpu_time_scale > 0 && host.call_gap == Time{};
+}
 
 protocol::ThreadCosts CoreCosts::in_program() const {
     protocol::ThreadCosts costs;
@@ -55,7 +75,9 @@ protocol::ThreadCosts CoreCosts::in_program() const {
     costs.clock_read = parameters_.os.clock_read;
     costs.counter_read = parameters_.os.counter_read;
     costs.system_call = parameters_.os.system_call;
-    costs.cpu_time_scale = parameters_.host.cpu_time_scale;
+    costs.cache_transfer = cache_transfer();
+    costs.counts_instructions = counts_instructions();
+    costs.instructions = instruction_costs(parameters_.host);
     return costs;
 }
 

@@ -14,6 +14,7 @@ public:
     // `parameters` must outlive this object.
     explicit CoreCosts(const config::Parameters& parameters) : parameters_(parameters) {}
 
+    bool counts_instructions() const;
     // What a thread charges itself while it runs ahead of the model.
     protocol::ThreadCosts in_program() const;
 
@@ -21,6 +22,8 @@ public:
     Time spawn() const { return parameters_.os.spawn; }
     Time wakeup() const { return parameters_.os.wakeup; }
     Time cache_transfer() const { return parameters_.host.cache_transfer; }
+
+    Time time_slice() const { return parameters_.os.time_slice; }
 
     // The kernel's work for a calling thread.
     Time uverbs_command() const { return parameters_.device.uverbs_command; }

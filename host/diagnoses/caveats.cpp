@@ -8,6 +8,24 @@
 #include "host/messages.h"
 
 namespace hcasim::host {
+namespace {
+
+const char* why_not_counted(protocol::Doubt doubt) {
+    switch (doubt) {
+        case protocol::Doubt::no_decoder:
+            return "could not load libhcasim-decoder.so, or the Zydis library behind it";
+        case protocol::Doubt::no_room_for_copies:
+            return "was refused memory for copies of its code";
+        case protocol::Doubt::no_memory_map:
+            return "could not read its map in /proc";
+        case protocol::Doubt::rewrites_code:
+            return "keeps rewriting its code";
+        default:
+            return "uses %gs, or an instruction that cannot be copied";
+    }
+}
+
+}  // namespace
 
 void Caveats::ran_on_in_silence(const Process& process, Time slip) {
     add("silence", process,
@@ -32,6 +50,47 @@ void Caveats::ran_untrapped(const Process& process) {
             process.name));
 }
 
+void Caveats::overtook(const Process& process) {
+    add("overtaking", process,
+        fmt::format("this run was not exact: a thread of {} computed for so long that it ran far ahead of "
+                    "other threads, so a store or a signal may have reached it early or late",
+                    process.name));
+}
+
+void Caveats::guessed_wait(const Process& process) {
+    add("guess", process,
+        fmt::format("this run was not exact: the instructions of {} were not counted, so the end of a wait "
+                    "in it was guessed",
+                    process.name));
+}
+
+void Caveats::take_doubts(const Process& process) {
+    const std::uint32_t doubts = process.block ? (*process.block)->doubts.load() : 0;
+    for (std::uint32_t bit = 0; bit < static_cast<std::uint32_t>(protocol::Doubt::count); ++bit) {
+        if ((doubts >> bit & 1) != 0) {
+            admit(process, static_cast<protocol::Doubt>(bit));
+        }
+    }
+}
+
+void Caveats::admit(const Process& process, protocol::Doubt doubt) {
+    if (doubt == protocol::Doubt::late_store) {
+        guessed_wait(process);
+    } else if (doubt == protocol::Doubt::skipped_laps) {
+        add("laps", process,
+            fmt::format(
+                "this run was not exact: a loop in {} polled in vain for so long that laps were skipped, "
+                "and then ended by itself; if it counts its laps, it ended too late",
+                process.name));
+    } else {
+        add("uncounted", process,
+            fmt::format(
+                "this run was not exact: {} {}, so from then on its computing took no simulated time, and "
+                "its waits were guessed",
+                process.name, why_not_counted(doubt)));
+    }
+}
+
 void Caveats::escaped(const Process& process) {
     add("escape", process,
         fmt::format("{} escaped the simulation (a static or setuid program cannot be preloaded): it saw no "
@@ -51,8 +110,8 @@ void Caveats::judge_uncharged_computing(const Process& process, Time now) {
     const Time computing = std::min<std::chrono::nanoseconds>(process.uncharged, std::chrono::hours(1000));
     if (computing > least_worth_telling && computing > (now - process.born) / 2) {
         add("computing", process,
-            fmt::format("{} computed for about {} that its {} of simulated time leave out; charge it with "
-                        "--set host.cpu_time_scale=1, or repeatably with --set host.call_gap=DURATION",
+            fmt::format("{} computed for about {} that its {} of simulated time leave out, as its "
+                        "instructions were not counted",
                         process.name, describe(computing), describe(now - process.born)));
     }
 }

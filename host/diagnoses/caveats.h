@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "hcasim/time.h"
+#include "host/protocol/protocol.h"
 
 namespace hcasim::host {
 
@@ -15,6 +16,10 @@ public:
     void ran_on_in_silence(const Process& process, Time slip);
     void followed_wall_clock(const Process& process);
     void ran_untrapped(const Process& process);
+    void overtook(const Process& process);
+    void guessed_wait(const Process& process);
+    // Those that the process has noted itself.
+    void take_doubts(const Process& process);
     void escaped(const Process& process);
     void used_remote_shell(const Process& process);
     void judge_uncharged_computing(const Process& process, Time now);
@@ -23,6 +28,7 @@ public:
     void tell();
 
 private:
+    void admit(const Process& process, protocol::Doubt doubt);
     // One line for each cause and program name.
     void add(const char* cause, const Process& process, std::string line);
 

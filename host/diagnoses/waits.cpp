@@ -81,7 +81,7 @@ std::string describe_activity(const Thread& thread) {
     if (thread.futex) {
         return "waits for a lock, a condition or another thread";
     }
-    if ((wakers & protocol::wake_on_memory) != 0) {
+    if ((wakers & (protocol::wake_on_memory | protocol::wake_on_watched)) != 0) {
         return "spins on memory that nothing writes";
     }
     if ((wakers & protocol::wake_on_child) != 0) {
@@ -125,7 +125,11 @@ Wait wait_of(const Thread& thread) {
     if (thread.slot->idling.spun >= protocol::long_spin) {
         return Wait::polls;
     }
-    // A spinner looks again after a time that doubles, in case it has missed a store.
+    if (request.call == protocol::Call::wait && (request.wakers & protocol::wake_on_completion) == 0 &&
+        request.stretch >= protocol::long_spin / 2) {
+        return Wait::spins_on_memory;
+    }
+    // A spinner that is not counted looks again after a time that doubles, in case it has missed a store.
     if (request.call == protocol::Call::wait && request.wakers == protocol::wake_on_memory &&
         request.until - thread.clock >= protocol::long_spin / 2) {
         return Wait::spins_on_memory;

@@ -1,5 +1,6 @@
 #include "host/kernel/kernel.h"
 
+#include <algorithm>
 #include <deque>
 #include <map>
 
@@ -56,6 +57,11 @@ void Kernel::write_tree(const std::filesystem::path& root) const {
     for (const KernelAdapter& adapter : parts_->adapters) {
         write_sysfs(adapter, root);
     }
+}
+
+bool Kernel::has_connected_qps() const {
+    return std::any_of(parts_->adapters.begin(), parts_->adapters.end(),
+                       [](const KernelAdapter& adapter) { return adapter.connected_qps > 0; });
 }
 
 std::uint64_t Kernel::sends_posted() const {

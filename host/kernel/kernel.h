@@ -46,6 +46,8 @@ public:
 
     // Work requests posted on this node so far.
     std::uint64_t sends_posted() const;
+    // If not, no DMA can reach a region.
+    bool has_connected_qps() const;
 
 private:
     struct Parts;

@@ -4,10 +4,12 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include <sys/personality.h>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
 
+#include "host/cpu/core_costs.h"
 #include "host/installation.h"
 #include "host/messages.h"
 
@@ -79,7 +81,8 @@ CannotRun::CannotRun(const std::string& program, int error)
       status(error == ENOENT ? exit_not_found : exit_cannot_run) {}
 
 Launcher::Launcher(const RunPlan& plan, const RunSite& site, const Inheritance& inheritance)
-    : inheritance_(inheritance) {
+    : inheritance_(inheritance),
+      counts_(!plan.real_clock && CoreCosts(plan.parameters).counts_instructions()) {
     const fs::path libraries = listable_library_directory(site);
     invitation_ = {site.nodes, site.socket_name, libraries / preload_file,
                    plan.stock_driver ? "mlx4" : (libraries / "libhcasim").string()};
@@ -90,6 +93,10 @@ Launcher::Launcher(const RunPlan& plan, const RunSite& site, const Inheritance& 
     if (std::getenv("OMPI_MCA_orte_tmpdir_base") == nullptr) {
         // Open MPI names its files after the host, so runs would share them, and a stopped one leave them.
         variables_.emplace_back("OMPI_MCA_orte_tmpdir_base", site.directory);
+    }
+    if (counts_ && std::getenv("PYTHONHASHSEED") == nullptr) {
+        // Python would draw one, and its dictionaries then take other steps on each run.
+        variables_.emplace_back("PYTHONHASHSEED", "0");
     }
     if (plan.duration) {
         // We can flush the C library's buffers when time is up, but not Python's.
@@ -105,6 +112,11 @@ pid_t Launcher::launch(const Command& command, int node, int output) const {
     const pid_t pid = checked(fork(), "cannot start a process");
     if (pid == 0) {
         inheritance_.restore();
+        if (counts_) {
+            // A program that hashes or sorts pointers takes other steps at other addresses. A container may
+            // refuse.
+            personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
+        }
         accept_invitation(invitation_);
         for (const auto& [name, value] : variables_) {
             setenv(name.c_str(), value.c_str(), 1);

@@ -42,6 +42,7 @@ private:
     Invitation invitation_;
     std::vector<std::pair<std::string, std::string>> variables_;
     Inheritance inheritance_;
+    bool counts_;
 };
 
 }  // namespace hcasim::host

@@ -49,6 +49,7 @@ public:
                 caveats_.tell();
             }
         };
+        scheduler_.on_overtaking = [this](const Process& process) { caveats_.overtook(process); };
         overseer_.attach(cluster_, plan.parameters.host.adapters, memories_);
         for (const auto& node : nodes_) {
             node->apply(plan.oversight);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
@@ -19,13 +20,16 @@ bool AddressSpace::read(UserAddress address, void* destination, std::size_t size
 
 bool AddressSpace::write(UserAddress address, const void* source, std::size_t size) {
     auto* bytes = static_cast<std::uint8_t*>(const_cast<void*>(source));
-    if (!runs_concurrently || size < 2) {
+    if (!runs_concurrently || size == 0) {
         return copy(Direction::write, address, bytes, size);
     }
-    // Programs watch the last byte to learn that the rest is there, and one copy may store in any order.
-    const std::size_t last = size - 1;
-    return copy(Direction::write, address, bytes, last) &&
-           copy(Direction::write, address + last, bytes + last, 1);
+    before_concurrent_write();
+    // On the real clock no thread can be held. Programs watch the last word to learn that the rest is there,
+    // and one copy may store in any order.
+    const std::size_t head =
+        size - std::min<std::size_t>(size, (address + size - 1) % sizeof(std::uint64_t) + 1);
+    return (head == 0 || copy(Direction::write, address, bytes, head)) &&
+           copy(Direction::write, address + head, bytes + head, size - head);
 }
 
 void AddressSpace::scatter(const std::vector<iovec>& places, const std::vector<std::uint8_t>& bytes) {

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -38,6 +39,7 @@ public:
 
     // Set while a thread of the program runs beside the model, and so can see half of a write.
     bool runs_concurrently = false;
+    std::function<void()> before_concurrent_write = [] {};
     // Cleared once is_mapped has met memory that other processes, even those of other nodes, may see.
     bool is_private = true;
     PagePlacement placement{*this};

@@ -1,6 +1,7 @@
 #include "host/memory/bus_memory.h"
 
 #include <algorithm>
+#include <boost/icl/interval_set.hpp>
 #include <map>
 
 #include "hcasim/mlx4/ring.h"
@@ -183,6 +184,30 @@ std::uint64_t BusMemory::pinned_bytes(const AddressSpace& space) const {
         pages += (range.end + page_bytes - 1) / page_bytes - range.start / page_bytes;
     }
     return pages * page_bytes;
+}
+
+std::vector<std::pair<UserAddress, UserAddress>> BusMemory::registered_pages(
+    const AddressSpace& space) const {
+    boost::icl::interval_set<UserAddress> pages;
+    for (auto entry = index_.lower_bound({&space, 0, 0, 0});
+         entry != index_.end() && std::get<0>(*entry) == &space; ++entry) {
+        const Range& range = *ranges_[std::get<3>(*entry)];
+        const auto add_mapped = [&](UserAddress from, UserAddress to, const OrphanedPages* orphans) {
+            if (orphans == nullptr) {
+                pages += boost::icl::interval<UserAddress>::right_open(from / page_bytes,
+                                                                       (to + page_bytes - 1) / page_bytes);
+            }
+            return true;
+        };
+        if (range.use == MemoryUse::payload) {
+            range.for_each_stretch(range.start, range.end, add_mapped);
+        }
+    }
+    std::vector<std::pair<UserAddress, UserAddress>> runs;
+    for (const auto& run : pages) {
+        runs.emplace_back(run.lower() * page_bytes, run.upper() * page_bytes);
+    }
+    return runs;
 }
 
 BusMemory::Range* BusMemory::resolve(model::BusAddress address, std::size_t size,

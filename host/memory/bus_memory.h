@@ -77,6 +77,8 @@ public:
                                                                     std::size_t size) const;
     // In whole pages, and once for each pin, as Linux counts.
     std::uint64_t pinned_bytes(const AddressSpace& space) const;
+    // The starts and ends of the runs of pages that hold payload, in order.
+    std::vector<std::pair<UserAddress, UserAddress>> registered_pages(const AddressSpace& space) const;
 
     bool read(model::BusAddress address, void* destination, std::size_t size) override;
     bool write(model::BusAddress address, const void* source, std::size_t size) override;

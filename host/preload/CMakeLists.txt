@@ -1,9 +1,10 @@
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  set(machine x86_64)
+  set(machine x86_64/*.cpp x86_64/*.S cache/*.cpp counted/*.cpp counted/*.S)
+  add_subdirectory(decoder)
 else()
-  set(machine portable)
+  set(machine portable/*.cpp)
 endif()
-file(GLOB sources CONFIGURE_DEPENDS *.cpp calls/*.cpp ${machine}/*.cpp ${machine}/*.S)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp calls/*.cpp ${machine})
 
 add_library(hcasim_preload SHARED ${sources})
 set_target_properties(hcasim_preload PROPERTIES
@@ -20,3 +21,8 @@ target_compile_options(hcasim_preload PRIVATE
 set_target_properties(hcasim_preload PROPERTIES LINK_FLAGS "-Wl,-z,initfirst,-z,now,-z,defs")
 set_source_files_properties(freestanding.cpp libc_calls.cpp libc_clocks.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(freestanding.cpp PROPERTIES COMPILE_OPTIONS "-ffreestanding;-fno-builtin")
+if(TARGET hcasim_decoder)
+  add_dependencies(hcasim_preload hcasim_decoder)
+  # Only the lower halves of the program's vector registers are saved when it leaves the cache.
+  target_compile_options(hcasim_preload PRIVATE -mno-avx)
+endif()

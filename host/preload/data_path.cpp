@@ -5,6 +5,7 @@
 
 #include "hcasim/mlx4/doorbell.h"
 #include "host/preload/baton.h"
+#include "host/preload/counting.h"
 #include "host/preload/evidence.h"
 #include "host/preload/jitter.h"
 #include "host/preload/journal.h"
@@ -36,6 +37,7 @@ DataPathCall::DataPathCall(const ibv_context& context, std::uint32_t handle)
     while (runs_freely_ && pages_taken.exchange(true, std::memory_order_acquire)) {
         raw(SYS_sched_yield);
     }
+    counting::before_verb();
     now() += settings().costs.call_gap;
     add_jitter();
 }

@@ -4,6 +4,7 @@
 
 #include "hcasim/dv.h"
 #include "host/preload/data_path.h"
+#include "host/preload/signals.h"
 #include "host/preload/spin.h"
 
 namespace hcasim::preload {
@@ -33,6 +34,9 @@ int query_step(std::uint32_t index, hcasimdv_step* step) {
 void compute(Time left) {
     constexpr Time least_slice = std::chrono::microseconds(5);
     while (left > Time{}) {
+        if (thread.deferred_signals != 0) {
+            deliver_deferred_signals();
+        }
         const Hook hook;
         made_progress();
         catch_up();

@@ -6,6 +6,7 @@
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/huge_pages.h"
 #include "host/preload/calls/interfaces.h"
+#include "host/preload/counting.h"
 #include "host/preload/machine.h"
 #include "host/preload/signals.h"
 #include "host/preload/thread.h"
@@ -280,6 +281,16 @@ Handler handler_for(long number) {
 
 }  // namespace
 
+void note_system_call(const Syscall& call) {
+    if (thread.slot != nullptr && !thread.lent_to_child) {
+        thread.slot->idling.system_call = call.number;
+        thread.slot->idling.first_argument = call.words[0];
+        if (process.counts) {
+            counting::before_system_call(call);
+        }
+    }
+}
+
 long dispatch_once(const Syscall& call) {
     return is_route_socket_call(call) ? call_on_route_socket(call) : handler_for(call.number)(call);
 }
@@ -289,14 +300,13 @@ long dispatch(const Syscall& call) {
         thread.lent_to_child = false;
         return call.run();
     }
-    if (thread.slot != nullptr && !thread.lent_to_child) {
-        thread.slot->idling.system_call = call.number;
-        thread.slot->idling.first_argument = call.words[0];
+    note_system_call(call);
+    long result = dispatch_once(call);
+    for (; result == restart_call; result = dispatch_once(call)) {
+        if (thread.is_counted) {
+            deliver_deferred_signals();
+        }
     }
-    long result = 0;
-    do {
-        result = dispatch_once(call);
-    } while (result == restart_call);
     return result;
 }
 

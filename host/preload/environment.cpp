@@ -38,6 +38,10 @@ void remember_environment(char** environment) {
     }
 }
 
+std::string_view own_directory() {
+    return {own_path.c_str(), own_path.view().rfind('/') + 1};
+}
+
 long exec_inside_run(const Syscall& call, std::size_t index) {
     auto* const* given = call.get<char**>(index);
     // An empty name is how a program leaves on purpose.

@@ -28,7 +28,7 @@ void write_journal(const DriverEvent& event, const void* bytes) {
         // too rare to be worth a hand-off each time, so the thread may learn of it a little late.
         constexpr Time flush_delay = std::chrono::microseconds(50);
         const Time answer = event.ended + (is_doorbell ? settings().lookahead - Time{1} : flush_delay);
-        for (auto* horizon : {&slot.horizon, &slot.io_horizon}) {
+        for (auto* horizon : {&slot.horizon, &slot.io_horizon, &slot.block_horizon}) {
             horizon->store(std::min(horizon->load(std::memory_order_relaxed), answer),
                            std::memory_order_relaxed);
         }

@@ -50,38 +50,38 @@ clockid_t clock_of(long deadline_address) {
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 
-HCASIM_REPLACE(clock_gettime) {
+HCASIM_REPLACE_ALWAYS(clock_gettime) {
     return on_simulated_time() ? with_errno(call_clock_gettime(make_syscall(SYS_clock_gettime, a, b)))
                                : HCASIM_NEXT(clock_gettime)(a, b, c, d, e, f);
 }
 
-HCASIM_REPLACE(gettimeofday) {
+HCASIM_REPLACE_ALWAYS(gettimeofday) {
     return with_errno(call_gettimeofday(make_syscall(SYS_gettimeofday, a, b)));
 }
 
-HCASIM_REPLACE(time) {
+HCASIM_REPLACE_ALWAYS(time) {
     return call_time(make_syscall(0, a));
 }
 
-HCASIM_REPLACE(timespec_get) {
+HCASIM_REPLACE_ALWAYS(timespec_get) {
     return static_cast<int>(b) == TIME_UTC && read_clock(CLOCK_REALTIME, *reinterpret_cast<timespec*>(a)) == 0
                ? TIME_UTC
                : 0;
 }
 
-HCASIM_REPLACE(clock) {
+HCASIM_REPLACE_ALWAYS(clock) {
     timespec used{};
     read_clock(CLOCK_PROCESS_CPUTIME_ID, used);
     return used.tv_sec * CLOCKS_PER_SEC + used.tv_nsec / 1000;
 }
 
-HCASIM_REPLACE(sched_getcpu) {
+HCASIM_REPLACE_ALWAYS(sched_getcpu) {
     unsigned core = 0;
     const Syscall call = make_syscall(SYS_getcpu, &core);
     return failed(on_simulated_time() ? call_getcpu(call) : call.run()) ? -1 : static_cast<long>(core);
 }
 
-HCASIM_REPLACE(getcpu) {
+HCASIM_REPLACE_ALWAYS(getcpu) {
     const Syscall call = make_syscall(SYS_getcpu, a, b);
     return with_errno(on_simulated_time() ? call_getcpu(call) : call.run());
 }

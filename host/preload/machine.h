@@ -31,10 +31,6 @@ void expect_spin();
 // The calls clone, fork and vfork.
 long spawn(const Syscall& call);
 
-// The mask and the alternate stack that the program gets back when its trapped call returns.
-std::uint64_t& saved_mask(const Syscall& call);
-stack_t& saved_stack(const Syscall& call);
-
 // Where signal handlers must return to, for sigreturn not to be trapped itself.
 void (*signal_restorer())();
 

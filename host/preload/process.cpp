@@ -10,15 +10,13 @@
 #include <cerrno>
 #include <cstring>
 
+#include "host/preload/counting.h"
 #include "host/preload/environment.h"
 #include "host/preload/machine.h"
 #include "host/preload/replace.h"
 #include "host/preload/syscall.h"
 #include "host/preload/text.h"
 #include "host/preload/thread.h"
-
-extern "C" hcasim::preload::Replaced __start_hcasim_replaced[], __stop_hcasim_replaced[];
-asm(".hidden __start_hcasim_replaced, __stop_hcasim_replaced");
 
 namespace hcasim::preload {
 
@@ -151,6 +149,7 @@ __attribute__((constructor)) void start(int /*count*/, char** /*arguments*/, cha
 
 void join_after_fork() {
     process.sleeps = thread.sleeps = 0;
+    counting::after_fork();
     join(true);
 }
 

@@ -11,6 +11,7 @@ struct OwnProcess {
     protocol::ProcessBlock* block = nullptr;  // null outside a run, where the preload does nothing
     protocol::BellPage* bell = nullptr;
     bool trapping = false;  // if not, only the calls in libc_calls.cpp are seen
+    bool counts = false;    // its threads run from the cache, or are on their way there
     bool opened_device = false;
     bool chooses_places = false;  // it has set an affinity or a memory policy
     std::atomic<long> sleeps{0};
@@ -24,6 +25,11 @@ inline const protocol::Settings& settings() {
 
 inline bool on_simulated_time() {
     return process.block != nullptr && process.block->real_clock.load(std::memory_order_relaxed) == 0;
+}
+
+// Has the run say that it was not exact.
+inline void admit(protocol::Doubt doubt) {
+    process.block->doubts |= 1U << static_cast<std::uint32_t>(doubt);
 }
 
 // Makes the child of a fork a process of its own.

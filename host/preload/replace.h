@@ -16,15 +16,29 @@ using Function = long (*)(long, long, long, long, long, long);
 
 struct Replaced {
     const char* name;
+    Function own;
+    // If not, counted code calls the next function itself.
+    bool serves_counted_code;
     Function next;
 };
 
+}  // namespace hcasim::preload
+
 // The linker gathers the entries of this section into one table.
-#define HCASIM_REPLACE(name)                                                                           \
-    __attribute__((section("hcasim_replaced"), used)) static Replaced replaced_##name{#name, nullptr}; \
-    HCASIM_EXPORT long replace_##name(long, long, long, long, long, long) asm(#name);                  \
-    long replace_##name([[maybe_unused]] long a, [[maybe_unused]] long b, [[maybe_unused]] long c,     \
+extern "C" hcasim::preload::Replaced __start_hcasim_replaced[], __stop_hcasim_replaced[];
+asm(".hidden __start_hcasim_replaced, __stop_hcasim_replaced");
+
+namespace hcasim::preload {
+
+#define HCASIM_REPLACEMENT(name, serves_counted_code)                                              \
+    HCASIM_EXPORT long replace_##name(long, long, long, long, long, long) asm(#name);              \
+    static long own_##name(long, long, long, long, long, long) __attribute__((alias(#name)));      \
+    __attribute__((section("hcasim_replaced"), used)) static Replaced replaced_##name{             \
+        #name, own_##name, serves_counted_code, nullptr};                                          \
+    long replace_##name([[maybe_unused]] long a, [[maybe_unused]] long b, [[maybe_unused]] long c, \
                         [[maybe_unused]] long d, [[maybe_unused]] long e, [[maybe_unused]] long f)
+#define HCASIM_REPLACE(name) HCASIM_REPLACEMENT(name, false)
+#define HCASIM_REPLACE_ALWAYS(name) HCASIM_REPLACEMENT(name, true)
 
 #define HCASIM_NEXT(name) next_of(replaced_##name)
 

@@ -2,6 +2,7 @@
 // SIGSYS, SIGSEGV and SIGTRAP carry our traps: they are never really blocked, and the rest are passed on.
 #pragma once
 
+#include <ucontext.h>
 #include <cstdint>
 
 #include "host/preload/syscall.h"
@@ -9,7 +10,22 @@
 namespace hcasim::preload {
 
 void install_trap_handlers();
+// So that even a core dump shows the program's own addresses, and not those of a copy.
+void catch_all_faults();
+
+// The caller is to unblock them.
+std::uint64_t take_deferred_signals();
+// The handlers run natively, even if the thread is counted.
 void deliver_deferred_signals();
+
+// The mask that a handler's return restores.
+inline std::uint64_t& mask_in(void* context) {
+    return *reinterpret_cast<std::uint64_t*>(&static_cast<ucontext_t*>(context)->uc_sigmask);
+}
+
+// The mask of a thread that is in no handler of ours, without what we have deferred.
+std::uint64_t blocked_by_program();
+void block_for_program(std::uint64_t mask);
 
 // Returned by a call that should be made again, now that the handlers have run.
 inline constexpr long restart_call = -512;

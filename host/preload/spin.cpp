@@ -20,6 +20,7 @@ struct Streak {
     std::uint64_t longest_lap = 4;
     bool reads_clock = false;
     bool timed_out_parked = false;
+    bool has_leapt = false;  // since memory last changed
     int times_woken = 0;
 };
 
@@ -50,11 +51,6 @@ Time stride() {
     const Time spun = now() - streak.began;
     const Time wanted = streak.reads_clock ? spun / 128 : spun / 8 + 10us;
     return std::min(wanted, std::clamp<Time>(spun / 4096, 50us, 10ms));
-}
-
-// The simulator suspects a hang, and wants to see whether the loop gives up by itself.
-bool is_on_trial() {
-    return now() < thread.slot->idling.followed_until;
 }
 
 void show_streak() {
@@ -89,15 +85,15 @@ void park_streak() {
 }  // namespace
 
 void before_look(std::uint32_t wakers) {
-    if (is_on_trial()) {
-        return;
-    }
-    const bool looks_at_kernel = (wakers & protocol::wake_on_io) != 0;
-    if (now() <= (looks_at_kernel ? thread.slot->io_horizon : thread.slot->horizon).load()) {
+    thread.latest_call.looked_at = now();
+    const protocol::Slot& slot = *thread.slot;
+    const auto& memory_horizon = thread.is_counted ? slot.block_horizon : slot.horizon;
+    if (is_on_trial() ||
+        now() <= ((wakers & protocol::wake_on_io) != 0 ? slot.io_horizon : memory_horizon).load()) {
         return;
     }
     // The baton has to go anyway, so this is the moment when parking costs nothing.
-    if (streak.laps >= habits.laps_before_parking && streak.laps_since_change >= 2) {
+    if (!thread.is_counted && streak.laps >= habits.laps_before_parking && has_looked_since_change()) {
         park_streak();
     } else {
         ask(protocol::Call::sync);
@@ -111,6 +107,7 @@ void looked_in_vain(std::uintptr_t subject, std::uint32_t wakers) {
         streak.began = now();
     }
     streak.wakers |= wakers | protocol::wake_on_completion;
+    thread.latest_call.wakers = wakers | protocol::wake_on_completion;
     if (subject != streak.first_subject) {
         // The first subject may not belong to the loop at all, so try another, and give it longer.
         if (++streak.looks_in_lap > streak.longest_lap) {
@@ -124,11 +121,11 @@ void looked_in_vain(std::uintptr_t subject, std::uint32_t wakers) {
     ++streak.laps;
     ++streak.laps_since_change;
     show_streak();
-    if (!is_on_trial() &&
+    if (!thread.is_counted && !is_on_trial() &&
         streak.laps > (streak.reads_clock ? laps_of_a_known_wait : habits.laps_before_skipping)) {
-        const bool looks_at_kernel = (streak.wakers & protocol::wake_on_io) != 0;
-        const Time horizon = (looks_at_kernel ? thread.slot->io_horizon : thread.slot->horizon).load();
+        const Time horizon = (looks_at_kernel() ? thread.slot->io_horizon : thread.slot->horizon).load();
         now() = std::max(now(), std::min(now() + stride(), horizon + Time{1}));
+        streak.has_leapt = true;
     }
 }
 
@@ -138,11 +135,15 @@ void looked_and_found() {
     }
     habits.has_slept_through_payload = habits.has_slept_through_payload || streak.times_woken > 8;
     streak = {};
+    thread.owes_laps = false;
     made_progress();
 }
 
 void made_progress() {
     // The loop gave up by itself, so it was not a wait, and parking delayed it.
+    if (streak.timed_out_parked || (streak.has_leapt && !streak.reads_clock)) {
+        admit(protocol::Doubt::skipped_laps);
+    }
     if (streak.timed_out_parked) {
         habits.laps_before_parking = std::min(streak.laps * 2, most_laps_before_parking);
     }
@@ -152,6 +153,8 @@ void made_progress() {
     idling = {idling.advances + 1, idling.system_call, idling.first_argument, 0, 0, {}, {}};
     streak = {};
     clock_spin = {};
+    thread.latest_call = {};
+    thread.only_laps_until = {};
     thread.progressed = true;
 }
 
@@ -161,15 +164,20 @@ Time read_clock(Time cost) {
         clock_spin.began = now();
     }
     streak.reads_clock = streak.wakers != 0;
+    thread.latest_call.has_read_clock = true;
     // A long spin on the clock alone takes longer steps, and may see memory a little late.
-    const Time spun = clock_spin.reads > exact_reads ? now() - clock_spin.began : Time{};
-    if (streak.wakers == 0 || clock_spin.reads > 4) {
+    const Time spun =
+        !thread.is_counted && clock_spin.reads > exact_reads ? now() - clock_spin.began : Time{};
+    if (thread.is_counted) {
+        catch_up();
+    } else if (streak.wakers == 0 || clock_spin.reads > 4) {
         thread.progressed = true;
-        if (now() - spun / 32 > thread.slot->horizon.load(std::memory_order_relaxed)) {
-            ask(protocol::Call::sync);
+        const Time overrun = now() - thread.slot->horizon.load(std::memory_order_relaxed);
+        if (overrun > spun / 32 && ask(protocol::Call::sync).changed != 0 && spun > Time{}) {
+            admit(protocol::Doubt::late_store);
         }
     }
-    const Time shown = now();
+    const Time shown = thread.frozen_clock.value_or(now());
     now() += std::max(cost, std::min<Time>(spun / 1024, 1us));
     return shown;
 }
@@ -178,7 +186,25 @@ bool is_spinning() {
     return streak.wakers != 0;
 }
 
+bool looks_at_kernel() {
+    return (streak.wakers & protocol::wake_on_io) != 0;
+}
+
+Time time_spent_looking() {
+    return now() - streak.began;
+}
+
+bool has_looked_since_change() {
+    return streak.laps_since_change >= 2;
+}
+
+bool is_on_trial() {
+    return now() < thread.slot->idling.followed_until;
+}
+
 void restart_laps() {
+    thread.owes_laps = false;
+    streak.has_leapt = false;
     streak.laps_since_change = 0;
 }
 

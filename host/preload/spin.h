@@ -21,6 +21,12 @@ void made_progress();
 Time read_clock(Time cost);
 
 bool is_spinning();
+bool looks_at_kernel();
+Time time_spent_looking();
+// The loop has gone round since memory last changed.
+bool has_looked_since_change();
+// The simulator suspects a hang, and wants to see whether the loop gives up by itself.
+bool is_on_trial();
 
 // Memory has changed, so the loop must go round again before it can be parked.
 void restart_laps();

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "host/preload/baton.h"
+#include "host/preload/counting.h"
 #include "host/preload/machine.h"
 #include "host/preload/signals.h"
 #include "host/preload/spin.h"
@@ -31,6 +32,7 @@ void submit(protocol::Request request) {
     request.progressed = thread.progressed ? 1 : 0;
     request.spinning = is_spinning() ? 1 : 0;
     thread.progressed = false;
+    counting::before_hand_over(request);
     thread.slot->request = request;
     hand_over(*thread.slot);
 }
@@ -71,10 +73,6 @@ void account_for_gap() {
     thread.measuring_gap = false;
     const std::int64_t ended_ns = real_cpu_ns();
     const std::int64_t gap = std::max<std::int64_t>(ended_ns - thread.left_at_cpu_ns, 0);
-    if (settings().costs.cpu_time_scale > 0) {
-        now() += from_ns(static_cast<double>(gap) * settings().costs.cpu_time_scale);
-        return;
-    }
     if (gap <= least_counted_gap_ns || gap <= least_counted_gap_in_clock_reads * (real_cpu_ns() - ended_ns)) {
         return;
     }
@@ -128,9 +126,10 @@ Hook::Hook() {
 
 Hook::~Hook() {
     if (thread.depth == 1) {
-        thread.slot->activity.store(ThreadActivity::program, std::memory_order_relaxed);
-        if (thread.slot->hooks.load(std::memory_order_relaxed) % gap_sampling_period == 0 ||
-            settings().costs.cpu_time_scale > 0) {
+        thread.slot->activity.store(thread.is_counted ? ThreadActivity::counted : ThreadActivity::program,
+                                    std::memory_order_relaxed);
+        if (!thread.is_counted &&
+            thread.slot->hooks.load(std::memory_order_relaxed) % gap_sampling_period == 0) {
             thread.measuring_gap = true;
             thread.left_at_cpu_ns = real_cpu_ns();
         }
@@ -138,19 +137,26 @@ Hook::~Hook() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
     --thread.depth;
     std::atomic_signal_fence(std::memory_order_seq_cst);
-    if (thread.depth == 0 && thread.deferred_signals != 0) {
+    if (thread.depth > 0 || thread.is_counted) {
+        return;
+    }
+    if (thread.deferred_signals != 0) {
         deliver_deferred_signals();
     }
-    if (thread.depth == 0 && thread.spin_expected_at &&
-        thread.slot->idling.advances >= *thread.spin_expected_at) {
+    if (process.counts) {
+        counting::seek_cache();
+    } else if (thread.spin_expected_at && thread.slot->idling.advances >= *thread.spin_expected_at) {
         thread.spin_expected_at.reset();
         machine::expect_spin();
     }
 }
 
 const protocol::Reply& ask(protocol::Request request) {
+    const Time asked_at = now();
     submit(request);
-    return await_reply();
+    const protocol::Reply& reply = await_reply();
+    thread.delayed_until = now() > asked_at ? now() : thread.delayed_until;
+    return reply;
 }
 
 const protocol::Reply& ask(protocol::Call call, std::initializer_list<std::int64_t> arguments, Time until) {
@@ -179,12 +185,6 @@ void notify_io() {
     if (thread.slot->others_wait_for_io != 0) {
         ask(protocol::Call::notify_io);
     }
-}
-
-void note_overhead(std::int64_t cpu_ns) {
-    thread.left_at_cpu_ns += cpu_ns;
-    // A sample can be dropped, but a gap that is to be charged cannot.
-    thread.measuring_gap = thread.measuring_gap && settings().costs.cpu_time_scale > 0;
 }
 
 std::int64_t real_cpu_ns() {

@@ -11,6 +11,13 @@
 
 namespace hcasim::preload {
 
+// What the latest call of a counted thread came to, if it changed nothing.
+struct LatestCall {
+    std::uint32_t wakers = 0;  // of a look that found nothing
+    Time looked_at{};
+    bool has_read_clock = false;
+};
+
 struct OwnThread {
     protocol::Slot* slot = nullptr;
     int depth = 0;  // of hooks; while above 0, signals wait
@@ -26,6 +33,19 @@ struct OwnThread {
     bool lent_to_child = false;
     // Set once it has a child that shares its memory but is not simulated, as leak checkers do.
     bool has_unseen_child = false;
+
+    // It runs from the cache, or is in a call that came from there. Signals then wait for a block's edge.
+    bool is_counted = false;
+    bool runs_native_handler = false;
+    // Set by a leap that made a count wrong, and cleared by anything that could have ended the loop.
+    bool owes_laps = false;
+    bool was_secluded = false;
+    Time delayed_until{};    // the latest turn that began later than the one before it ended
+    Time only_laps_until{};  // it was woken to go round a loop that changes nothing for good
+    LatestCall latest_call;
+    std::optional<Time> frozen_clock;
+    // Set while the mask of a call such as ppoll is kept for the handler that has ended it.
+    std::optional<std::uint64_t> mask_after_handler;
 };
 
 inline thread_local OwnThread thread;
@@ -88,8 +108,5 @@ inline void catch_up_fully() {
 void notify_io();
 
 std::int64_t real_cpu_ns();
-
-// A trap of ours, which took so long if that is known, lies in the gap since the last call.
-void note_overhead(std::int64_t cpu_ns = 0);
 
 }  // namespace hcasim::preload

@@ -7,6 +7,7 @@
 #include <initializer_list>
 
 #include "hcasim/dv.h"
+#include "host/preload/counting.h"
 #include "host/preload/data_path.h"
 #include "host/preload/evidence.h"
 #include "host/preload/extended_verbs.h"
@@ -88,7 +89,9 @@ void charge_refusal(const DataPathCall& call) {
     now() +=
         call.cost_of(DriverStep::call) + call.cost_of(DriverStep::lock) + call.cost_of(DriverStep::unlock);
     call.before_poll();
-    looked_in_vain(call.handle() + 1, protocol::wake_on_completion);
+    // Another thread's poll makes room too.
+    looked_in_vain(call.handle() + 1,
+                   protocol::wake_on_completion | (thread.is_counted ? protocol::wake_on_memory : 0U));
 }
 
 int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
@@ -209,6 +212,7 @@ void watch(ibv_context* context) {
     context->ops.req_notify_cq = arm_cq;
     context->ops.bind_mw = bind_window;
     watch_extended_verbs(*context);
+    counting::start();
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "hcasim/time.h"
 #include "host/protocol/driver_event.h"
 #include "host/protocol/host_cpu.h"
+#include "host/protocol/instruction_costs.h"
 #include "host/protocol/numa.h"
 
 namespace hcasim::protocol {
@@ -43,6 +44,8 @@ enum class Call : std::uint32_t {
     wait,             // until Request::until, or what Request::wakers names
     futex_wait,       // [address, expected, bitset, shared]
     futex_wake,       // [address, count, bitset, shared] -> the number woken
+    yield,            // lets a thread that waits for the core have it
+    list_regions,     // -> ranges: the pages that DMA can reach, apart from those of queues
     notify_io,        // a descriptor may have become ready for someone
     notify_signal,    // [pid, or 0 for any]
     is_member,        // [pid] -> whether the process is in the run
@@ -79,6 +82,19 @@ enum class Call : std::uint32_t {
     memory_node,        // [address] -> its NUMA node
 };
 
+// Why a program's times may be wrong.
+enum class Doubt : std::uint32_t {
+    skipped_laps,
+    late_store,  // a loop that reads the clock, and is not counted, ran past a write
+    // After these the process is not counted.
+    no_decoder,
+    no_room_for_copies,
+    no_memory_map,
+    unknown_instruction,
+    rewrites_code,
+    count,
+};
+
 enum class TimerKind : std::int64_t { alarm, posix, descriptor };
 
 // What ends a wait, besides its deadline and a signal.
@@ -88,13 +104,18 @@ enum Waker : std::uint32_t {
     wake_on_completion = 1U << 2,  // the thread spins on calls, such as polls of a CQ
     wake_on_memory = 1U << 3,      // the thread spins on a load
     wake_on_outside = 1U << 4,     // something that is not simulated may end the wait
+    wake_on_watched = 1U << 5,     // a counted loop reads the slot's `ranges`, and no other memory
 };
 
 struct Request {
     Call call = Call::sync;
     std::uint32_t wakers = 0;
-    std::uint32_t progressed = 0;  // since the last request, the thread did more than look and find nothing
-    std::uint32_t spinning = 0;
+    std::uint8_t progressed = 0;  // since the last request, the thread did more than look and find nothing
+    std::uint8_t spinning = 0;
+    std::uint8_t is_counted = 0;
+    std::uint8_t computed = 0;  // since the last request, it ran counted instructions
+    std::uint8_t was_secluded = 0;
+    Time stretch{};  // how long it has computed or spun since it last progressed
     Time until = never;
     std::array<std::int64_t, 4> arguments{};
 };
@@ -115,7 +136,7 @@ using CoreMask = std::array<std::uint64_t, max_cores / 64>;
 enum class Turn : std::uint32_t { unused, thread, simulator };
 
 // What a thread is doing, for the watchdog.
-enum class ThreadActivity : std::uint32_t { program, hook, writing_outside };
+enum class ThreadActivity : std::uint32_t { program, counted, hook, writing_outside };
 
 // A loop that has found nothing for this long lets the simulator have a look at it.
 inline constexpr Time long_spin = std::chrono::seconds(1);
@@ -132,9 +153,15 @@ struct Idling {
     Time followed_until;  // set by the simulator: until then, none of the loop's laps is skipped
 };
 
+struct AddressRange {
+    std::uint64_t begin;
+    std::uint64_t end;
+};
+
 // One thread's end of the baton.
 struct alignas(64) Slot {
     static constexpr std::uint32_t journal_cells = 1024;
+    static constexpr std::size_t most_ranges = 64;
 
     std::atomic<Turn> turn;
     std::atomic<std::uint32_t> asleep;   // in a futex wait on `turn`
@@ -147,11 +174,16 @@ struct alignas(64) Slot {
     // Up to `horizon` nothing can change the thread's memory; up to `io_horizon` nothing happens at all.
     std::atomic<Time> horizon;
     std::atomic<Time> io_horizon;
+    // Counted instructions may go a little further, as a store of another core's takes time to arrive.
+    std::atomic<Time> block_horizon;
+    Time secluded_horizon;  // for a thread that keeps away from its registered memory
     Time resumed_at;
     Time busy;          // simulated CPU time before `resumed_at`
     Time process_busy;  // that of all its process's threads
     std::uint32_t core;
     std::uint32_t others_wait_for_io;
+    std::uint32_t others_wait_for_core;
+    std::uint32_t is_disturbed;        // while it was parked, another thread changed a word that it watches
     std::uint32_t runs_often;          // so staying awake for its next turn is worth while
     std::atomic<std::uint32_t> loose;  // the thread runs without the baton, and must ask for it back
     Request request;
@@ -166,6 +198,10 @@ struct alignas(64) Slot {
     std::atomic<std::int64_t> probed_cpu_ns;
     std::atomic<std::int64_t> computing_ns;  // estimate of the real CPU time spent between calls
 
+    // While the first is odd, a silent thread stands still in its probe, and shows so by copying it.
+    std::atomic<std::uint32_t> hold;
+    std::atomic<std::uint32_t> held;
+
     Idling idling;
 
     // A ring of events. The bytes of an MMIO write fill the cells after it.
@@ -174,6 +210,8 @@ struct alignas(64) Slot {
     alignas(64) std::array<DriverEvent, journal_cells> journal;
 
     std::array<char, 256> text;
+    std::uint32_t range_count;
+    std::array<AddressRange, most_ranges> ranges;
 
     // Whoever gets the baton would miss these lines in its cache one after the other.
     void prefetch(std::uint32_t journal_position) const {
@@ -223,7 +261,9 @@ struct ThreadCosts {
     Time clock_read{};
     Time counter_read{};
     Time system_call{};
-    double cpu_time_scale = 0;
+    Time cache_transfer{};
+    bool counts_instructions = false;
+    InstructionCosts instructions;
 };
 
 struct Settings {
@@ -239,7 +279,8 @@ struct Settings {
     std::uint32_t strict = 0;
     std::int32_t simulator = 0;  // its pid
     std::int32_t node = 0;
-    std::uint32_t address = 0;  // the node's IPv4 address, in host order
+    std::uint64_t image_number = 0;  // tells the programs of a run apart, and is the same on every run
+    std::uint32_t address = 0;       // the node's IPv4 address, in host order
     Interface interface;
     std::array<char, 65> host_name{};
     std::array<char, 256> tree{};  // the directory that stands for "/" in redirected paths
@@ -259,6 +300,7 @@ struct ProcessBlock {
     Settings settings;
     std::atomic<std::uint32_t> real_clock;  // the process keeps the wall clock, and never waits for the baton
     std::atomic<std::uint32_t> spawns_in_flight;
+    std::atomic<std::uint32_t> doubts;  // a bit for each Doubt
     std::array<Slot, max_threads> slots;
 };
 
@@ -286,6 +328,6 @@ inline constexpr int probe_signal_value = 0x68636173;
 
 static_assert(std::atomic<Time>::is_always_lock_free && sizeof(std::atomic<Turn>) == 4);
 static_assert(std::atomic<Runner>::is_always_lock_free);
-static_assert(sizeof(Greeting) == 28 && sizeof(Request) == 56 && sizeof(Reply) == 48);
+static_assert(sizeof(Greeting) == 28 && sizeof(Request) == 64 && sizeof(Reply) == 48);
 
 }  // namespace hcasim::protocol

@@ -15,7 +15,8 @@ namespace hcasim::host {
 class Appointment {
 public:
     // At one moment, requests are served first, so that no thread runs while another's is half done.
-    enum class Kind : std::uint8_t { request, alarm, turn };
+    // A thread that has waited for its core goes before the one that has been using it.
+    enum class Kind : std::uint8_t { request, alarm, overdue_turn, turn };
 
     Appointment() = default;
     Appointment(const Appointment&) = delete;

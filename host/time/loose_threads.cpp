@@ -42,9 +42,15 @@ void LooseThreads::let_go(Thread& thread, Thread::State state) {
         threads_.push_back(&thread);
     }
     thread.state = state;
+    scheduler_.leave_core(thread);
     read_journal(thread, scheduler_.now());
     if (thread.process.memory) {
         thread.process.memory->runs_concurrently = true;
+        thread.process.memory->before_concurrent_write = [&process = thread.process] {
+            for (const auto& silent : process.threads) {
+                Watchdog::hold(*silent);
+            }
+        };
     }
 }
 
@@ -126,6 +132,9 @@ bool LooseThreads::rejoins(Thread& thread, const Thread* last_runner, bool is_ti
         std::max({thread.clock, scheduler_.now(), follows_runner ? last_runner->clock : Time{}});
     if (was_poked) {
         thread.process.waiting_places.insert(thread.silence.places.begin(), thread.silence.places.end());
+        if (thread.process.uses_adapter && thread.process.trapping) {
+            caveats_.guessed_wait(thread.process);
+        }
     } else if (is_silent) {
         thread.process.uncharged += thread.process.uses_adapter ? thread.silence.length : 0ns;
         if (rejoined > thread.clock) {
@@ -151,6 +160,9 @@ std::vector<Thread*> LooseThreads::gather(const Thread* last_runner) {
         next_look_ = WallClock::now() + 1ms;
     }
     std::vector<Thread*> returning;
+    for (const Thread* thread : threads_) {
+        Watchdog::release(*thread);
+    }
     for (Thread* thread : std::vector<Thread*>(threads_)) {
         if (thread->state == Thread::State::free) {
             read_journal(*thread, scheduler_.now());

@@ -13,28 +13,22 @@ using protocol::wake_on_io;
 using protocol::wake_on_memory;
 using protocol::wake_on_outside;
 
-bool spins(const Thread& thread) {
-    return (thread.wakers & (wake_on_completion | wake_on_memory)) != 0;
-}
-
-// It makes no call by which we could tell when a store reaches it.
-bool only_loads(const Thread& thread) {
-    return thread.wakers == wake_on_memory || thread.state == Thread::State::silent;
-}
-
 bool is_watched(const DmaWrite& write, const Thread& thread) {
-    const auto& words = thread.request.arguments;
-    if (words[0] == 0 ||
-        ((thread.wakers & wake_on_completion) != 0 && write.use == MemoryUse::completion_queue)) {
+    if ((thread.wakers & wake_on_completion) != 0 && write.use == MemoryUse::completion_queue) {
         return true;
     }
-    return std::any_of(words.begin(), words.end(), [&](UserAddress word) {
-        return word < write.address + write.size && write.address < word + sizeof(std::uint64_t);
-    });
-}
-
-bool has_core(const CoreMask& cores, std::int64_t core) {
-    return (cores[core / 64] >> (core % 64) & 1) != 0;
+    if (thread.watches()) {
+        const auto& ranges = thread.slot->ranges;
+        return std::any_of(ranges.begin(),
+                           ranges.begin() + std::min<std::size_t>(thread.slot->range_count, ranges.size()),
+                           [&](const protocol::AddressRange& range) {
+                               return range.begin < write.address + write.size && write.address < range.end;
+                           });
+    }
+    const auto& words = thread.request.arguments;
+    return words[0] == 0 || std::any_of(words.begin(), words.end(), [&](UserAddress word) {
+               return word < write.address + write.size && write.address < word + sizeof(std::uint64_t);
+           });
 }
 
 }  // namespace
@@ -44,7 +38,10 @@ ThreadScheduler::ThreadScheduler(const config::Parameters& parameters, model::Cl
       cluster_(cluster),
       lookahead_(cluster.lookahead()),
       agenda_(nodes),
-      by_node_(nodes) {}
+      by_node_(nodes),
+      slices_(nodes, TimeSlices(parameters.host.cores, costs().time_slice(),
+                                [this](Thread& thread) { make_ready(thread, now()); })),
+      horizons_(nodes) {}
 
 void ThreadScheduler::add(Thread& thread) {
     if (!set_affinity(thread, thread.affinity)) {
@@ -57,6 +54,7 @@ void ThreadScheduler::add(Thread& thread) {
 }
 
 void ThreadScheduler::remove(Thread& thread) {
+    leave_core(thread);
     thread.cancel();
     set_wakers(thread, 0);
     thread.futex.reset();
@@ -72,7 +70,7 @@ bool ThreadScheduler::set_affinity(Thread& thread, CoreMask cores) {
         return false;
     }
     thread.affinity = cores;
-    if (!has_core(cores, thread.core)) {
+    if (!thread.may_use(thread.core)) {
         choose_core(thread);
     }
     return true;
@@ -87,7 +85,7 @@ void ThreadScheduler::choose_core(Thread& thread) {
         const auto load = std::count_if(others.begin(), others.end(), [&](const Thread* other) {
             return other != &thread && other->core == core;
         });
-        if (has_core(thread.affinity, core) && load < least) {
+        if (thread.may_use(core) && load < least) {
             least = load;
             thread.core = core;
         }
@@ -117,7 +115,14 @@ void ThreadScheduler::make_ready(Thread& thread, Time time) {
 void ThreadScheduler::park(Thread& thread, std::uint32_t wakers, Time deadline) {
     set_wakers(thread, wakers);
     thread.state = Thread::State::parked;
-    const bool missed_something = thread.reply.signalled != 0 || (thread.reply.changed != 0 && spins(thread));
+    if (thread.spins()) {
+        deadline = std::min(deadline, slices_[thread.process.node].end_of_slice(thread));
+    } else {
+        leave_core(thread);
+        thread.has_slept = true;
+    }
+    const bool missed_something =
+        thread.reply.signalled != 0 || (thread.reply.changed != 0 && thread.spins());
     agenda_.put(thread, Appointment::Kind::turn, thread.process.node,
                 missed_something ? now() : std::max(deadline, now()));
 }
@@ -129,33 +134,68 @@ void ThreadScheduler::wake(Thread& thread, Time time) {
     }
 }
 
-Time ThreadScheduler::memory_horizon(const Thread& thread) const {
+void ThreadScheduler::set_horizons(Thread& thread, Time limit) {
     const int node = thread.process.node;
-    const Time first_cause = std::min(agenda_.first_time(), cluster_.next_event());
-    Time horizon = std::min(std::min(cluster_.node(node).next_arrival(), first_cause + lookahead_) - Time{1},
-                            agenda_.first_time_on(node));
-    // A parked neighbour may be waiting for one of this thread's stores, which we see only at a hand-off.
-    for (const Thread* other : by_node_[node]) {
-        if (only_loads(*other)) {
-            return now() - Time{1};
-        }
-        if (spins(*other) && &other->process == &thread.process) {
-            horizon = std::min(horizon, now() + lookahead_);
+    // For a thread that is not counted, the horizon also decides when a loop is parked.
+    const Time from_threads = thread.request.is_counted != 0 ? cluster_.remote_lookahead() : lookahead_;
+    const Time first_new_arrival =
+        std::min(agenda_.first_time() + from_threads,
+                 std::min(agenda_.first_time_on(node), cluster_.next_event()) + lookahead_);
+    const Time end_of_slice = slices_[node].end_of_slice(thread);
+    const Horizons horizons = horizons_[node].find(
+        thread, by_node_[node],
+        {now(), std::min(cluster_.node(node).next_arrival(), first_new_arrival) - Time{1},
+         agenda_.first_time_on(node), std::min(limit, end_of_slice), lookahead_, costs().cache_transfer()});
+    if (horizons.is_coarse) {
+        on_overtaking(thread.process);
+    }
+    thread.unrivalled_until = horizons.neighbours;
+    protocol::Slot& slot = *thread.slot;
+    slot.horizon.store(horizons.calls, std::memory_order_relaxed);
+    slot.io_horizon.store(std::min({horizons.calls, agenda_.first_time(), cluster_.next_event() - Time{1}}),
+                          std::memory_order_relaxed);
+    slot.block_horizon.store(horizons.blocks, std::memory_order_relaxed);
+    slot.secluded_horizon = horizons.secluded;
+    slot.others_wait_for_core = end_of_slice != never ? 1 : 0;
+}
+
+// A thread that is not counted takes no time of its own, so it cannot keep another from a core.
+bool ThreadScheduler::claim_core(Thread& thread) {
+    TimeSlices& slices = slices_[thread.process.node];
+    if (thread.request.is_counted == 0) {
+        leave_core(thread);
+        return true;
+    }
+    if (slices.claim(thread, now())) {
+        return true;
+    }
+    make_ready(thread, never);
+    thread.reply.changed = 1;
+    // A parked loop must find out that its core is wanted, in case it yields.
+    for (Thread* other : by_node_[thread.process.node]) {
+        if (other->watches() && other->slot->others_wait_for_core == 0 &&
+            slices.end_of_slice(*other) != never) {
+            wake(*other, now());
         }
     }
-    return horizon;
+    return false;
 }
 
 bool ThreadScheduler::begin_turn(Thread& thread, Time limit) {
-    model::Core& core = cluster_.node(thread.process.node).cores()[thread.core];
-    if (core.start_for(now()) > now()) {
-        agenda_.put(thread, Appointment::Kind::turn, thread.process.node, core.start_for(now()));
+    auto& cores = cluster_.node(thread.process.node).cores();
+    const bool shares_core = !slices_[thread.process.node].find_own_core(thread);
+    if (const Time free_at = cores[thread.core].start_for(now()); free_at > now()) {
+        agenda_.put(thread, shares_core ? Appointment::Kind::overdue_turn : Appointment::Kind::turn,
+                    thread.process.node, free_at);
         return false;
     }
-    if (spins(thread)) {
-        core.count_spinning(now() - thread.clock);
+    if (thread.spins()) {
+        cores[thread.core].count_spinning(now() - thread.clock);
         thread.busy += now() - thread.clock;
         thread.process.busy += now() - thread.clock;
+    }
+    if (!claim_core(thread)) {
+        return false;
     }
     thread.cancel();
     set_wakers(thread, 0);
@@ -167,10 +207,7 @@ bool ThreadScheduler::begin_turn(Thread& thread, Time limit) {
     }
     note_toucher(numa_layout(parameters_.host), thread);
     protocol::Slot& slot = *thread.slot;
-    const Time horizon = std::min(memory_horizon(thread), limit);
-    slot.horizon.store(horizon, std::memory_order_relaxed);
-    slot.io_horizon.store(std::min({horizon, agenda_.first_time(), cluster_.next_event() - Time{1}}),
-                          std::memory_order_relaxed);
+    set_horizons(thread, limit);
     slot.clock = slot.resumed_at = now();
     slot.busy = thread.busy;
     slot.process_busy = thread.process.busy;
@@ -194,6 +231,10 @@ void ThreadScheduler::end_turn(Thread& thread) {
 
 void ThreadScheduler::queue_request(Thread& thread) {
     thread.state = Thread::State::requesting;
+    if (thread.request.is_counted != 0) {
+        // A loop that looks at descriptors may be about to park, and must not miss a change meanwhile.
+        set_wakers(thread, thread.slot->idling.wakers & wake_on_io);
+    }
     agenda_.put(thread, Appointment::Kind::request, thread.process.node, thread.clock);
 }
 
@@ -202,12 +243,37 @@ void ThreadScheduler::memory_written(Process& process, const DmaWrite& write) {
         thread->reply.changed = 1;
         if (thread->state == Thread::State::silent) {
             cluster_.pause();
-        } else if (spins(*thread) && is_watched(write, *thread)) {
+        } else if (thread->spins() && is_watched(write, *thread)) {
             // A poller may watch a buffer as well, but most likely a CQE is about to follow.
-            const bool is_awaited =
-                write.use == MemoryUse::completion_queue || (thread->wakers & wake_on_memory) != 0;
+            const bool is_awaited = write.use == MemoryUse::completion_queue ||
+                                    (thread->wakers & wake_on_memory) != 0 || thread->watches();
             wake(*thread, is_awaited ? now() : now() + costs().cache_transfer());
         }
+    }
+}
+
+// A secluded thread knew nothing of a neighbour that the fabric would wake, or of a signal from another node.
+void ThreadScheduler::check_for_overtaking(int node) {
+    for (const Thread* thread : by_node_[node]) {
+        if (thread->state == Thread::State::requesting && thread->request.was_secluded != 0 &&
+            now() + costs().cache_transfer() < std::min(thread->clock, thread->unrivalled_until)) {
+            on_overtaking(thread->process);
+        }
+    }
+}
+
+// A neighbour has run.
+void ThreadScheduler::wake_watcher(Thread& thread, bool may_have_stored) {
+    const bool is_disturbed = thread.slot->is_disturbed != 0;
+    if (!is_disturbed && (!may_have_stored || (thread.request.wakers & wake_on_memory) == 0)) {
+        return;
+    }
+    thread.reply.changed = 1;
+    if (is_disturbed && thread.state == Thread::State::parked) {
+        // It looks before the store can be undone, and adds the store's way to its own clock.
+        agenda_.put(thread, Appointment::Kind::overdue_turn, thread.process.node, now());
+    } else {
+        wake(thread, now() + costs().cache_transfer() / 2);
     }
 }
 
@@ -215,17 +281,33 @@ void ThreadScheduler::thread_ran(const Thread& thread) {
     const protocol::Request& request = thread.request;
     const bool progressed = request.progressed != 0;
     // A spinner on memory is known to have stored nothing. Of a poller we know only that it found nothing.
-    if (!progressed && (request.spinning == 0 || request.wakers == wake_on_memory)) {
-        return;
+    const bool may_have_stored =
+        progressed || request.computed != 0 ||
+        (request.is_counted == 0 && request.spinning != 0 && request.wakers != wake_on_memory);
+    if (request.computed != 0) {
+        check_for_overtaking(thread.process.node);
     }
     for (Thread* other : by_node_[thread.process.node]) {
-        const bool shares_memory =
-            &other->process == &thread.process || (other->wakers & wake_on_memory) != 0;
-        if (other != &thread && (other->wakers == wake_on_memory || (progressed && shares_memory))) {
+        if (other == &thread) {
+            continue;
+        }
+        const bool is_sibling = &other->process == &thread.process;
+        if (other->request.is_counted != 0 && (other->request.wakers & protocol::wake_on_watched) != 0) {
+            wake_watcher(*other, may_have_stored);
+        } else if ((may_have_stored && other->wakers == wake_on_memory) ||
+                   (progressed && (is_sibling || (other->wakers & wake_on_memory) != 0))) {
             other->reply.changed = 1;
-            if (spins(*other)) {
+            if (other->spins()) {
                 wake(*other, now() + costs().cache_transfer());
             }
+        }
+    }
+}
+
+void ThreadScheduler::thread_ended(Process& process) {
+    for (const auto& thread : process.threads) {
+        if (thread->watches()) {
+            wake(*thread, now());
         }
     }
 }
@@ -237,7 +319,7 @@ void ThreadScheduler::descriptors_changed(int node) {
         for (Thread* thread : by_node_[index]) {
             if ((thread->wakers & wake_on_io) != 0) {
                 thread->reply.changed = 1;
-                wake(*thread, spins(*thread) ? now() : now() + costs().wakeup());
+                wake(*thread, thread->spins() ? now() : now() + costs().wakeup());
             }
         }
     }

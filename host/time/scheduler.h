@@ -1,6 +1,7 @@
 // Decides, in simulated time alone, when each thread runs next and how far it may run ahead of the model.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "hcasim/cluster.h"
@@ -9,6 +10,8 @@
 #include "host/kernel/process/process.h"
 #include "host/memory/bus_memory.h"
 #include "host/time/agenda.h"
+#include "host/time/horizons.h"
+#include "host/time/time_slices.h"
 
 namespace hcasim::host {
 
@@ -34,6 +37,8 @@ public:
     void make_ready(Thread& thread, Time time);
     void park(Thread& thread, std::uint32_t wakers, Time deadline);
     void wake(Thread& thread, Time time);
+    void yield(const Thread& thread) { slices_[thread.process.node].yield(thread, now()); }
+    void leave_core(const Thread& thread) { slices_[thread.process.node].release(thread, now()); }
 
     // Fills in the thread's slot for its turn, in which it runs no further than `limit` unasked.
     // Returns false, and puts the turn off, if its core is busy.
@@ -45,9 +50,17 @@ public:
     // What may end a wait.
     void memory_written(Process& process, const DmaWrite& write);
     void thread_ran(const Thread& thread);
+    // The kernel has cleared the word that says that the thread lives.
+    void thread_ended(Process& process);
     void descriptors_changed(int node = any_node);
     void child_changed(Process& parent);
     void signal_sent(Process& process);
+
+    // Called when a thread has run so far past another that a store between them may be seen at the wrong
+    // time.
+    std::function<void(const Process&)> on_overtaking = [](const Process&) {};
+    // Something that the node's threads could notice has happened now.
+    void check_for_overtaking(int node);
 
     // From now on a program may join at any moment, so the whole fabric waits for the outside.
     void await_newcomers() { awaits_newcomers_ = true; }
@@ -59,13 +72,17 @@ public:
 private:
     void set_wakers(Thread& thread, std::uint32_t wakers);
     void choose_core(Thread& thread);
-    Time memory_horizon(const Thread& thread) const;
+    void wake_watcher(Thread& thread, bool may_have_stored);
+    bool claim_core(Thread& thread);
+    void set_horizons(Thread& thread, Time limit);
 
     const config::Parameters& parameters_;
     model::Cluster& cluster_;
     Time lookahead_;
     Agenda agenda_;
     std::vector<std::vector<Thread*>> by_node_;
+    std::vector<TimeSlices> slices_;
+    std::vector<HorizonFinder> horizons_;
     std::uint64_t turns_ = 0;
     int io_waiters_ = 0;
     int outside_waiters_ = 0;

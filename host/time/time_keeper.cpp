@@ -78,6 +78,7 @@ void TimeKeeper::keep_appointment() {
         case Appointment::Kind::request:
             serve(static_cast<Thread&>(appointment));
             break;
+        case Appointment::Kind::overdue_turn:
         case Appointment::Kind::turn:
             give_turn(static_cast<Thread&>(appointment));
             break;
@@ -114,6 +115,8 @@ void TimeKeeper::give_turn(Thread& thread) {
     while (finding == Watchdog::Finding::request &&
            thread.slot->request.call == protocol::Call::flush_journal && Bell::stop_signal() == 0) {
         read_journal(thread, cluster_.now());
+        // Reading it may have copied memory that the thread is about to change.
+        batches_.settle(thread.process.node);
         thread.slot->reply = {};
         finding = run(thread);
     }
@@ -150,6 +153,9 @@ void TimeKeeper::take_request(Thread& thread) {
         const std::chrono::nanoseconds computing(slot.computing_ns.exchange(0));
         thread.process.uncharged +=
             thread.process.uses_adapter ? std::clamp<std::chrono::nanoseconds>(computing, 0ns, 1h) : 0ns;
+    }
+    if (thread.request.is_counted != 0) {
+        thread.process.uncharged = {};
     }
     scheduler_.queue_request(thread);
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 
 namespace hcasim::host {
 namespace {
@@ -61,7 +62,9 @@ void note_probe(Thread::Silence& silence, const protocol::Slot& slot) {
 
 void measure_silence(Thread& thread, const TaskStatus& status) {
     Thread::Silence& silence = thread.silence;
-    if (thread.slot != nullptr && thread.slot->hooks.load() != silence.hooks) {
+    // A counted thread is never silent: its clock moves, and it comes back at its horizon.
+    if (thread.slot != nullptr && (thread.slot->hooks.load() != silence.hooks ||
+                                   thread.slot->activity == protocol::ThreadActivity::counted)) {
         count_as_computing(thread);
         silence.hooks = thread.slot->hooks.load();
         thread.slot->probed_cpu_ns = 0;
@@ -83,6 +86,25 @@ void measure_silence(Thread& thread, const TaskStatus& status) {
 }
 
 }  // namespace
+
+void Watchdog::hold(const Thread& thread) {
+    if (thread.state != Thread::State::silent || !can_be_probed(thread) || thread.slot->hold % 2 != 0) {
+        return;
+    }
+    const std::uint32_t ticket = ++thread.slot->hold;
+    send_probe(thread);
+    const auto began = WallClock::now();
+    while (thread.slot->held != ticket && thread.watch.read().state == State::running &&
+           WallClock::now() - began < patience_with_devices) {
+        std::this_thread::yield();
+    }
+}
+
+void Watchdog::release(const Thread& thread) {
+    if (thread.slot != nullptr && thread.slot->hold % 2 != 0) {
+        ++thread.slot->hold;
+    }
+}
 
 bool Watchdog::is_at_waiting_place(const Thread& thread) {
     const auto& places = thread.silence.places;

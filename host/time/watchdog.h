@@ -24,6 +24,10 @@ public:
     // calls.
     std::optional<Finding> look_at(Thread& thread);
 
+    // Stops a silent thread until it is released, so that it cannot see half of a write.
+    static void hold(const Thread& thread);
+    static void release(const Thread& thread);
+
     static bool is_at_waiting_place(const Thread& thread);
 
 private:

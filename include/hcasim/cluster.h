@@ -61,6 +61,8 @@ public:
     Time next_event() const;
     // The least time from any event, or any MMIO store, to a new arrival at a host.
     Time lookahead() const;
+    // The least time from anything that one host does to a new arrival at another.
+    Time remote_lookahead() const;
 
     // Runs every event up to and including `limit`, after which now() is `limit`. Returns sooner, with
     // now() at that event, if an event calls pause().

@@ -86,9 +86,15 @@ int execute_scenario(const Arguments& arguments) {
         throw config::Error("--nodes: a scenario needs at least 2");
     }
     const Words assignments = arguments.values("set");
-    if (std::none_of(assignments.begin(), assignments.end(), [](const std::string& text) {
-            return text.find("host.adapters") != std::string::npos;
-        })) {
+    const auto is_set = [&](const char* key) {
+        return std::any_of(assignments.begin(), assignments.end(),
+                           [&](const std::string& text) { return text.find(key) != std::string::npos; });
+    };
+    if (!is_set("host.compute")) {
+        // A scenario states what its work costs, and the published figures leave out the measuring program.
+        plan.parameters.host.compute = "free";
+    }
+    if (!is_set("host.adapters")) {
         plan.parameters.host.adapters =
             std::max<std::int64_t>(plan.parameters.host.adapters, scenario.adapters);
     }

@@ -45,6 +45,17 @@ struct Thread : Appointment {
     bool is_loose() const {
         return state == State::blocked || state == State::silent || state == State::free;
     }
+    bool spins() const {
+        return (wakers &
+                (protocol::wake_on_completion | protocol::wake_on_memory | protocol::wake_on_watched)) != 0;
+    }
+    // It is counted, and has listed the words that it reads.
+    bool watches() const { return (wakers & protocol::wake_on_watched) != 0; }
+    // It makes no call by which we could tell when a store reaches it.
+    bool minds_any_store() const {
+        return wakers == protocol::wake_on_memory || (watches() && (wakers & protocol::wake_on_memory) != 0);
+    }
+    bool may_use(int number) const { return (affinity[number / 64] >> (number % 64) & 1) != 0; }
     bool has_request() const { return slot != nullptr && slot->turn.load() == protocol::Turn::simulator; }
 
     Process& process;
@@ -57,6 +68,8 @@ struct Thread : Appointment {
     Time resumed_at{};
     Time busy{};
     std::uint64_t last_turn = 0;  // counted over all threads
+    Time unrivalled_until{};      // when its latest turn began, no neighbour was due before this
+    bool has_slept = false;       // since its latest turn
     int core = 0;
     protocol::CoreMask affinity{};
     MemoryPolicy policy;
@@ -93,6 +106,8 @@ struct Process {
 
     pid_t pid;
     pid_t parent = 0;
+    std::uint64_t number = 0;  // unlike its pid, the same on every run
+    std::uint64_t images = 0;  // that it has run
     int node;
     std::string name;
     TaskWatch watch;

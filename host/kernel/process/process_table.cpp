@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "host/time/bell.h"
 #include "host/time/timers.h"
@@ -55,6 +56,7 @@ std::vector<Process*> ProcessTable::all() const {
 Process& ProcessTable::expect(pid_t pid, int node, const Thread* parent, Time start) {
     Process& process = *processes_.emplace_back(std::make_unique<Process>(pid, node));
     by_pid_[pid] = &process;
+    process.number = ++processes_started_;
     process.born = start;
     process.real_clock = real_clock_;
     process.name = process.watch.read().name;
@@ -98,7 +100,9 @@ void ProcessTable::end_image(Thread& survivor) {
     process.files.clear();
     process.timers.clear();
     process.waiting_places.clear();
-    process.uses_adapter = false;
+    if (std::exchange(process.uses_adapter, false) && !process.real_clock) {
+        caveats_.take_doubts(process);
+    }
     if (process.memory) {
         process.memory->end();
     }
@@ -143,6 +147,7 @@ void ProcessTable::begin_image(Process& process, const protocol::Greeting& greet
     auto& block = process.block.emplace("hcasim-process");
     block->settings = nodes_[process.node]->settings();
     block->settings.outside = process.newcomer_files.value_or(block->settings.outside);
+    block->settings.image_number = process.number << 8 | process.images++ % 256;
     block->real_clock = process.real_clock ? 1 : 0;
     // The greeting counts as a request, so that it is found by whoever is waiting for one.
     thread.slot = block->slots.data();
@@ -175,6 +180,7 @@ void ProcessTable::end_thread(Thread& thread) {
         thread.slot->turn = protocol::Turn::unused;
     }
     retire(thread);
+    scheduler_.thread_ended(thread.process);
     futexes_.wake_changed();
 }
 
@@ -190,6 +196,7 @@ void ProcessTable::end_process(Process& process) {
         caveats_.escaped(process);
     }
     if (process.uses_adapter && !process.real_clock) {
+        caveats_.take_doubts(process);
         caveats_.judge_uncharged_computing(process, scheduler_.now());
         if (!process.trapping) {
             caveats_.ran_untrapped(process);

@@ -55,6 +55,7 @@ private:
     bool real_clock_;
     std::vector<std::unique_ptr<Process>> processes_;
     std::map<pid_t, Process*> by_pid_;
+    std::uint64_t processes_started_ = 0;
     bool needs_sweep_ = false;
 };
 

@@ -15,9 +15,15 @@ namespace {
 
 using protocol::Greeting;
 
-// 127.64.0.0 upwards, clear of the addresses that systems give a meaning to.
-constexpr std::uint32_t first_block_address = 0x7f400000;
 constexpr std::uint32_t address_blocks = 4096;
+
+// Clear of the addresses that systems give a meaning to. All have as many digits, so that a program takes the
+// same steps to read them, whichever block its run has.
+std::uint32_t first_address_of(std::uint32_t block) {
+    constexpr std::uint32_t blocks_in_row = 64;
+    constexpr std::uint32_t first = 0x7f646400;  // 127.100.100.0
+    return first + (block / blocks_in_row << 16) + block % blocks_in_row * protocol::address_block_size;
+}
 
 void raise_sigio_on_input(int descriptor) {
     fcntl(descriptor, F_SETOWN, getpid());
@@ -53,7 +59,7 @@ void answer(const UniqueFd& connection, std::initializer_list<int> descriptors) 
 UniqueFd claim_site(RunSite& site) {
     UniqueFd listener(checked(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), "cannot make a socket"));
     for (std::uint32_t block = 0; block < address_blocks; ++block) {
-        site.first_address = first_block_address + block * protocol::address_block_size;
+        site.first_address = first_address_of(block);
         site.socket_name = fmt::format("hcasim-{}", site.dotted_address_of(-1));
         sockaddr_un address{AF_UNIX, {}};
         site.socket_name.copy(address.sun_path + 1, sizeof address.sun_path - 1);

@@ -29,6 +29,18 @@ std::shared_ptr<File> shared_file(const Process& process, std::int64_t descripto
     return found == process.files.end() ? nullptr : found->second;
 }
 
+std::int64_t list_regions(const BusMemory& memory, Thread& thread) {
+    const auto regions = memory.registered_pages(*thread.process.memory);
+    protocol::Slot& slot = *thread.slot;
+    if (regions.size() > slot.ranges.size()) {
+        return -E2BIG;
+    }
+    for (const auto& [begin, end] : regions) {
+        slot.ranges[slot.range_count++] = {begin, end};
+    }
+    return 0;
+}
+
 }  // namespace
 
 Services::Services(const config::Parameters& parameters, ThreadScheduler& scheduler, Futexes& futexes,
@@ -79,6 +91,14 @@ std::int64_t Services::answer(Thread& thread) {
         case Call::sync:
         case Call::flush_journal:
             return 0;
+        case Call::yield:
+            scheduler_.yield(thread);
+            return 0;
+        case Call::list_regions:
+            thread.slot->range_count = 0;
+            return !nodes_[process.node]->kernel().has_connected_qps()
+                       ? 0
+                       : list_regions(*memories_[process.node], thread);
         case Call::futex_wake:
             return futexes_.wake(process, futex_in(thread.request), words[1]);
         case Call::notify_io:
@@ -133,6 +153,7 @@ std::int64_t Services::answer_on_process(Thread& thread) {
             for (Process* target : processes_.all()) {
                 if (words[0] == 0 || words[0] == target->pid) {
                     target->was_signalled = true;
+                    scheduler_.check_for_overtaking(target->node);
                     scheduler_.signal_sent(*target);
                 }
             }

@@ -102,6 +102,7 @@ KernelQp::KernelQp(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
       receives(std::max(shape.receive.slots, 1U)) {}
 
 KernelQp::~KernelQp() {
+    adapter.connected_qps -= was_connected ? 1 : 0;
     while (!memberships.empty()) {
         leave(Membership(memberships.back()));
     }

@@ -151,6 +151,7 @@ struct KernelQp final : VerbsObject {
     Pin receive_ring;
     Pin record;
     bool in_adapter = false;
+    bool was_connected = false;
     std::vector<Membership> memberships;
     std::vector<XrcTargetOpening*> openings;
     std::uint32_t receives_polled = 0;  // for traces

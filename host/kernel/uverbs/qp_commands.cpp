@@ -1,5 +1,6 @@
 #include <infiniband/verbs.h>
 #include <rdma/mlx4-abi.h>
+#include <utility>
 
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/limits.h"
@@ -195,6 +196,9 @@ void modify_qp(Context& context, UverbsCommand& command) {
     model::QpAttributes attributes = to_firmware(*qp.attributes);
     attributes.notify_drained = sets(IBV_QP_EN_SQD_ASYNC_NOTIFY) && request.en_sqd_async_notify != 0;
     firmware.modify_qp(qp.qpn.get(), to, attributes);
+    if (to == model::QpState::rtr && !std::exchange(qp.was_connected, true)) {
+        ++qp.adapter.connected_qps;
+    }
     command.charge_firmware_command();
     if (to == model::QpState::reset) {
         forget_history(qp);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "host/preload/calls/calls.h"
+#include "host/preload/counting.h"
 #include "host/preload/environment.h"
 #include "host/preload/machine.h"
 #include "host/preload/waiting.h"
@@ -50,8 +51,10 @@ long call_exec(const Syscall& call) {
 long call_exit(const Syscall& call) {
     const Hook hook;
     machine::end_thread();
+    counting::before_exit();
     // Others may run until this thread's clock, so it must still be alive when its turn comes.
     ask(Call::sync);
+    counting::end_thread();
     take_leave(call.number == SYS_exit ? Call::thread_exits : Call::process_exits, thread.exit_word);
     return call.run();
 }

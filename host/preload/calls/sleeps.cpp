@@ -99,7 +99,13 @@ long call_sched_yield(const Syscall& call) {
         return call.run();
     }
     const Hook hook;
-    look_once(SYS_sched_yield, protocol::wake_on_memory, [] { return long{-EAGAIN}; });
+    // What a counted loop reads is known, so it need not be woken for every store.
+    look_once(SYS_sched_yield, thread.is_counted ? protocol::wake_on_watched : protocol::wake_on_memory,
+              [] { return long{-EAGAIN}; });
+    if (thread.slot->others_wait_for_core != 0) {
+        made_progress();
+        ask(Call::yield);
+    }
     return 0;
 }
 

@@ -1,7 +1,6 @@
 // A processor for which we trap nothing. The functions that serve traps are never reached.
 #include "host/preload/machine.h"
 
-#include <ucontext.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -32,14 +31,6 @@ void expect_spin() {}
 
 long spawn(const Syscall& /*call*/) {
     return -ENOSYS;
-}
-
-std::uint64_t& saved_mask(const Syscall& call) {
-    return *reinterpret_cast<std::uint64_t*>(&static_cast<ucontext_t*>(call.context)->uc_sigmask);
-}
-
-stack_t& saved_stack(const Syscall& call) {
-    return static_cast<ucontext_t*>(call.context)->uc_stack;
 }
 
 void (*signal_restorer())() {

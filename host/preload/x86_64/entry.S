@@ -41,6 +41,12 @@ function hcasim_raw_clone
     jmp hcasim_sigaction_restorer
     .cfi_endproc
 
+/* Makes the call whose registers are set, and jumps to %r9. It leaves the stack alone. */
+function hcasim_bare_syscall
+    syscall
+function hcasim_after_bare_syscall
+    jmp *%r9
+
 /* Unwinders know a signal frame by these very bytes, provided that no unwind entry covers the one before.
    gdb also wants "sigaction" in the name. */
     nop

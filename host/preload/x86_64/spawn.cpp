@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "host/preload/counting.h"
 #include "host/preload/machine.h"
 #include "host/preload/spin.h"
 #include "host/preload/thread.h"
@@ -53,6 +54,7 @@ long clone_on_new_stack(const Syscall& call, void (*start)(void*), protocol::Slo
 void start_thread(void* frame) {
     thread.exit_word = static_cast<ChildFrame*>(frame)->exit_word;
     preload::begin_thread(*static_cast<ChildFrame*>(frame)->slot);
+    counting::enter_on_return(frame);
 }
 
 long spawn_thread(const Syscall& call) {
@@ -83,15 +85,15 @@ long spawn_borrower(const Syscall& call) {
     return pid;
 }
 
+void start_copy(void* frame) {
+    thread.depth = 0;
+    thread.is_counted = false;
+    join_after_fork();
+    counting::enter_on_return(frame);
+}
+
 long spawn_copy(const Syscall& call) {
-    const long pid = call.words[1] == 0 ? call.run()
-                                        : clone_on_new_stack(
-                                              call,
-                                              [](void*) {
-                                                  thread.depth = 0;
-                                                  join_after_fork();
-                                              },
-                                              nullptr);
+    const long pid = call.words[1] == 0 ? call.run() : clone_on_new_stack(call, start_copy, nullptr);
     if (pid == 0) {
         join_after_fork();
     } else if (!failed(pid)) {

@@ -8,21 +8,18 @@
 #include "host/preload/spin.h"
 #include "host/preload/thread.h"
 #include "host/preload/x86_64/arithmetic.h"
+#include "host/preload/x86_64/image.h"
 #include "host/preload/x86_64/instructions.h"
 #include "host/preload/x86_64/plain_spin.h"
 #include "host/preload/x86_64/spin_alert.h"
+#include "host/preload/x86_64/state_hash.h"
 #include "host/preload/x86_64/traps.h"
-
-// The linker's names for the ends of this library's code.
-extern "C" const char __ehdr_start[], __etext[];  // NOLINT
-asm(".hidden __ehdr_start, __etext");
 
 namespace hcasim::preload::machine {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr greg_t trap_flag = 0x100;
 constexpr std::size_t longest_lap = 160;
 // A counter in memory shows only in the flags, whose parity cannot stay the same for three laps.
 constexpr int laps_as_proof = 3;
@@ -61,16 +58,6 @@ struct SpinProbe {
 
 thread_local SpinProbe probe;
 
-std::uint64_t mix(std::uint64_t hash, const void* bytes, std::size_t words) {
-    for (std::size_t i = 0; i < words; ++i) {
-        std::uint64_t word = 0;
-        __builtin_memcpy(&word, static_cast<const char*>(bytes) + i * sizeof word, sizeof word);
-        hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-        hash ^= hash >> 29;
-    }
-    return hash;
-}
-
 std::uint64_t hash_of_registers(const ucontext_t& context) {
     const mcontext_t& state = context.uc_mcontext;
     std::uint64_t hash = mix(state.gregs[REG_EFL] & flag::arithmetic, state.gregs, REG_RIP + 1);
@@ -86,8 +73,7 @@ std::uint64_t hash_of_stack(const ucontext_t& context) {
 }
 
 bool is_in_our_code(const ucontext_t& context) {
-    const auto* place = reinterpret_cast<const char*>(context.uc_mcontext.gregs[REG_RIP]);
-    return thread.depth > 0 || (place >= __ehdr_start && place < __etext);
+    return thread.depth > 0 || is_own_code(context.uc_mcontext.gregs[REG_RIP]);
 }
 
 void begin_stepping(ucontext_t& context) {
@@ -109,7 +95,7 @@ void begin_stepping(ucontext_t& context) {
 void note_stepping_time() {
     const std::int64_t began_ns = std::exchange(probe.stepping_since_ns, real_cpu_ns());
     probe.spent_stepping_ns += probe.stepping_since_ns - began_ns;
-    note_overhead(probe.stepping_since_ns - began_ns);
+    thread.measuring_gap = false;
 }
 
 void park_spinner(bool is_new_spin, const PlainSpin::Words& words) {
@@ -143,9 +129,9 @@ bool sit_out_plain_spin(ucontext_t& context) {
     if (!spin.find()) {
         return false;
     }
-    note_overhead();
+    thread.measuring_gap = false;
     park_spinner(true, spin.words());
-    while (on_simulated_time() && spin.goes_on()) {
+    while (on_simulated_time() && !process.counts && spin.goes_on()) {
         park_spinner(false, spin.words());
     }
     leave_spin();
@@ -205,6 +191,16 @@ bool follow_step(const ucontext_t& context) {
     return true;
 }
 
+void stand_still_while_held() {
+    const std::uint32_t ticket = thread.slot != nullptr ? thread.slot->hold.load() : 0;
+    if (ticket % 2 != 0) {
+        thread.slot->held = ticket;
+        while (thread.slot->hold == ticket) {
+            raw(SYS_sched_yield);
+        }
+    }
+}
+
 void look_for_spin(const siginfo_t& info, ucontext_t& context) {
     if (thread.slot == nullptr || thread.lent_to_child || !on_simulated_time()) {
         return;
@@ -249,7 +245,12 @@ void expect_spin() {
     }
 }
 
+bool is_probe(const siginfo_t& info) {
+    return info.si_code <= 0 && info.si_value.sival_int == protocol::probe_signal_value;
+}
+
 bool handle_probe(const siginfo_t& info, ucontext_t& context) {
+    stand_still_while_held();
     if (info.si_code == SI_KERNEL &&
         context.uc_mcontext.gregs[REG_RIP] == to_word(&hcasim_after_breakpoint)) {
         if (!sit_out_plain_spin(context)) {
@@ -257,14 +258,13 @@ bool handle_probe(const siginfo_t& info, ucontext_t& context) {
         }
         return true;
     }
-    const bool is_probe = info.si_code <= 0 && info.si_value.sival_int == protocol::probe_signal_value;
-    if (!is_probe && info.si_code != TRAP_TRACE) {
+    if (!is_probe(info) && info.si_code != TRAP_TRACE) {
         return false;
     }
     greg_t* registers = context.uc_mcontext.gregs;
-    if (!is_probe || (registers[REG_EFL] & trap_flag) != 0) {
+    if (!is_probe(info) || (registers[REG_EFL] & trap_flag) != 0) {
         // A probe that is pending swallows the signal of a step, and then stands for it.
-        const bool has_stepped = !is_probe || registers[REG_RIP] != probe.stepped_to;
+        const bool has_stepped = !is_probe(info) || registers[REG_RIP] != probe.stepped_to;
         if (has_stepped && (probe.phase == Phase::idle || thread.depth > 0 || !follow_step(context))) {
             stop_stepping(context);
             registers[REG_EFL] &= ~trap_flag;

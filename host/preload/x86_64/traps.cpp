@@ -64,11 +64,7 @@ bool handle_counter_read(ucontext_t& context) {
         trap_counter_reads(false);
         cycles = __builtin_ia32_rdtsc();
     }
-    registers[REG_RAX] = static_cast<std::uint32_t>(cycles);
-    registers[REG_RDX] = static_cast<std::uint32_t>(cycles >> 32);
-    if (is_rdtscp) {
-        registers[REG_RCX] = thread.slot != nullptr ? thread.slot->core : 0;
-    }
+    return_counter(registers, cycles, is_rdtscp);
     registers[REG_RIP] += is_rdtsc ? 2 : 3;
     return true;
 }
@@ -85,6 +81,14 @@ bool prepare_traps(char** environment) {
     install_trap_handlers();
     disable_vdso_clocks(environment);
     return true;
+}
+
+void return_counter(greg_t* registers, std::uint64_t cycles, bool names_core) {
+    registers[REG_RAX] = static_cast<std::uint32_t>(cycles);
+    registers[REG_RDX] = static_cast<std::uint32_t>(cycles >> 32);
+    if (names_core) {
+        registers[REG_RCX] = thread.slot != nullptr ? thread.slot->core : 0;
+    }
 }
 
 void trap_system_calls() {
@@ -123,14 +127,6 @@ void after_failed_exec() {
     trap_counter_reads(on_simulated_time());
 }
 
-std::uint64_t& saved_mask(const Syscall& call) {
-    return *reinterpret_cast<std::uint64_t*>(&static_cast<ucontext_t*>(call.context)->uc_sigmask);
-}
-
-stack_t& saved_stack(const Syscall& call) {
-    return static_cast<ucontext_t*>(call.context)->uc_stack;
-}
-
 void (*signal_restorer())() {
     return &hcasim_sigaction_restorer;
 }
@@ -144,7 +140,7 @@ bool handle_trap(int signal, siginfo_t* info, void* context) {
         return true;
     }
     stop_stepping(interrupted);
-    note_overhead();
+    thread.measuring_gap = false;
     if (signal == SIGSYS && info->si_code == user_dispatch_code) {
         handle_system_call(interrupted);
         return true;

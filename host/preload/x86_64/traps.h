@@ -4,6 +4,7 @@
 #include <ucontext.h>
 
 #include <csignal>
+#include <cstdint>
 
 extern "C" {
 void hcasim_untrapped_begin();
@@ -17,9 +18,15 @@ long hcasim_raw_clone(long flags, void* frame, long parent_tid, long child_tid, 
 
 namespace hcasim::preload::machine {
 
+inline constexpr greg_t trap_flag = 0x100;
+
 void trap_system_calls();
 void trap_counter_reads(bool trap);
 
+// Fills the registers as rdtsc or rdtscp does.
+void return_counter(greg_t* registers, std::uint64_t cycles, bool names_core);
+
+bool is_probe(const siginfo_t& info);
 // The spin probe. It returns false for a SIGTRAP that is not its own.
 bool handle_probe(const siginfo_t& info, ucontext_t& context);
 void stop_stepping(ucontext_t& context);

@@ -65,8 +65,8 @@ std::vector<TraceEvent> stays_of(const Workload& workload, const Conditions& con
     if (conditions.naps_between_polls) {
         inside.environment = {"NAP_BETWEEN_POLLS=1"};
     }
-    figures_of(run_hcasim(Command{"run", "--nodes", std::to_string(nodes)} + recording + workload.options +
-                              Command{"--", "sh", "-c", script, DIGEST_GUEST},
+    figures_of(run_hcasim(Command{"run", "--nodes", std::to_string(nodes), "--set", "host.compute=free"} +
+                              recording + workload.options + Command{"--", "sh", "-c", script, DIGEST_GUEST},
                           inside));
     std::vector<TraceEvent> stays = load_trace(directory.file("trace.json")).events;
     const auto is_at_bystanders_port = [&](const TraceEvent& stay) {

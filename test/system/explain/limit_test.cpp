@@ -18,7 +18,9 @@ protected:
 };
 
 TEST_F(Limit, OfSmallWritesIsTheProcessingUnit) {
-    expect_limit("", "ib_write_bw -s 8 -n 1000", "processing_unit", "hca.clock=900MHz", "link.rate=fdr");
+    // With its own instructions counted, perftest cannot post as fast as the adapter takes requests.
+    expect_limit("--set host.compute=free", "ib_write_bw -s 8 -n 1000", "processing_unit", "hca.clock=900MHz",
+                 "link.rate=fdr");
 }
 
 TEST_F(Limit, OfLargeWritesIsTheLink) {
@@ -52,7 +54,7 @@ TEST_F(Limit, IsNotNamedForAPingPong) {
 }
 
 TEST_F(Limit, StandsInTheComparisonOfTwoStreams) {
-    hcasim("pair --trace small.json -- ib_write_bw -s 8 -n 500");
+    hcasim("pair --set host.compute=free --trace small.json -- ib_write_bw -s 8 -n 500");
     const double printed =
         perftest_row(hcasim("pair --trace large.json -- ib_write_bw -s 32768 -n 50")).at("MsgRate");
     EXPECT_THAT(

@@ -29,7 +29,8 @@ INSTANTIATE_TEST_SUITE_P(Perftest, EveryPath,
                          name_after_line);
 
 TEST_F(Path, IsWhatTheProgramMeasures) {
-    const std::string printed = guest("--set os.clock_read=1ns --stats s.json", "timed_read");
+    const std::string printed =
+        guest("--set host.compute=free --set os.clock_read=1ns --stats s.json", "timed_read");
     const Json stats = parse_json(directory_.read("s.json"));
     EXPECT_NEAR(static_cast<double>(time_in(stats["typical"])) / 1000, std::stod(printed.substr(3)), 3);
 }

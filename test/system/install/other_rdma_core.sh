@@ -12,9 +12,10 @@ if [[ ! -e $prefix/is-complete ]]; then
     touch "$prefix/is-complete"
 fi
 
-# Takes a command, and prints its timings. Any word of a driver means that ours was not used.
+# Takes a command, and prints its timings. Each release has its own build of it, whose instructions are left
+# out. Any word of a driver means that ours was not used.
 timings() {
-    "$build/bin/hcasim" pair -- "$@" -n 50 2>messages | grep ' in .* seconds' || fail "$*: $(cat messages)"
+    "$build/bin/hcasim" pair --set host.compute=free -- "$@" -n 50 2>messages | grep ' in .* seconds' || fail "$*: $(cat messages)"
     if grep driver messages >&2; then
         fail "$* did not use our provider"
     fi

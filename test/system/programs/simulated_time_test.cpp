@@ -41,7 +41,8 @@ TEST(SimulatedTime, ALoopbackSendTakesAFewMicroseconds) {
 TEST(SimulatedTime, ASleepingWorkerPaysForItsWakeupAndASpinningOneDoesNot) {
     const std::int64_t spinning = run_case("flag").at("round_ns");
     EXPECT_NEAR(run_case("spinlock").at("round_ns"), spinning, 100);
-    EXPECT_NEAR(run_case("polled_mutex").at("round_ns"), spinning, 100);
+    // Now and then the one finds the mutex taken by the other.
+    EXPECT_NEAR(run_case("polled_mutex").at("round_ns"), spinning, 1000);
     EXPECT_NEAR(run_case("yield").at("round_ns"), spinning, 400);
     EXPECT_NEAR(run_case("semaphore").at("round_ns"), spinning + 2000, 500);
     EXPECT_NEAR(run_case("condition_variable").at("round_ns"), spinning + 2000, 500);
@@ -60,8 +61,8 @@ TEST(SimulatedTime, APollLoopMeetsItsDeadline) {
 }
 
 TEST(SimulatedTime, CountedPollsCostWhatPollsCost) {
-    const Outcome outcome =
-        run_hcasim({"run", "--set", "driver.poll_empty=30ns", "--", GUEST, "counted_polls"});
+    const Outcome outcome = run_hcasim({"run", "--set", "host.compute=free", "--set",
+                                        "driver.poll_empty=30ns", "--", GUEST, "counted_polls"});
     EXPECT_EQ(figures_of(outcome).at("poll_ns"), 30);
 }
 
@@ -71,31 +72,37 @@ TEST(SimulatedTime, AGapCanBeChargedBetweenVerbs) {
     EXPECT_EQ(figures_of(outcome).at("poll_ns"), 2030);
 }
 
-TEST(SimulatedTime, SpinsThatScanOrCountEndWhenAPlainOneDoes) {
-    const std::int64_t plain = pair_case("plain_spin").at("round_ns");
-    EXPECT_LT(plain, 4000);
-    EXPECT_NEAR(pair_case("scanning_spin").at("round_ns"), plain, 20);
-    EXPECT_NEAR(pair_case("counting_spin").at("round_ns"), plain, 20);
+Outcome run_free(const std::string& how, const std::string& name) {
+    return run_hcasim({how, "--set", "host.compute=free", "--", GUEST, name});
 }
 
-TEST(SimulatedTime, AFaultInASpinIsTheProgramsOwn) {
-    EXPECT_EQ(pair_case("spin_that_faults").at("round_ns"), pair_case("plain_spin").at("round_ns"));
+TEST(FreeComputing, SpinsThatScanOrCountEndWhenAPlainOneDoesButAreGuessed) {
+    const Outcome plain = run_free("pair", "plain_spin");
+    EXPECT_LT(figures_of(plain).at("round_ns"), 4000);
+    EXPECT_THAT(plain.err, Not(HasSubstr("not exact")));
+    for (const char* name : {"scanning_spin", "counting_spin"}) {
+        const Outcome guessed = run_free("pair", name);
+        EXPECT_NEAR(figures_of(guessed).at("round_ns"), figures_of(plain).at("round_ns"), 20);
+        EXPECT_THAT(guessed.err, HasSubstr("the end of a wait in it was guessed"));
+    }
 }
 
-TEST(SimulatedTime, ComputingCausesNoTimeoutButIsPointedOut) {
-    const Outcome outcome = run_hcasim({"pair", "--", GUEST, "long_computation"});
+TEST(FreeComputing, ASilentThreadSeesWholeWords) {
+    EXPECT_EQ(figures_of(run_free("pair", "whole_words")).at("torn"), 0);
+}
+
+TEST(FreeComputing, AFaultInASpinIsTheProgramsOwn) {
+    EXPECT_EQ(figures_of(run_free("pair", "spin_that_faults")), figures_of(run_free("pair", "plain_spin")));
+}
+
+TEST(FreeComputing, CausesNoTimeoutButIsPointedOut) {
+    const Outcome outcome = run_free("pair", "long_computation");
     EXPECT_LT(figures_of(outcome).at("waited_ns"), 20'000);
-    EXPECT_THAT(outcome.err, HasSubstr("--set host.cpu_time_scale=1"));
+    EXPECT_THAT(outcome.err, HasSubstr("computed for about"));
 }
 
-TEST(SimulatedTime, ComputingInShortBurstsIsPointedOutToo) {
-    EXPECT_THAT(run_hcasim({"run", "--", GUEST, "short_computations"}).err, HasSubstr("computed for about"));
-}
-
-TEST(SimulatedTime, ComputingIsChargedOnRequest) {
-    const Outcome outcome =
-        run_hcasim({"pair", "--set", "host.cpu_time_scale=0.001", "--", GUEST, "long_computation"});
-    EXPECT_GT(figures_of(outcome).at("waited_ns"), 900'000);
+TEST(FreeComputing, InShortBurstsIsPointedOutToo) {
+    EXPECT_THAT(run_free("run", "short_computations").err, HasSubstr("computed for about"));
 }
 
 TEST(SimulatedTime, ACompletionIsThereAfterTenMicrosecondsAndNotBefore) {

@@ -13,10 +13,14 @@ function(hcasim_verbs_test name filter)
   set_tests_properties(Verbs.${name} PROPERTIES TIMEOUT 120 FAIL_REGULAR_EXPRESSION " 0 tests from")
 endfunction()
 
-hcasim_verbs_test(OwnDriver "-ExtendedPost.*:Leaks.*")
-hcasim_verbs_test(StockDriver "-ExtendedPost.*:Leaks.*" --driver stock)
+# These compare the times of two verbs, so the instructions around them must not count.
+set(timed "*TakesTheTimeOf*")
+hcasim_verbs_test(OwnDriver "-ExtendedPost.*:Leaks.*:${timed}")
+hcasim_verbs_test(StockDriver "-ExtendedPost.*:Leaks.*:${timed}" --driver stock)
+hcasim_verbs_test(OwnDriverTimes "${timed}" --set host.compute=free --set device.extended_post_send=true)
+hcasim_verbs_test(StockDriverTimes "${timed}-ExtendedPost.*" --set host.compute=free --driver stock)
 hcasim_verbs_test(Leaks "Leaks.*")
-hcasim_verbs_test(ExtendedPost "ExtendedPost.*" --set device.extended_post_send=true)
+hcasim_verbs_test(ExtendedPost "ExtendedPost.*-${timed}" --set device.extended_post_send=true)
 
 hcasim_verbs_test(WrongGidIsDiagnosed "Errors.NoSuchGid")
 set_tests_properties(Verbs.WrongGidIsDiagnosed PROPERTIES PASS_REGULAR_EXPRESSION "wrong-gid. at")

@@ -176,6 +176,33 @@ GUEST_CASE(counting_spin) {
     });
 }
 
+// The server writes words of eight equal bytes, while the client scans for them.
+GUEST_CASE(whole_words) {
+    constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
+    constexpr std::size_t slots = 8;
+    Endpoint end;
+    end.meet(argument);
+    auto* words = reinterpret_cast<volatile std::uint64_t*>(end.buffer);
+    int torn = 0;
+    for (std::uint64_t round = 1; round <= 40; ++round) {
+        if (argument.empty()) {
+            usleep(10);
+            words[round % slots] = round * ones;
+            end.post(IBV_WR_RDMA_WRITE, round % slots * 8, 8, IBV_SEND_INLINE);
+            end.await_success();
+        } else {
+            std::uint64_t seen = 0;
+            for (std::size_t laps = 0; seen == 0; laps = (laps + 1) % 4096) {
+                seen = words[laps % slots];
+            }
+            torn += seen != round * ones ? 1 : 0;
+            words[round % slots] = 0;
+        }
+        end.barrier();
+    }
+    report("torn", torn);
+}
+
 // Each burst is far too short for the watchdog to see.
 GUEST_CASE(short_computations) {
     const Loopback link;

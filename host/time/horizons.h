@@ -1,0 +1,41 @@
+// How far a thread may run before anything could change its memory.
+#pragma once
+
+#include <vector>
+
+#include "host/kernel/process/process.h"
+
+namespace hcasim::host {
+
+struct Surroundings {
+    Time now{};
+    Time fabric{};        // the last moment before DMA could land on the thread's node
+    Time next_on_node{};  // when another thread of the node, or a timer, is due
+    Time limit{};         // the end of its slice, or of what the wall clock allows
+    Time lookahead{};
+    Time cache_transfer{};
+};
+
+struct Horizons {
+    Time calls{};
+    Time blocks{};
+    Time secluded{};
+    Time neighbours{};  // before this, no other thread of the node is expected to run
+    // The thread may run far past another, so a store between the two may be seen at the wrong time.
+    bool is_coarse = false;
+};
+
+// One node's. Threads that compute side by side take turns as often as a store could pass between them, which
+// is hundreds of times slower than the computing. So after many such turns they get longer ones.
+class HorizonFinder {
+public:
+    // `neighbours` are all the threads of the node.
+    Horizons find(const Thread& thread, const std::vector<Thread*>& neighbours, const Surroundings& around);
+
+private:
+    Time slack_for(const Thread& thread, const std::vector<Thread*>& neighbours);
+
+    std::uint64_t crowded_turns_ = 0;
+};
+
+}  // namespace hcasim::host
