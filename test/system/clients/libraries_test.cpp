@@ -111,6 +111,19 @@ TEST_F(Libraries, OpenMpiRunsFourRanksOnFourNodes) {
     }
 }
 
+Figures two_ranks(const Command& options) {
+    return figures_of(run_hcasim(Command{"mpi"} + options + Command{"--", MPI_GUEST}));
+}
+
+TEST(OpenMpi, RepeatsItsTimesAndPaysForItsCopies) {
+    const Figures usual = two_ranks({});
+    EXPECT_EQ(two_ranks({}), usual);
+    // UCX copies a message of this size once at each end.
+    const double copy_ns = 4096 / 16.0 / 2.4;
+    const Figures slower = two_ranks({"--set", "host.bytes_per_cycle=8"});
+    EXPECT_NEAR(slower.at("page_latency_ns") - usual.at("page_latency_ns"), 2 * copy_ns, copy_ns / 2);
+}
+
 TEST(OpenMpi, LeavesNoFilesWhenStopped) {
     const TemporaryDirectory directory;
     RunOptions options;
