@@ -1,4 +1,7 @@
 add_subdirectory(clients)
+if(TARGET hcasim_decoder)
+  add_subdirectory(counting)
+endif()
 add_subdirectory(diagnoses)
 add_subdirectory(digests)
 add_subdirectory(explain)

@@ -1,4 +1,7 @@
 hcasim_guest(digest_guest PkgConfig::RdmaCm)
+if(TARGET hcasim_decoder)
+  target_sources(digest_guest PRIVATE guest/counted.S)
+endif()
 
 add_library(hcasim_digests STATIC digest.cpp workloads.cpp)
 target_link_libraries(hcasim_digests PUBLIC hcasim_test_support PRIVATE fmt::fmt)

@@ -43,6 +43,9 @@ const std::vector<Workload>& workloads() {
         {"threads", "threads"},
         {"rdma_cm", "rdma_cm"},
         {"eight_nodes", "incast", {}, 8},
+#if defined(__x86_64__)
+        {"counted", "counted", {"--set", "host.compute=counted"}, 1},
+#endif
     };
     return all;
 }
