@@ -31,8 +31,9 @@ expect_text() {
 }
 
 # Takes a command that starts hcasim. Prints the row of results, and leaves stderr in the file `messages`.
+# The variable `compute` sets host.compute.
 main_job() {
-    "$@" pair -- ib_send_lat -s 2 -n 100 2>messages | grep -E '^ *2 +100 ' ||
+    "$@" pair --set "host.compute=${compute:-counted}" -- ib_send_lat -s 2 -n 100 2>messages | grep -E '^ *2 +100 ' ||
         fail "ib_send_lat gave no result: $(cat messages)"
 }
 

@@ -28,8 +28,9 @@ for program in "ibv_rc_pingpong -c" "ibv_rc_pingpong -e" ibv_ud_pingpong "ibv_sr
     [[ $found == "$expected" ]] || fail "$program printed '$found', but with the system's library '$expected'"
 done
 
-expected=$(main_job "$build/bin/hcasim")
-found=$(main_job env LD_LIBRARY_PATH="$prefix/lib" "$build/bin/hcasim")
+# Binding a function takes other steps among other libraries, and that shifts the laps of a poll loop.
+expected=$(compute=free main_job "$build/bin/hcasim")
+found=$(compute=free main_job env LD_LIBRARY_PATH="$prefix/lib" "$build/bin/hcasim")
 [[ $found == "$expected" ]] || fail "ib_send_lat printed '$found', but with the system's library '$expected'"
 
 export LD_LIBRARY_PATH=$prefix/lib

@@ -108,7 +108,8 @@ public:
             [&](int size) { return size > step() && size >= 256 && rise(2 * size) < rise(size); });
     }
     bool never_falls() const {
-        return first_size([&](int size) { return rise(size) < 0; }) == 0;
+        // By more than the last digit, which follows the moment in its lap at which the poll loop is met.
+        return first_size([&](int size) { return rise(size) < -0.015; }) == 0;
     }
 
 private:
