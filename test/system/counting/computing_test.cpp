@@ -43,7 +43,7 @@ TEST(Computing, ACopyCostsItsBytes) {
 TEST(Computing, TakesAsLongBesideAThreadThatKeepsWaking) {
     const Figures figures = counted_case({"beside_a_sleeper"});
     EXPECT_GT(figures.at("took_ns"), 50'000'000);
-    EXPECT_NEAR(figures.at("naps"), figures.at("took_ns") / 100'000, figures.at("naps") / 100 + 2);
+    EXPECT_NEAR(figures.at("naps") * 100'000.0 / figures.at("took_ns"), 1, 0.01);
     EXPECT_EQ(counted_case({"beside_a_sleeper"}), figures);
 }
 
