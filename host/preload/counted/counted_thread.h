@@ -4,6 +4,7 @@
 #include "host/preload/cache/code_cache.h"
 #include "host/preload/counted/frame.h"
 #include "host/preload/counted/lap_finder.h"
+#include "host/protocol/protocol.h"
 
 namespace hcasim::preload {
 

@@ -6,6 +6,7 @@
 
 #include "host/preload/cache/mappings.h"
 #include "host/preload/counted/counted_thread.h"
+#include "host/preload/syscall.h"
 #include "host/preload/thread.h"
 
 namespace hcasim::preload {
