@@ -101,6 +101,13 @@ void ThreadScheduler::set_wakers(Thread& thread, std::uint32_t wakers) {
     thread.wakers = wakers;
 }
 
+bool ThreadScheduler::has_call_to_serve() const {
+    return std::any_of(agenda_.begin(), agenda_.end(), [](const Appointment& appointment) {
+        return appointment.kind() == Appointment::Kind::request &&
+               static_cast<const Thread&>(appointment).request.call != protocol::Call::sync;
+    });
+}
+
 void ThreadScheduler::set_alarm(Alarm& alarm, int node, Time time) {
     agenda_.put(alarm, Appointment::Kind::alarm, node, std::max(time, now()));
 }

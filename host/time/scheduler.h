@@ -67,6 +67,7 @@ public:
     bool awaits_newcomers() const { return awaits_newcomers_; }
     // No thread is about to run, so none has been woken and none has yet to announce a write.
     bool is_in_lull() const { return agenda_.first_time() > now() + costs().wakeup(); }
+    bool has_call_to_serve() const;
     bool anyone_waits_for_outside() const { return outside_waiters_ > 0 || awaits_newcomers_; }
 
 private:

@@ -184,7 +184,11 @@ void TimeKeeper::look_around() {
     // With nothing else to do, any wait may be one for the outside that we took for one within.
     // Outside a lull, a look at a moment that the wall clock chose could find something from within too soon.
     constexpr int most_looks_put_off = 50;
-    looks_put_off_ = scheduler_.is_in_lull() ? 0 : (looks_put_off_ + 1) % most_looks_put_off;
+    looks_put_off_ = scheduler_.is_in_lull() ? 0 : std::min(looks_put_off_ + 1, most_looks_put_off);
+    // Threads that compute leave no lull. Then it is enough that none has a write to announce.
+    if (looks_put_off_ == most_looks_put_off && !scheduler_.has_call_to_serve()) {
+        looks_put_off_ = 0;
+    }
     const std::uint32_t doubtful =
         (looks_put_off_ == 0 || !loose_.empty() ? protocol::wake_on_outside : 0U) |
         (is_idle || !loose_.empty() ? protocol::wake_on_io | protocol::wake_on_child : 0U);
@@ -196,6 +200,7 @@ void TimeKeeper::look_around() {
             if (thread->slot->signal_arrived != 0) {
                 scheduler_.signal_sent(*process);
             } else if ((thread->wakers & doubtful) != 0 &&
+                       thread->due() > cluster_.now() + scheduler_.costs().wakeup() &&
                        (thread->wakers & protocol::wake_on_completion) == 0) {
                 scheduler_.wake(*thread, cluster_.now());
             }
