@@ -1,12 +1,7 @@
 /* The ways between copied code and the preload. frame.h describes each, and the layout of a frame. */
 #include <sys/syscall.h>
 
-.macro function name
-    .globl \name
-    .hidden \name
-    .type \name, @function
-\name:
-.endm
+#include "host/preload/x86_64/function.inc"
 
 .macro each_register action
     offset = 0

@@ -44,10 +44,10 @@ void plan_next_search() {
     stretch.next_search_turn = stretch.turns + stretch.search_blocks / blocks_for_each_turn;
 }
 
-// A loop may have a deadline, which it must not miss by much.
+// A loop may have a deadline, which it must not miss by much. Among many loops, each gets a little more.
 Time clock_stride() {
-    return std::max(std::min<Time>((now() - stretch.began) / 1024, 1us),
-                    (now() - stretch.clock_loop_began) / 4096);
+    const Time in_loop = now() - stretch.clock_loop_began;
+    return std::max(std::min<Time>({(now() - stretch.began) / 1024, in_loop / 128, 1us}), in_loop / 4096);
 }
 
 Time polling_stride() {

@@ -1,12 +1,7 @@
 /* The only system call instructions that the kernel lets through untrapped. */
 #include <sys/syscall.h>
 
-.macro function name
-    .globl \name
-    .hidden \name
-    .type \name, @function
-\name:
-.endm
+#include "host/preload/x86_64/function.inc"
 
     .text
 function hcasim_untrapped_begin

@@ -107,6 +107,11 @@ TEST(Waits, ACacheLineArrivesWhole) {
     EXPECT_EQ(exact_figures({"pair", "--", COUNTED_GUEST, "whole_lines"}).at("changes"), 300);
 }
 
+TEST(Waits, DelaysThatLeapStayCloseToTheirDeadlines) {
+    EXPECT_THAT(counted_case({"delays", "4000"}).at("took_ns"), AllOf(Ge(20'000'000), Le(20'600'000)));
+    EXPECT_THAT(counted_case({"delays", "20000000"}).at("took_ns"), AllOf(Ge(20'000'000), Le(20'040'000)));
+}
+
 TEST(Waits, CountedPollsAreAllMade) {
     EXPECT_THAT(counted_case({"empty_polls", "110000"}).at("took_ns") / 110'000.0, AllOf(Ge(12), Le(15)));
 }

@@ -138,6 +138,17 @@ GUEST_CASE(shared_memory) {
     wait(nullptr);
 }
 
+// Far more reads of the clock than it takes for a loop to leap, in delays of the argument's nanoseconds.
+GUEST_CASE(delays) {
+    open_adapter_if_any();
+    const std::int64_t delay = std::stol(argument);
+    const std::int64_t began = now_ns();
+    for (std::int64_t done = 0; done < 20'000'000; done += delay) {
+        spin_for_ns(delay);
+    }
+    report("took_ns", now_ns() - began);
+}
+
 // The argument is the number of polls.
 GUEST_CASE(empty_polls) {
     const Endpoint end;
