@@ -40,7 +40,12 @@ main_job() {
 # Takes an installed hcasim, which must do without privileges exactly what the build does with them.
 expect_main_job_without_privileges() {
     local built installed
-    built=$(main_job "$build/bin/hcasim")
-    installed=$(main_job "$build/test/system/install/confine" "$1")
+    # Another path gives the loader other steps, and counting them shifts the laps of a poll loop.
+    built=$(compute=free main_job "$build/bin/hcasim")
+    installed=$(compute=free main_job "$build/test/system/install/confine" "$1")
     [[ $installed == "$built" ]] || fail "the build printed '$built', but the installation '$installed'"
+    main_job "$build/test/system/install/confine" "$1" >/dev/null
+    if grep 'not exact' messages >&2; then
+        fail "the installation could not count instructions"
+    fi
 }

@@ -57,7 +57,8 @@ TEST(Validate, AgreesWithPerftestItselfAndFailsBeyondALimit) {
                        perftest_output({"ib_read_bw", "-b", "-o", "2", "-s", "64", "--report_gbits"}));
     const nlohmann::json same = validation({saved});
     EXPECT_EQ(same["points"].size(), 3U);
-    EXPECT_LT(same["worst_error"], 0.01);
+    // validate makes fewer iterations, which can move the last digit of a latency.
+    EXPECT_LT(same["worst_error"], 0.015);
     EXPECT_EQ(same["points"][0]["fitted"], false);
 
     const Outcome slower =
