@@ -2,26 +2,27 @@
 // as a short RNR wait or a dropped datagram, is only remembered, for the failure or hang that it may explain.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <set>
 #include <string>
 
+#include "host/diagnoses/setbacks.h"
 #include "host/diagnoses/wording.h"
 
 namespace hcasim::host {
 
 class Diagnoser {
 public:
-    using Listener = std::function<void(const Diagnosis&, Time)>;
+    using Listener = Setbacks::Listener;
 
-    Diagnoser(Wording wording, Listener listener)
-        : wording_(std::move(wording)), listener_(std::move(listener)) {}
+    Diagnoser(Wording wording, Listener listener, bool is_verbose)
+        : wording_(std::move(wording)), listener_(listener), setbacks_(std::move(listener), is_verbose) {}
 
     void report(const Incident& incident, Time now);
     void tell(const Diagnosis& diagnosis, Time when);
     // The run is over. If it is stuck, packets that were lost in silence may be why.
     void finish(bool is_stuck);
+    Setbacks& setbacks() { return setbacks_; }
 
     std::size_t mistakes() const { return mistakes_; }
     // When a request of this QP last found no receive, or -1 ps.
@@ -45,6 +46,7 @@ private:
     void judge(const incident::RequestFailed& failed);
     void judge(const incident::PostRefused& post);
     void judge(const incident::RoomMade& room);
+    void judge(const incident::Setback& setback) { setbacks_.note(wording_.explain(setback), now_); }
     template <typename Fact>
     void judge(const Fact& fact) {
         tell(wording_.explain(fact), now_);
@@ -52,6 +54,7 @@ private:
 
     Wording wording_;
     Listener listener_;
+    Setbacks setbacks_;
     Time now_{};
     std::set<std::string> told_;
     std::size_t mistakes_ = 0;

@@ -15,6 +15,7 @@ struct OversightOptions {
     FaultPlan faults;
     bool strict = false;
     bool quiet = false;
+    bool verbose = false;
     bool looks_for_hangs = true;
     std::optional<Time> time_limit;
     std::string repeating_command;

@@ -24,16 +24,25 @@ void Overseer::attach(model::Cluster& cluster, std::int64_t adapters,
             buffers_.add_adapter(lid, *memories[node]);
         }
     }
-    diagnoser_.emplace(Wording(std::move(node_of_lid)), [this](const Diagnosis& found, Time when) {
-        if (!options_.quiet) {
-            say(fmt::format("[{}] at {}: {}", found.cause, describe(when), found.what));
+    const auto print = [this](const Diagnosis& found, Time when) {
+        if (options_.quiet) {
+            return;
+        }
+        say(fmt::format("[{}] at {}: {}", found.cause, describe(when), found.what));
+        if (!found.fix.empty()) {
             say("  fix: " + found.fix);
         }
-    });
+    };
+    diagnoser_.emplace(Wording(std::move(node_of_lid)), print, options_.verbose);
 }
 
 int Overseer::conclude(int status) {
     diagnoser_->finish(false);
+    if (status != 0 && !options_.quiet) {
+        if (const std::size_t left_out = diagnoser_->setbacks().tell_latest(); left_out > 0) {
+            say(fmt::format("--verbose also tells of {}", count_of(left_out, "earlier failure")));
+        }
+    }
     if (status == 0 && options_.strict && diagnoser_->mistakes() > 0) {
         say(fmt::format("--strict fails this run for {}", count_of(diagnoser_->mistakes(), "mistake")));
         status = exit_own_failure;

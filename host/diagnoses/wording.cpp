@@ -19,6 +19,10 @@ std::string count_of(std::uint64_t count, const char* noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+Diagnosis Wording::explain(const incident::Setback& setback) const {
+    return {setback.cause, fmt::format("on {}, {}", place(setback.lid), setback.what), "", false};
+}
+
 std::string Wording::place(std::uint16_t lid) const {
     const auto found = node_of_lid_.find(lid);
     return found != node_of_lid_.end() ? fmt::format("node {}", found->second) : fmt::format("LID {}", lid);

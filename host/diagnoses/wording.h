@@ -26,6 +26,8 @@ class Wording {
 public:
     explicit Wording(std::map<std::uint16_t, int> node_of_lid) : node_of_lid_(std::move(node_of_lid)) {}
 
+    Diagnosis explain(const incident::Setback& setback) const;
+
     // The network's.
     Diagnosis explain(const incident::PacketLost& lost) const;
     Diagnosis explain_retries(const incident::RequestFailed& failed,

@@ -1,42 +1,67 @@
 #include "host/kernel/file.h"
 
-#include <poll.h>
-#include <sys/eventfd.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
-#include <system_error>
+#include <array>
+#include <cstring>
+
+#include "host/messages.h"
 
 namespace hcasim::host {
 namespace {
 
-// O_NONBLOCK on the eventfd is the program's to choose, and its count the program's to spoil, so we ask
-// first.
-bool is_ready(int descriptor, short event) {
-    pollfd question{descriptor, event, 0};
-    return poll(&question, 1, 0) == 1 && (question.revents & event) != 0;
+// O_NONBLOCK on the stand-in is the program's to choose, so we take only what is there.
+void keep_in_pipe(int descriptor, int kept) {
+    int count = 0;
+    char token = 0;
+    ioctl(descriptor, FIONREAD, &count);
+    while (count > kept && read(descriptor, &token, 1) == 1) {
+        --count;
+    }
 }
 
 }  // namespace
 
-File::File() : stand_in_(eventfd(0, EFD_CLOEXEC)) {
-    if (!stand_in_) {
-        throw std::system_error(errno, std::generic_category(), "eventfd");
-    }
+CallResult CallResult::refused(std::string_view call, const Refusal& refusal, Time cost) {
+    CallResult result{-refusal.error(), cost};
+    result.failure =
+        fmt::format("{} failed with {}: {}", call, strerrorname_np(refusal.error()), refusal.reason());
+    return result;
+}
+
+File::File() {
+    std::array<int, 2> ends{};
+    checked(pipe2(ends.data(), O_CLOEXEC), "pipe");
+    stand_in_ = UniqueFd(ends[0]);
+    writing_end_ = UniqueFd(ends[1]);
+    // A user's pipes share a budget of pages.
+    fcntl(stand_in(), F_SETPIPE_SZ, 2 * getpagesize());
+}
+
+CallResult File::read(const Caller& /*caller*/, UserAddress /*buffer*/, std::size_t /*size*/) {
+    return CallResult::refused("read", {EINVAL, "this file cannot be read"});
+}
+
+CallResult File::write(const Caller& /*caller*/, UserAddress /*buffer*/, std::size_t /*size*/) {
+    return CallResult::refused("write", {EINVAL, "this file cannot be written"});
+}
+
+CallResult File::map(std::uint64_t /*offset*/, std::size_t /*size*/) {
+    return CallResult::refused("mmap", {ENODEV, "this file cannot be mapped"});
 }
 
 void File::announce_readable() {
-    if (is_ready(stand_in(), POLLOUT)) {
-        eventfd_write(stand_in(), 1);
-    }
+    checked(::write(writing_end_.get(), "", 1), "write");
+    keep_in_pipe(stand_in(), 1);
     if (on_readable) {
         on_readable();
     }
 }
 
 void File::announce_drained() {
-    eventfd_t count = 0;
-    if (is_ready(stand_in(), POLLIN)) {
-        eventfd_read(stand_in(), &count);
-    }
+    keep_in_pipe(stand_in(), 0);
 }
 
 }  // namespace hcasim::host

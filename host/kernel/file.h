@@ -1,5 +1,6 @@
-// An open file that the kernel stand-in serves. The program holds an eventfd in its place, which is
-// readable whenever this file is, so poll and epoll work. The file ends with the last close.
+// An open file that the kernel stand-in serves. The program holds the reading end of a pipe in its place,
+// which is readable whenever this file is and never writable, so poll and epoll work. The file ends with the
+// last close.
 #pragma once
 
 #include <cerrno>
@@ -7,7 +8,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 
+#include "host/kernel/refusal.h"
 #include "host/memory/address_space.h"
 #include "host/protocol/driver_event.h"
 #include "host/unique_fd.h"
@@ -31,6 +35,10 @@ struct CallResult {
     // A file that the call opened. The caller gets a descriptor for it, stored as 32 bits at this address.
     std::shared_ptr<File> opened{};
     UserAddress descriptor_address = 0;
+    std::string failure{};  // a sentence on why it was refused
+
+    // `call` is the function that the program knows, such as "ibv_create_qp".
+    static CallResult refused(std::string_view call, const Refusal& refusal, Time cost = {});
 };
 
 class File {
@@ -39,14 +47,10 @@ public:
     File();
     virtual ~File() = default;
 
-    virtual CallResult read(const Caller& /*caller*/, UserAddress /*buffer*/, std::size_t /*size*/) {
-        return {-EINVAL};
-    }
-    virtual CallResult write(const Caller& /*caller*/, UserAddress /*buffer*/, std::size_t /*size*/) {
-        return {-EINVAL};
-    }
+    virtual CallResult read(const Caller& caller, UserAddress buffer, std::size_t size);
+    virtual CallResult write(const Caller& caller, UserAddress buffer, std::size_t size);
     // Returns 0 if the range may be mapped. The program then maps plain memory in its place.
-    virtual CallResult map(std::uint64_t /*offset*/, std::size_t /*size*/) { return {-ENODEV}; }
+    virtual CallResult map(std::uint64_t offset, std::size_t size);
     // Nothing in `event` or `bytes` can be trusted. Its times may lie ahead of the model.
     virtual void replay(const DriverEvent& /*event*/, const std::uint8_t* /*bytes*/, int /*core*/) {}
     // If whoever reads next is the kernel's handler of an interrupt, the core that took it.
@@ -59,11 +63,13 @@ public:
     std::function<void()> on_readable;
 
 protected:
+    // Each is an edge for epoll.
     void announce_readable();
     void announce_drained();
 
 private:
     UniqueFd stand_in_;
+    UniqueFd writing_end_;
 };
 
 }  // namespace hcasim::host

@@ -107,6 +107,13 @@ Handler handler_for_node(long number) {
         case SYS_mremap:
         case SYS_madvise:
         case SYS_brk:
+        case SYS_mprotect:
+        case SYS_pkey_mprotect:
+        case SYS_shmat:
+        case SYS_shmdt:
+        case SYS_remap_file_pages:
+        case SYS_ftruncate:
+        case SYS_fallocate:
             return call_unmap;
         case SYS_uname:
             return call_uname;

@@ -270,6 +270,7 @@ struct Settings {
     ThreadCosts costs;
     std::uint32_t starts_on_kernel_path = 0;
     NumaLayout numa;
+    std::int64_t calendar_start = 0;  // in seconds since 1970
     Time jitter{};
     std::uint64_t seed = 0;
     Time lookahead{};

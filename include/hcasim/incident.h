@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <variant>
 
 #include "hcasim/mlx4/cqe.h"
@@ -203,6 +204,13 @@ struct StuckSends {
     std::uint8_t state = 0;
 };
 
+// Something failed or was cut short that a correct program may also meet, as when a library probes a limit.
+struct Setback {
+    std::uint16_t lid = 0;
+    std::string cause;  // its name in docs/diagnoses.md
+    std::string what;   // a sentence without a full stop
+};
+
 }  // namespace incident
 
 using Incident =
@@ -211,7 +219,7 @@ using Incident =
                  incident::RequestFailed, incident::CqOverrun, incident::PostRefused, incident::RoomMade,
                  incident::TransitionRefused, incident::GidRefused, incident::LockedMemoryExceeded,
                  incident::UnmappedBufferUsed, incident::BufferChanged, incident::SilentCq,
-                 incident::EventsOwed, incident::StuckSends>;
+                 incident::EventsOwed, incident::StuckSends, incident::Setback>;
 
 // One DMA of payload.
 struct Transfer {

@@ -44,6 +44,7 @@ std::vector<Option> fabric_options() {
         {"seed", "N|random", "decides where faults strike (default 1)"},
         {"strict", "", "fail after any diagnosis, and also watch for buffers that are reused too soon"},
         {"quiet", "", "print no diagnoses"},
+        {"verbose", "", "tell why each call was refused, even if the program goes on"},
         {"time-limit", "DURATION", "fail after this much simulated time, and say what each thread is doing"},
         {"no-hang-check", "", "keep running even if no thread can ever go on"},
     };
@@ -79,6 +80,7 @@ host::RunPlan fabric_plan(const Arguments& arguments) {
     plan.oversight.repeating_command = repeating_command(arguments, plan.oversight.faults.seed);
     plan.oversight.strict = arguments.has("strict");
     plan.oversight.quiet = arguments.has("quiet");
+    plan.oversight.verbose = arguments.has("verbose");
     plan.oversight.looks_for_hangs = !arguments.has("no-hang-check");
     if (const auto limit = arguments.value("time-limit")) {
         plan.oversight.time_limit = reading("--time-limit", [&] { return parse_run_duration(*limit); });

@@ -4,6 +4,9 @@
 #include <csignal>
 #include <cstring>
 
+#include "hcasim/cluster.h"
+#include "hcasim/incident.h"
+#include "host/kernel/driver/adapter.h"
 #include "host/kernel/process/file_waits.h"
 #include "host/kernel/sysfs/core_sets.h"
 #include "host/time/timers.h"
@@ -27,6 +30,12 @@ FutexWait futex_in(const protocol::Request& request) {
 std::shared_ptr<File> shared_file(const Process& process, std::int64_t descriptor) {
     const auto found = process.files.find(static_cast<int>(descriptor));
     return found == process.files.end() ? nullptr : found->second;
+}
+
+void report_refusal(KernelAdapter& adapter, std::string failure) {
+    if (IncidentSink* sink = adapter.cluster.incidents()) {
+        sink->report(incident::Setback{adapter.firmware.query_port().lid, "refused", std::move(failure)});
+    }
 }
 
 std::int64_t list_regions(const BusMemory& memory, Thread& thread) {
@@ -235,6 +244,9 @@ std::int64_t Services::answer_on_file(Thread& thread) {
             break;
         default:
             return -ENOSYS;
+    }
+    if (!result.failure.empty()) {
+        report_refusal(nodes_[process.node]->kernel().adapter(0), std::move(result.failure));
     }
     if (result.opened) {
         offer(thread, std::move(result.opened));
