@@ -67,8 +67,11 @@ void Caveats::guessed_wait(const Process& process) {
 void Caveats::take_doubts(const Process& process) {
     const std::uint32_t doubts = process.block ? (*process.block)->doubts.load() : 0;
     for (std::uint32_t bit = 0; bit < static_cast<std::uint32_t>(protocol::Doubt::count); ++bit) {
-        if ((doubts >> bit & 1) != 0) {
-            admit(process, static_cast<protocol::Doubt>(bit));
+        const auto doubt = static_cast<protocol::Doubt>(bit);
+        const bool matters =
+            doubt == protocol::Doubt::too_many_threads || (process.uses_adapter && !process.real_clock);
+        if ((doubts >> bit & 1) != 0 && matters) {
+            admit(process, doubt);
         }
     }
 }
@@ -76,6 +79,12 @@ void Caveats::take_doubts(const Process& process) {
 void Caveats::admit(const Process& process, protocol::Doubt doubt) {
     if (doubt == protocol::Doubt::late_store) {
         guessed_wait(process);
+    } else if (doubt == protocol::Doubt::too_many_threads) {
+        const std::uint32_t most = (*process.block)->settings.slot_count;
+        add("threads", process,
+            fmt::format("{} could not start a thread: hcasim has room for {} in a process{}", process.name,
+                        most,
+                        most < protocol::max_threads ? " under this limit on file size (`ulimit -f`)" : ""));
     } else if (doubt == protocol::Doubt::skipped_laps) {
         add("laps", process,
             fmt::format(

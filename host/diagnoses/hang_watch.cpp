@@ -56,10 +56,16 @@ bool HangWatch::is_hung() {
     if (suspicion_->is_excused || !model_is_stuck(suspicion_->since)) {
         return false;
     }
-    suspicion_->is_excused = someone_may_be_waiting_on_purpose();
-    return !suspicion_->is_excused && spinners_have_had_their_chance() &&
-           ++suspicion_->checks >= settling_checks && wall_time - suspicion_->in_wall_time >= settling_time &&
-           !has_escaped_child();
+    const bool may_be_on_purpose = someone_may_be_waiting_on_purpose();
+    if ((!may_be_on_purpose && !spinners_have_had_their_chance()) || ++suspicion_->checks < settling_checks ||
+        wall_time - suspicion_->in_wall_time < settling_time || has_escaped_child()) {
+        return false;
+    }
+    if (may_be_on_purpose) {
+        suspicion_->is_excused = true;
+        point_out_lone_server();
+    }
+    return !may_be_on_purpose;
 }
 
 std::optional<std::uint64_t> HangWatch::fingerprint_of_waits() const {
@@ -136,6 +142,19 @@ bool HangWatch::someone_may_be_waiting_on_purpose() const {
         }
     }
     return false;
+}
+
+// A client may yet come from outside the run, but most likely the user has started only one end.
+void HangWatch::point_out_lone_server() {
+    for (const Process* process : processes_.all()) {
+        if (!has_hinted_ && awaits_clients(*process)) {
+            has_hinted_ = true;
+            say(fmt::format(
+                "{} waits for a client, and nothing in this run is going to start one; `hcasim pair` "
+                "runs a server with its client, and Ctrl-C ends this run",
+                process->name));
+        }
+    }
 }
 
 void HangWatch::report() {

@@ -36,6 +36,7 @@ private:
     bool spinners_have_had_their_chance();
     bool has_escaped_child() const;
     bool someone_may_be_waiting_on_purpose() const;
+    void point_out_lone_server();
 
     bool is_on_;
     bool closed_;  // no further client can come, so listening is no excuse
@@ -47,6 +48,7 @@ private:
     Alarm limit_;
     bool reached_limit_ = false;
     bool hung_ = false;
+    bool has_hinted_ = false;
     Time next_check_{};
     std::optional<Suspicion> suspicion_;
 };

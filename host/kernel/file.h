@@ -20,11 +20,18 @@ namespace hcasim::host {
 
 class File;
 
+// Equal only within one process, until it changes its user, groups or capabilities.
+struct Credentials {
+    std::uint64_t process = 0;
+    std::uint32_t changes = 0;
+};
+
 // The thread that makes a call. The model's time is the thread's.
 struct Caller {
     std::shared_ptr<AddressSpace> memory;
     int core = 0;
     std::function<std::shared_ptr<File>(int descriptor)> file_of;  // null if it is not one of ours
+    Credentials credentials{};
 };
 
 struct CallResult {
@@ -61,6 +68,7 @@ public:
     int stand_in() const { return stand_in_.get(); }
     // Called each time there is something new to read.
     std::function<void()> on_readable;
+    Credentials opener;  // of a device file
 
 protected:
     // Each is an edge for epoll.

@@ -3,6 +3,7 @@
 #include "host/launch/run.h"
 
 #include <fmt/core.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -10,13 +11,26 @@
 #include <filesystem>
 
 #include "host/kernel/process/task_status.h"
+#include "host/launch/limits.h"
 #include "host/launch/simulation.h"
 #include "host/messages.h"
+#include "host/unique_fd.h"
 
 namespace hcasim::host {
 namespace {
 
 constexpr std::array<int, 4> stop_signals = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+
+// One that is meant for the programs may be sent to their whole process group, which we share.
+void ignore_stray_signals() {
+    for (const int signal :
+         {SIGPIPE, SIGXFSZ, SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGIO, SIGPWR}) {
+        std::signal(signal, SIG_IGN);
+    }
+    for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) {
+        std::signal(signal, SIG_IGN);
+    }
+}
 
 std::string make_directory() {
     // Its path goes into fields of fixed size, and into lists in the environment.
@@ -57,17 +71,18 @@ void clean_up(const std::string& directory) {
                                const Inheritance& inheritance, pid_t guardian) {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    std::signal(SIGPIPE, SIG_IGN);
-    std::signal(SIGXFSZ, SIG_IGN);
-    // Each process and thread of the run costs us a few descriptors.
+    // Each process of the run, and each of its event files, costs us descriptors.
     const rlimit most{inheritance.open_files.rlim_max, inheritance.open_files.rlim_max};
     setrlimit(RLIMIT_NOFILE, &most);
 
     int status = exit_own_failure;
     try {
+        // Cleaning up needs these, even if the run has used up all others.
+        const std::array<UniqueFd, 2> spare = {UniqueFd(eventfd(0, EFD_CLOEXEC)),
+                                               UniqueFd(eventfd(0, EFD_CLOEXEC))};
         status = getppid() == guardian ? simulate(plan, directory, inheritance) : status;
     } catch (const std::exception& failure) {
-        say(failure.what());
+        say(explain_failure(failure));
     }
     if (getppid() != guardian) {
         say("the run was killed, so its programs are being ended");
@@ -108,6 +123,7 @@ int run(const RunPlan& plan) {
         sigaddset(&awaited, signal);
     }
     std::signal(SIGCHLD, SIG_DFL);
+    ignore_stray_signals();
     sigprocmask(SIG_BLOCK, &awaited, nullptr);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
@@ -123,7 +139,7 @@ int run(const RunPlan& plan) {
         }
         status = guard(simulator, awaited);
     } catch (const std::exception& failure) {
-        say(failure.what());
+        say(explain_failure(failure));
     }
     clean_up(directory);
     return status;

@@ -36,6 +36,8 @@ struct RunPlan {
     bool real_clock = false;
     bool expect_traffic = false;
     std::optional<Time> duration;
+    // In seconds since 1970. Files carry real times, and make complains of any that lie in its future.
+    std::int64_t calendar_start = 2'082'758'400;  // 2036-01-01 UTC
     OversightOptions oversight;
 
     // Runs on node 0. With a client, it is the server, and its output is shown only if it fails.

@@ -49,6 +49,7 @@ public:
                 caveats_.tell();
             }
         };
+        processes_.calendar_start = plan.calendar_start;
         scheduler_.on_overtaking = [this](const Process& process) { caveats_.overtook(process); };
         overseer_.attach(cluster_, plan.parameters.host.adapters, memories_);
         for (const auto& node : nodes_) {
@@ -108,7 +109,7 @@ private:
             return exit_stuck;
         }
         if (!ended_by_itself) {
-            say("stopped after 50 days of simulated time: the programs seem to wait for ever");
+            say("stopped after 50 days of simulated time, which is the most that a run can last");
             return exit_own_failure;
         }
         for (const Process* process : processes_.all()) {

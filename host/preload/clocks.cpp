@@ -14,8 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// 2036-01-01 UTC. Files carry real times, and make complains of any that lie in its future.
-constexpr time_t calendar_at_start = 2'082'758'400;
 constexpr time_t uptime_at_start = 1000;
 constexpr time_t never_in_seconds = std::chrono::duration_cast<std::chrono::seconds>(never).count();
 
@@ -33,7 +31,7 @@ time_t start_of(clockid_t clock) {
     if (is_cpu_time(clock)) {
         return 0;
     }
-    return is_calendar(clock) ? calendar_at_start : uptime_at_start;
+    return is_calendar(clock) ? settings().calendar_start : uptime_at_start;
 }
 
 // Inside another hook, as when a provider reads the clock, a read is free.

@@ -122,6 +122,15 @@ Handler handler_for_node(long number) {
             return call_exit;
         case SYS_clone:
             return machine::spawn;
+        case SYS_setuid:
+        case SYS_setgid:
+        case SYS_setreuid:
+        case SYS_setregid:
+        case SYS_setresuid:
+        case SYS_setresgid:
+        case SYS_setgroups:
+        case SYS_capset:
+            return call_change_credentials;
         case SYS_ptrace:
             return call_ptrace;
         case SYS_clone3:

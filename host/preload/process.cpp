@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "host/preload/calls/descriptors.h"
 #include "host/preload/counting.h"
 #include "host/preload/environment.h"
 #include "host/preload/machine.h"
@@ -26,6 +27,8 @@ namespace {
 
 using protocol::Greeting;
 using Descriptors = std::array<int, 2>;
+
+constexpr int exit_own_failure = 125;
 
 sockaddr_un simulator_address{};
 socklen_t simulator_address_size = 0;
@@ -78,6 +81,9 @@ long greet(Greeting greeting, int gift, Descriptors& received) {
     if (result <= 0) {
         return result == 0 ? -ECONNREFUSED : result;
     }
+    if (*static_cast<protocol::Welcome*>(message.body.iov_base) == protocol::Welcome::refused_with_message) {
+        raw(SYS_exit_group, exit_own_failure);
+    }
     if ((message.header.msg_flags & MSG_CTRUNC) != 0) {
         return -EMFILE;
     }
@@ -93,7 +99,7 @@ Shared* map_shared(int descriptor, Shared* in_place_of) {
                              MAP_SHARED | (in_place_of != nullptr ? MAP_FIXED : 0), descriptor, 0);
     raw(SYS_close, descriptor);
     if (failed(address)) {
-        die("cannot map the simulator's memory");
+        die("this process has no address space left for the simulator's memory (see `ulimit -v`)");
     }
     raw(SYS_madvise, address, sizeof(Shared), MADV_DONTDUMP);
     return reinterpret_cast<Shared*>(address);
@@ -110,8 +116,9 @@ void join(bool forked) {
     const long result = greet(greeting, static_cast<int>(memory), received);
     raw(SYS_close, memory);
     if (failed(result)) {
-        die(result == -EMFILE ? "too many open files to reach the simulator"
-                              : "the simulator is gone, or has refused this process");
+        die(result == -EMFILE
+                ? "this process has too few descriptors left to reach the simulator (see `ulimit -n`)"
+                : "the simulator is gone, or has refused this process");
     }
     process.block = map_shared(received[0], process.block);
     process.bell = map_shared(received[1], process.bell);
@@ -143,6 +150,7 @@ __attribute__((constructor)) void start(int /*count*/, char** /*arguments*/, cha
         pthread_atfork(nullptr, nullptr, join_after_fork);
     }
     join(false);
+    adopt_inherited_files();
 }
 
 }  // namespace
@@ -177,7 +185,7 @@ void die(std::string_view reason) {
     line << "hcasim: " << reason << "\n";
     raw(SYS_write, 2, line.c_str(), line.view().size());
     for (;;) {
-        raw(SYS_exit_group, 125);
+        raw(SYS_exit_group, exit_own_failure);
     }
 }
 

@@ -85,12 +85,14 @@ void account_for_gap() {
 }  // namespace
 
 protocol::Slot* claim_slot() {
-    for (protocol::Slot& slot : process.block->slots) {
+    for (std::uint32_t index = 0; index < settings().slot_count; ++index) {
+        protocol::Slot& slot = process.block->slots[index];
         Turn unused = Turn::unused;
         if (slot.turn.compare_exchange_strong(unused, Turn::simulator)) {
             return &slot;
         }
     }
+    admit(protocol::Doubt::too_many_threads);
     return nullptr;
 }
 

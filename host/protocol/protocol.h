@@ -37,6 +37,9 @@ struct Greeting {
     std::uint32_t forked = 0;    // same image as the parent, so it has the parent's descriptors
 };
 
+// The one byte of the answer.
+enum class Welcome : std::uint8_t { granted, refused_with_message };
+
 // Each call is served when simulated time reaches the caller's clock. Arguments are in brackets.
 enum class Call : std::uint32_t {
     sync,
@@ -48,6 +51,8 @@ enum class Call : std::uint32_t {
     list_regions,     // -> ranges: the pages that DMA can reach, apart from those of queues
     notify_io,        // a descriptor may have become ready for someone
     notify_signal,    // [pid, or 0 for any]
+    signal_group,     // [process group, or -1 for all, signal]: those that are in the run
+    cpu_time,         // [pid or tid, whether a thread] -> {its simulated CPU time}
     is_member,        // [pid] -> whether the process is in the run
     thread_spawned,   // [slot, tid, address cleared at exit]
     process_spawned,  // [pid, whether it has called exec]
@@ -67,6 +72,8 @@ enum class Call : std::uint32_t {
     file_map,      // [descriptor, offset, size]
     file_copy,     // [descriptor, its duplicate]
     file_close,    // [descriptor]
+    file_send,     // [descriptor]: it is on its way through a socket
+    file_receive,  // [descriptor, inode]: it came through a socket -> whether it is one of ours
     timer_create,  // [clock, signal or 0, value, tid or 0] -> id
     timer_open,    // [clock]: a timerfd
     timer_get,     // [TimerKind, id] -> clock, {remaining, interval}
@@ -86,6 +93,7 @@ enum class Call : std::uint32_t {
 enum class Doubt : std::uint32_t {
     skipped_laps,
     late_store,  // a loop that reads the clock, and is not counted, ran past a write
+    too_many_threads,
     // After these the process is not counted.
     no_decoder,
     no_room_for_copies,
@@ -94,6 +102,11 @@ enum class Doubt : std::uint32_t {
     rewrites_code,
     count,
 };
+
+// A device that is closed lives on while its pages are mapped. The simulator then knows it by this number.
+constexpr std::int64_t key_after_close(std::int64_t descriptor) {
+    return ~descriptor;
+}
 
 enum class TimerKind : std::int64_t { alarm, posix, descriptor };
 
@@ -288,6 +301,10 @@ struct Settings {
     // Paths that lead into the tree. One that ends in '*' is a prefix.
     std::array<std::array<char, 48>, 40> redirected{};
     std::array<FileIdentity, 16> outside{};  // pipes and sockets that the run inherited
+    std::uint32_t slot_count = 0;
+    // The descriptors of the simulator's files that have come through exec.
+    std::uint32_t inherited_count = 0;
+    std::array<std::int32_t, 256> inherited{};
 };
 
 // A run owns 512 loopback addresses: one for each node, and a spare 256 higher for IPv6-only listeners.
@@ -295,13 +312,19 @@ inline constexpr std::uint32_t address_block_size = 512;
 inline constexpr std::uint32_t spare_address_offset = 256;
 
 inline constexpr std::uint32_t max_threads = 2048;
+inline constexpr std::uint32_t max_timers = 65536;
+// Only the kernel can send a signal in its own name, so that of alarm() comes as a timer's, with this id.
+inline constexpr int alarm_timer_id = -1;
 
-// Mostly untouched, so it costs only address space.
+// Mostly untouched. Under a limit on the size of files, it ends after `settings.slot_count` slots.
 struct ProcessBlock {
     Settings settings;
     std::atomic<std::uint32_t> real_clock;  // the process keeps the wall clock, and never waits for the baton
     std::atomic<std::uint32_t> spawns_in_flight;
+    std::atomic<std::uint32_t> credential_changes;
     std::atomic<std::uint32_t> doubts;  // a bit for each Doubt
+    // How often each POSIX timer has expired since the program last took its signal.
+    std::array<std::atomic<std::uint32_t>, max_timers> expirations;
     std::array<Slot, max_threads> slots;
 };
 
@@ -321,7 +344,8 @@ struct BellPage {
     // What a waiting thread must know to make way, in a cache line that seldom changes.
     alignas(64) std::atomic<Waiting> waiting;
     std::atomic<std::int32_t> simulator_cpu;
-    std::atomic<Runner> next_runner;  // it has the baton, or is likely to get it next
+    std::atomic<std::uint32_t> watches_files;  // someone uses inotify, so any call may wake them
+    std::atomic<Runner> next_runner;           // it has the baton, or is likely to get it next
 };
 
 // A SIGTRAP that carries this value asks the thread to look at whether it is spinning.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "host/kernel/sysfs/core_sets.h"
+#include "host/time/timers.h"
 
 namespace hcasim::host {
 namespace {
@@ -204,6 +205,7 @@ bool ThreadScheduler::begin_turn(Thread& thread, Time limit) {
     if (!claim_core(thread)) {
         return false;
     }
+    resume_timers(thread.process);
     thread.cancel();
     set_wakers(thread, 0);
     thread.futex.reset();

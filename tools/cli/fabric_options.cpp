@@ -1,6 +1,9 @@
 #include "tools/cli/fabric_options.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <ctime>
 
 #include "model/config/text.h"
 #include "model/config/units.h"
@@ -27,6 +30,31 @@ Time parse_run_duration(const std::string& text) {
     return duration;
 }
 
+std::int64_t parse_date(const std::string& text) {
+    // Earlier, the calendar could not be told from the uptime.
+    constexpr int first_year = 1990;
+    constexpr int last_year = 2200;
+    if (text == "now") {
+        return std::time(nullptr) + 1;
+    }
+    for (const char* format : {"%Y-%m-%d", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%d %H:%M:%S"}) {
+        std::tm date{};
+        if (const char* rest = strptime(text.c_str(), format, &date); rest == nullptr || *rest != '\0') {
+            continue;
+        }
+        const int day = date.tm_mday;
+        const int year = date.tm_year + 1900;
+        if (year < first_year || year > last_year) {
+            throw config::Error(
+                fmt::format("the year must be from {} to {}, not {}", first_year, last_year, year));
+        }
+        if (const std::time_t seconds = timegm(&date); date.tm_mday == day) {
+            return seconds;
+        }
+    }
+    throw config::Error("'" + text + "' is no date: give now, 2030-05-17 or 2030-05-17T08:30:00");
+}
+
 }  // namespace
 
 std::vector<Option> fabric_options() {
@@ -36,6 +64,8 @@ std::vector<Option> fabric_options() {
         {"set", "KEY=VALUE", "change one parameter; `hcasim profile` shows them all"},
         {"nodes", "N", "machines in the fabric (default 2)"},
         {"clock", "virtual|real", "the time that programs see (default virtual)"},
+        {"date", "now|DATE",
+         "where the calendar starts, as 2030-05-17 or 2030-05-17T08:30:00 in UTC (default 2036-01-01)"},
         {"driver", "hcasim|stock", "our provider (default), or the distribution's libmlx4"},
         {"for", "DURATION", "end successfully after this much simulated time"},
         {"expect-traffic", "", "fail if nothing goes through the adapter"},
@@ -71,6 +101,12 @@ host::RunPlan fabric_plan(const Arguments& arguments) {
     plan.stock_driver = chosen_word(arguments, "driver", {"hcasim", "stock"}) == "stock";
     if (plan.stock_driver && plan.parameters.driver.path == "kernel") {
         throw config::Error("--driver stock is libmlx4, which cannot post as driver.path=kernel asks");
+    }
+    if (const auto date = arguments.value("date")) {
+        if (plan.real_clock) {
+            throw config::Error("--date moves the simulated calendar, which --clock real does not use");
+        }
+        plan.calendar_start = reading("--date", [&] { return parse_date(*date); });
     }
     plan.expect_traffic = arguments.has("expect-traffic");
     if (const auto nodes = arguments.value("nodes")) {

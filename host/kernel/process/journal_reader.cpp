@@ -35,7 +35,8 @@ void read_journal(Thread& thread, Time now) {
         const Time earliest = event.kind == DriverEvent::Kind::mmio_write ? now : Time{};
         event.ended = std::clamp(std::clamp(event.ended, Time{}, never) + shift, earliest, latest);
         event.started = std::clamp(std::clamp(event.started, Time{}, never) + shift, Time{}, event.ended);
-        if (File* file = thread.process.file(event.descriptor)) {
+        File* closed = thread.process.file(protocol::key_after_close(event.descriptor));
+        if (File* file = closed != nullptr ? closed : thread.process.file(event.descriptor)) {
             file->replay(event, bytes.data(), thread.core);
         }
     }

@@ -10,9 +10,9 @@
 
 #include "host/kernel/file.h"
 #include "host/kernel/process/memory_policy.h"
+#include "host/kernel/process/shared_block.h"
 #include "host/kernel/process/task_status.h"
 #include "host/protocol/protocol.h"
-#include "host/shared_memory.h"
 #include "host/time/agenda.h"
 
 namespace hcasim::host {
@@ -55,6 +55,7 @@ struct Thread : Appointment {
     bool minds_any_store() const {
         return wakers == protocol::wake_on_memory || (watches() && (wakers & protocol::wake_on_memory) != 0);
     }
+    Time spun_until(Time now) const { return state == State::parked && spins() ? now - clock : Time{}; }
     bool may_use(int number) const { return (affinity[number / 64] >> (number % 64) & 1) != 0; }
     bool has_request() const { return slot != nullptr && slot->turn.load() == protocol::Turn::simulator; }
 
@@ -104,6 +105,9 @@ struct Process {
         return found == files.end() ? nullptr : found->second.get();
     }
 
+    // Also counts the laps of loops that are parked.
+    Time cpu_time(Time now) const;
+
     pid_t pid;
     pid_t parent = 0;
     std::uint64_t number = 0;  // unlike its pid, the same on every run
@@ -111,7 +115,7 @@ struct Process {
     int node;
     std::string name;
     TaskWatch watch;
-    std::optional<SharedMemory<protocol::ProcessBlock>> block;
+    std::optional<SharedBlock> block;
     std::shared_ptr<AddressSpace> memory;
     std::vector<std::unique_ptr<Thread>> threads;
     std::map<int, std::shared_ptr<File>> files;
@@ -125,7 +129,8 @@ struct Process {
     bool in_exec = false;  // a new image is loading, and has not greeted us yet
     bool was_signalled = false;
     bool uses_adapter = false;
-    bool chooses_places = false;  // it has set an affinity or a memory policy
+    bool chooses_places = false;      // it has set an affinity or a memory policy
+    bool has_dormant_timers = false;  // they count its CPU time, and none has passed
     bool gone = false;
 
     Time born{};

@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "host/kernel/process/travelling_files.h"
 #include "host/time/bell.h"
 #include "host/time/timers.h"
 
@@ -100,9 +101,8 @@ void ProcessTable::end_image(Thread& survivor) {
     process.files.clear();
     process.timers.clear();
     process.waiting_places.clear();
-    if (std::exchange(process.uses_adapter, false) && !process.real_clock) {
-        caveats_.take_doubts(process);
-    }
+    caveats_.take_doubts(process);
+    process.uses_adapter = false;
     if (process.memory) {
         process.memory->end();
     }
@@ -118,10 +118,9 @@ void ProcessTable::begin_image(Process& process, const protocol::Greeting& greet
     Thread& thread =
         **std::max_element(process.threads.begin(), process.threads.end(),
                            [&](const auto& left, const auto& right) { return rank(left) < rank(right); });
+    const auto former_files = process.files;
     if (thread.slot != nullptr) {
         end_image(thread);
-    } else if (greeting.forked == 0) {
-        process.files.clear();
     }
     if (process.real_clock && !real_clock_ && greeting.forked == 0 && tracer_of(process.pid) != 0) {
         // It had its debugger's clock, but now turns out to be the program that is debugged.
@@ -144,18 +143,29 @@ void ProcessTable::begin_image(Process& process, const protocol::Greeting& greet
     process.memory = std::make_shared<AddressSpace>(process.pid, std::move(memory_file));
     process.memory->runs_concurrently = process.real_clock;
 
-    auto& block = process.block.emplace("hcasim-process");
-    block->settings = nodes_[process.node]->settings();
+    auto& block = process.block.emplace(nodes_[process.node]->settings());
+    block->settings.calendar_start = calendar_start;
+    if (greeting.forked == 0) {
+        keep_inherited_files(process, former_files);
+    }
     block->settings.outside = process.newcomer_files.value_or(block->settings.outside);
     block->settings.image_number = process.number << 8 | process.images++ % 256;
     block->real_clock = process.real_clock ? 1 : 0;
     // The greeting counts as a request, so that it is found by whoever is waiting for one.
-    thread.slot = block->slots.data();
+    thread.slot = block.slot(0);
     thread.journal_read = 0;
     thread.silence = {};
     thread.slot->clock = thread.clock;
     thread.slot->request = {};
     thread.slot->turn = protocol::Turn::simulator;
+}
+
+void ProcessTable::await_new_image(const Process& process) {
+    await_kernel(5s, [&] {
+        const TaskStatus status = process.watch.read();
+        return status.cpu > 20ms || (status.state != TaskStatus::State::running &&
+                                     status.state != TaskStatus::State::in_disk_wait);
+    });
 }
 
 void ProcessTable::retire(Thread& thread) {
@@ -195,8 +205,8 @@ void ProcessTable::end_process(Process& process) {
         process.name = name.empty() ? process.name : name;
         caveats_.escaped(process);
     }
+    caveats_.take_doubts(process);
     if (process.uses_adapter && !process.real_clock) {
-        caveats_.take_doubts(process);
         caveats_.judge_uncharged_computing(process, scheduler_.now());
         if (!process.trapping) {
             caveats_.ran_untrapped(process);

@@ -31,6 +31,9 @@ public:
     void begin_image(Process& process, const protocol::Greeting& greeting, UniqueFd memory_file);
     // Drops what an exec ends. The thread is the one that lives on.
     void end_image(Thread& survivor);
+    // Exec lets the parent go on before it has closed the child's descriptors. This waits, in wall time,
+    // until the child greets us or shows that it never will.
+    static void await_new_image(const Process& process);
 
     // These wait, in wall time, until the kernel has finished with it, so that others find it gone.
     void end_thread(Thread& thread);
@@ -44,6 +47,8 @@ public:
 
     // Called with each process that has ended.
     std::function<void(const Process&)> on_exit;
+    // In seconds since 1970.
+    std::int64_t calendar_start = 0;
 
 private:
     void retire(Thread& thread);

@@ -4,10 +4,13 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <fcntl.h>
 #include <algorithm>
 #include <cstring>
+#include <system_error>
 
 #include "host/kernel/process/newcomers.h"
+#include "host/messages.h"
 #include "host/time/bell.h"
 
 namespace hcasim::host {
@@ -42,8 +45,8 @@ struct RightsMessage {
     alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> control{};
 };
 
-void answer(const UniqueFd& connection, std::initializer_list<int> descriptors) {
-    char welcome = 0;
+void answer(const UniqueFd& connection, std::initializer_list<int> descriptors,
+            protocol::Welcome welcome = protocol::Welcome::granted) {
     RightsMessage message(&welcome, sizeof welcome);
     if (const std::size_t size = descriptors.size() * sizeof(int); size > 0) {
         auto* rights = reinterpret_cast<cmsghdr*>(message.control.data());
@@ -110,6 +113,9 @@ bool Reception::serve(Visitor& visitor) {
         if (size < 0) {
             return errno != EAGAIN;
         }
+        if ((message.header.msg_flags & MSG_CTRUNC) != 0 && CMSG_FIRSTHDR(&message.header) == nullptr) {
+            throw std::system_error(EMFILE, std::generic_category(), "cannot take another process");
+        }
         if (const cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) {
             int gift = -1;
             std::memcpy(&gift, CMSG_DATA(rights), sizeof gift);
@@ -131,12 +137,16 @@ bool Reception::serve(Visitor& visitor) {
 
 bool Reception::admit_process(Visitor& visitor) {
     const Greeting& greeting = *visitor.greeting;
+    Process* process = processes_.find(visitor.pid);
     if (greeting.node < 0 || greeting.node >= scheduler_.nodes()) {
         say(fmt::format("there is no node {}: this run has nodes 0 to {} (see --nodes)", greeting.node,
                         scheduler_.nodes() - 1));
+        if (process != nullptr) {
+            process->in_exec = false;  // it has not escaped
+        }
+        answer(visitor.connection, {}, protocol::Welcome::refused_with_message);
         return true;
     }
-    Process* process = processes_.find(visitor.pid);
     if (process == nullptr) {
         const Process* parent = processes_.find(TaskWatch(visitor.pid, visitor.pid).read().parent);
         // The parent is about to tell us of it, and of when it starts.
@@ -154,15 +164,15 @@ bool Reception::admit_process(Visitor& visitor) {
         }
     }
     processes_.begin_image(*process, greeting, std::move(visitor.gift));
-    answer(visitor.connection, {process->block->descriptor(), bell_});
+    answer(visitor.connection, {process->block->take_file().get(), bell_});
     return true;
 }
 
 void Reception::serve_thread(const Visitor& visitor, Process& process) {
-    if (visitor.greeting->slot >= protocol::max_threads) {
+    protocol::Slot* slot = process.block->slot(visitor.greeting->slot);
+    if (slot == nullptr) {
         return;
     }
-    protocol::Slot* slot = &(*process.block)->slots[visitor.greeting->slot];
     const auto owner = std::find_if(process.threads.begin(), process.threads.end(),
                                     [&](const auto& thread) { return thread->slot == slot; });
     if (visitor.greeting->kind == Greeting::Kind::thread && owner == process.threads.end()) {

@@ -9,6 +9,7 @@
 #include "host/kernel/driver/adapter.h"
 #include "host/kernel/process/file_waits.h"
 #include "host/kernel/sysfs/core_sets.h"
+#include "host/protocol/cpu_clocks.h"
 #include "host/time/timers.h"
 
 namespace hcasim::host {
@@ -127,7 +128,10 @@ std::int64_t Services::answer(Thread& thread) {
             return 0;
         case Call::is_member:
             return processes_.find(static_cast<pid_t>(words[0])) != nullptr ? 1 : 0;
+        case Call::cpu_time:
+            return tell_cpu_time(thread);
         case Call::notify_signal:
+        case Call::signal_group:
         case Call::thread_spawned:
         case Call::process_spawned:
         case Call::exec_begins:
@@ -159,18 +163,19 @@ std::int64_t Services::answer_on_process(Thread& thread) {
     const Time start = scheduler_.now() + (process.real_clock ? Time{} : scheduler_.costs().spawn());
     switch (thread.request.call) {
         case Call::notify_signal:
-            for (Process* target : processes_.all()) {
-                if (words[0] == 0 || words[0] == target->pid) {
-                    target->was_signalled = true;
-                    scheduler_.check_for_overtaking(target->node);
-                    scheduler_.signal_sent(*target);
+            note_signal(static_cast<pid_t>(words[0]));
+            return 0;
+        case Call::signal_group:
+            for (const pid_t member : own_descendants_in(static_cast<pid_t>(words[0]))) {
+                if (words[0] != -1 || member != process.pid) {
+                    kill(member, static_cast<int>(words[1]));
+                    note_signal(member);
                 }
             }
             return 0;
         case Call::thread_spawned:
-            if (words[0] >= 0 && words[0] < protocol::max_threads) {
-                processes_.add_thread(process, static_cast<pid_t>(words[1]),
-                                      &(*process.block)->slots[words[0]], &thread, start);
+            if (protocol::Slot* slot = process.block->slot(words[0])) {
+                processes_.add_thread(process, static_cast<pid_t>(words[1]), slot, &thread, start);
             }
             return 0;
         case Call::process_spawned:
@@ -181,12 +186,48 @@ std::int64_t Services::answer_on_process(Thread& thread) {
                 child.in_exec = words[1] != 0;
                 // A debugger's helpers must run while it has stopped time.
                 child.real_clock = process.real_clock;
+                if (child.in_exec && !child.real_clock) {
+                    ProcessTable::await_new_image(child);
+                }
             }
             return 0;
         default:
             process.in_exec = thread.request.call == Call::exec_begins;
             return 0;
     }
+}
+
+void Services::note_signal(pid_t pid) {
+    for (Process* target : processes_.all()) {
+        if (pid == 0 || pid == target->pid) {
+            target->was_signalled = true;
+            scheduler_.check_for_overtaking(target->node);
+            scheduler_.signal_sent(*target);
+        }
+    }
+}
+
+Thread* Services::thread_numbered(std::int64_t tid) const {
+    for (int node = 0; node < scheduler_.nodes(); ++node) {
+        for (Thread* thread : scheduler_.threads_on(node)) {
+            if (thread->tid == tid) {
+                return thread;
+            }
+        }
+    }
+    return nullptr;
+}
+
+std::int64_t Services::tell_cpu_time(Thread& thread) const {
+    const Thread* owner = thread_numbered(thread.request.arguments[0]);
+    if (owner == nullptr) {
+        return -ESRCH;
+    }
+    const Time now = scheduler_.now();
+    thread.reply.extra[0] = (thread.request.arguments[1] != 0 ? owner->busy + owner->spun_until(now)
+                                                              : owner->process.cpu_time(now))
+                                .count();
+    return 0;
 }
 
 void Services::offer(Thread& thread, std::shared_ptr<File> file) {
@@ -202,12 +243,14 @@ std::int64_t Services::answer_on_file(Thread& thread) {
     const auto& words = thread.request.arguments;
     Process& process = thread.process;
     const Call call = thread.request.call;
+    const Credentials credentials{process.number, (*process.block)->credential_changes};
     if (call == Call::file_open) {
         std::shared_ptr<File> device = nodes_[process.node]->kernel().open(text_of(thread));
         if (!device) {
             return -ENOENT;
         }
         process.uses_adapter = true;
+        device->opener = credentials;
         offer(thread, std::move(device));
         return 0;
     }
@@ -217,12 +260,19 @@ std::int64_t Services::answer_on_file(Thread& thread) {
         }
         return 0;
     }
+    if (call == Call::file_receive) {
+        const std::shared_ptr<File> arrived = files_in_flight_.receive(words[1]);
+        if (arrived) {
+            process.files[static_cast<int>(words[0])] = arrived;
+        }
+        return arrived ? 1 : 0;
+    }
     const std::shared_ptr<File> file = shared_file(process, words[0]);
     if (!file) {
         return -EBADF;
     }
-    const Caller caller{process.memory, thread.core,
-                        [&](int number) { return shared_file(process, number); }};
+    const Caller caller{process.memory, thread.core, [&](int number) { return shared_file(process, number); },
+                        credentials};
     CallResult result;
     switch (call) {
         case Call::file_read:
@@ -238,6 +288,9 @@ std::int64_t Services::answer_on_file(Thread& thread) {
             break;
         case Call::file_copy:
             process.files[static_cast<int>(words[1])] = file;
+            break;
+        case Call::file_send:
+            files_in_flight_.send(file);
             break;
         case Call::file_close:
             process.files.erase(static_cast<int>(words[0]));
@@ -257,7 +310,6 @@ std::int64_t Services::answer_on_file(Thread& thread) {
 }
 
 std::int64_t Services::answer_on_timer(Thread& thread) {
-    constexpr std::size_t most_timers = 65536;
     const auto& words = thread.request.arguments;
     Process& process = thread.process;
     const Call call = thread.request.call;
@@ -269,10 +321,14 @@ std::int64_t Services::answer_on_timer(Thread& thread) {
         return process.timers.erase(static_cast<int>(words[0])) != 0 ? 0 : -EINVAL;
     }
     if (call == Call::timer_create) {
-        if (process.timers.size() >= most_timers) {
+        int id = 0;
+        for (auto used = process.timers.begin(); used != process.timers.end() && used->first == id; ++used) {
+            ++id;
+        }
+        if (id == protocol::max_timers) {
             return -EAGAIN;
         }
-        const int id = process.timers.empty() ? 0 : process.timers.rbegin()->first + 1;
+        (*process.block)->expirations[id] = 0;
         process.timers[id] =
             make_signal_timer(scheduler_, process, static_cast<int>(words[0]),
                               {static_cast<int>(words[1]), id, words[2], static_cast<pid_t>(words[3])});
@@ -302,18 +358,14 @@ std::int64_t Services::answer_on_timer(Thread& thread) {
     if (call == Call::timer_set) {
         timer->set(thread.request.until, Time{words[2]});
     }
-    // The ids of CPU clocks are negative, and would read as errors.
-    return std::max(timer->clock(), 0);
+    // The ids of other CPU clocks are negative, and would read as errors.
+    const auto owner = protocol::owner_of_clock(timer->clock());
+    return !owner ? timer->clock() : owner->is_thread ? CLOCK_THREAD_CPUTIME_ID : CLOCK_PROCESS_CPUTIME_ID;
 }
 
 std::int64_t Services::answer_on_affinity(Thread& thread) {
     const std::int64_t tid = thread.request.arguments[0];
-    Thread* target = tid == 0 ? &thread : nullptr;
-    for (int node = 0; target == nullptr && node < scheduler_.nodes(); ++node) {
-        for (Thread* other : scheduler_.threads_on(node)) {
-            target = other->tid == tid ? other : target;
-        }
-    }
+    Thread* target = tid == 0 ? &thread : thread_numbered(tid);
     if (target == nullptr) {
         return -ESRCH;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "host/kernel/process/process_table.h"
+#include "host/kernel/process/travelling_files.h"
 
 namespace hcasim::host {
 
@@ -25,6 +26,10 @@ private:
     std::int64_t answer_on_timer(Thread& thread);
     std::int64_t answer_on_affinity(Thread& thread);
 
+    // Null if the run has no such thread.
+    Thread* thread_numbered(std::int64_t tid) const;
+    std::int64_t tell_cpu_time(Thread& thread) const;
+    void note_signal(pid_t pid);
     void offer(Thread& thread, std::shared_ptr<File> file);
 
     const config::Parameters& parameters_;
@@ -34,6 +39,7 @@ private:
     Nodes& nodes_;
     std::vector<std::unique_ptr<BusMemory>>& memories_;
     Caveats& caveats_;
+    FilesInFlight files_in_flight_;
 };
 
 }  // namespace hcasim::host

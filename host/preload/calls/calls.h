@@ -83,6 +83,7 @@ long call_exec(const Syscall& call);
 long call_exit(const Syscall& call);
 long call_wait(const Syscall& call);
 long call_kill(const Syscall& call);
+long call_change_credentials(const Syscall& call);
 long call_ptrace(const Syscall& call);
 
 // identity.cpp

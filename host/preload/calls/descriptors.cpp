@@ -117,6 +117,10 @@ Descriptor& descriptor(long number) {
     return is_in_table(number) ? descriptors[number] : (blank = {});
 }
 
+void adopt_inherited_files() {
+    std::for_each_n(settings().inherited.begin(), settings().inherited_count, mark_served);
+}
+
 long install_opened_file(int flags) {
     long number = fetch_descriptor(slot_index(*thread.slot));
     if (!failed(number)) {

@@ -27,6 +27,9 @@ struct Descriptor {
 // Beyond the table's end this gives a blank entry that nobody reads again.
 Descriptor& descriptor(long number);
 
+// After exec.
+void adopt_inherited_files();
+
 // Call these inside a Hook. The first follows a request that opened a file; `flags` are those of open().
 long install_opened_file(int flags);
 long transfer_on_served_file(const Syscall& call, bool is_write);

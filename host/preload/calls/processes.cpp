@@ -34,6 +34,13 @@ long reap(const Syscall& call) {
     return result == 0 && info->si_pid == 0 ? -EAGAIN : result;
 }
 
+std::array<uid_t, 6> user_and_group_ids() {
+    std::array<uid_t, 6> ids{};
+    raw(SYS_getresuid, ids.data(), &ids[1], &ids[2]);
+    raw(SYS_getresgid, &ids[3], &ids[4], &ids[5]);
+    return ids;
+}
+
 }  // namespace
 
 long call_exec(const Syscall& call) {
@@ -85,6 +92,18 @@ long call_kill(const Syscall& call) {
     return result;
 }
 
+// Device files serve only the credentials that opened them. Linux makes new ones for each of these calls,
+// unless it is setresuid or setresgid and changes nothing.
+long call_change_credentials(const Syscall& call) {
+    const bool may_keep = call.number == SYS_setresuid || call.number == SYS_setresgid;
+    const auto before = user_and_group_ids();
+    const long result = call.run();
+    if (result == 0 && !(may_keep && before == user_and_group_ids())) {
+        ++process.block->credential_changes;
+    }
+    return result;
+}
+
 // A debugger would stop its child at each of our traps, so the child joins afresh, without them.
 long call_ptrace(const Syscall& call) {
     if (call.get<int>(0) != PTRACE_TRACEME) {
@@ -94,7 +113,8 @@ long call_ptrace(const Syscall& call) {
     const auto is_another_thread = [](const protocol::Slot& slot) {
         return &slot != thread.slot && slot.turn != protocol::Turn::unused;
     };
-    if (process.opened_device || std::any_of(slots.begin(), slots.end(), is_another_thread)) {
+    if (process.opened_device ||
+        std::any_of(slots.begin(), slots.begin() + settings().slot_count, is_another_thread)) {
         return -EPERM;
     }
     machine::end_traps();
