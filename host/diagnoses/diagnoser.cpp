@@ -1,5 +1,7 @@
 #include "host/diagnoses/diagnoser.h"
 
+#include <utility>
+
 namespace hcasim::host {
 namespace {
 
@@ -34,8 +36,9 @@ void Diagnoser::tell(const Diagnosis& diagnosis, Time when) {
 
 void Diagnoser::judge(const incident::PacketLost& lost) {
     using Reason = incident::PacketLost::Reason;
-    // Nothing else would ever tell of these.
-    if (lost.reason == Reason::psn_behind ||
+    // No retry mends the first two, and nothing else would ever tell of the rest.
+    if (lost.reason == Reason::too_long || lost.reason == Reason::wrong_pkey ||
+        lost.reason == Reason::psn_behind ||
         (!lost.reliable && (lost.reason == Reason::unknown_lid || lost.reason == Reason::wrong_qkey))) {
         tell(wording_.explain(lost), now_);
     }
@@ -62,42 +65,62 @@ void Diagnoser::judge(const incident::RnrWait& wait) {
     }
 }
 
-void Diagnoser::judge(const incident::InvalidRequest& invalid) {
-    invalid_requests_[queue_key(queue_holding(invalid.request))] = {invalid, now_, now_};
+void Diagnoser::mark_explained(RequestId request) {
+    explained_[queue_key(queue_holding(request))] = {request, now_, now_};
 }
 
-// The errors that are missing here were told where they arose.
+bool Diagnoser::is_explained(RequestId request) const {
+    const auto record = explained_.find(queue_key(queue_holding(request)));
+    return record != explained_.end() && record->second.fact == request;
+}
+
+// A program that is killed leaves such requests behind.
+void Diagnoser::judge(const incident::DmaFailed& dma) {
+    mark_explained(dma.request);
+    note(dma);
+}
+
+// Unless its cause was told where it arose, every failure is told here.
 void Diagnoser::judge(const incident::RequestFailed& failed) {
-    switch (failed.syndrome) {
-        case mlx4::Syndrome::retry_exceeded:
-            tell(wording_.explain_retries(failed, take_record(losses_, failed.request)), now_);
-            break;
-        case mlx4::Syndrome::rnr_retry_exceeded:
-            if (const auto refusal = take_record(rnr_naks_, failed.request)) {
-                tell(wording_.explain(failed, *refusal), now_);
-            }
-            break;
-        case mlx4::Syndrome::remote_invalid_request:
-            if (const auto invalid = take_record(invalid_requests_, failed.request)) {
-                tell(wording_.explain(failed, *invalid), now_);
-            }
-            break;
-        case mlx4::Syndrome::local_length:
-        case mlx4::Syndrome::local_qp_operation:
-        case mlx4::Syndrome::window_bind:
-            tell(wording_.explain_malformed(failed), now_);
-            break;
-        default:
-            break;
+    const bool was_told = take_record(explained_, failed.request) == failed.request;
+    if (was_told && failed.flaw.reason == incident::Flaw::Reason::none) {
+        return;
+    }
+    const auto refusal = rnr_naks_.find(queue_key(queue_holding(failed.request)));
+    if (failed.syndrome == mlx4::Syndrome::retry_exceeded) {
+        tell(wording_.explain_retries(failed, take_record(losses_, failed.request)), now_);
+    } else if (failed.syndrome == mlx4::Syndrome::rnr_retry_exceeded && refusal != rnr_naks_.end()) {
+        tell(wording_.explain(failed, refusal->second.fact), now_);
+        rnr_naks_.erase(refusal);
+    } else {
+        tell(wording_.explain(failed), now_);
     }
 }
 
-// Posting until the queue is full, and then polling, is a fair way to fill it.
+void Diagnoser::judge(const incident::ReceiveFailed& failed) {
+    if (!is_explained(failed.request)) {
+        tell_cause_of(failed);
+    }
+}
+
+// Every connection ends with flushes, so they must not crowd out other setbacks.
+void Diagnoser::judge(const incident::Flushed& flushed) {
+    if (is_verbose_) {
+        note(flushed);
+    } else if (flushed.by_command) {
+        last_flush_ = {flushed, now_, now_};
+    }
+}
+
+// A program may try a long list or inline data first, and may post receives until one is refused. It may
+// also fill its send queue, if it then polls. But a queue full of unsignalled requests never sends again.
 void Diagnoser::judge(const incident::PostRefused& post) {
     if (post.reason == incident::PostRefused::Reason::full) {
         full_queues_.try_emplace(queue_key(post.queue), Dated<incident::PostRefused>{post, now_, now_});
-    } else {
+    } else if (post.reason == incident::PostRefused::Reason::full_of_unsignalled) {
         tell(wording_.explain(post), now_);
+    } else {
+        note(post);
     }
 }
 
@@ -106,23 +129,38 @@ void Diagnoser::judge(const incident::RoomMade& room) {
 }
 
 void Diagnoser::finish(bool is_stuck) {
-    for (const auto& [queue, record] : full_queues_) {
-        tell(wording_.explain(record.fact), record.first);
+    for (const auto& [queue, record] : std::exchange(full_queues_, {})) {
+        if (record.fact.kind == WorkQueue::send) {
+            tell(wording_.explain(record.fact), record.first);
+        } else {
+            setbacks_.note(wording_.explain(record.fact), record.first);
+        }
     }
-    if (!is_stuck) {
-        return;
+    if (const auto flush = std::exchange(last_flush_, std::nullopt)) {
+        setbacks_.note(wording_.explain(flush->fact), flush->last);
     }
+    tell_of_drops(is_stuck);
+}
+
+void Diagnoser::tell_of_drops(bool is_stuck) {
+    const auto tell_of = [&](const Diagnosis& diagnosis, Time when) {
+        if (is_stuck) {
+            tell(diagnosis, when);
+        } else if (told_.insert(diagnosis.cause).second) {
+            setbacks_.note(diagnosis, when);
+        }
+    };
     for (const auto& [queue, record] : losses_) {
         if (!record.fact.reliable) {
             Diagnosis diagnosis = wording_.explain(record.fact);
             diagnosis.fix =
                 diagnosis.is_mistake ? diagnosis.fix : "nothing resends on UC and UD but the program";
-            tell(diagnosis, record.last);
+            tell_of(diagnosis, record.last);
         }
     }
     for (const auto& [queue, record] : rnr_naks_) {
         if (!record.fact.reliable) {
-            tell(wording_.explain(record.fact, ""), record.last);
+            tell_of(wording_.explain(record.fact, ""), record.last);
         }
     }
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -16,11 +17,14 @@ public:
     using Listener = Setbacks::Listener;
 
     Diagnoser(Wording wording, Listener listener, bool is_verbose)
-        : wording_(std::move(wording)), listener_(listener), setbacks_(std::move(listener), is_verbose) {}
+        : wording_(std::move(wording)),
+          listener_(listener),
+          is_verbose_(is_verbose),
+          setbacks_(std::move(listener), is_verbose) {}
 
     void report(const Incident& incident, Time now);
     void tell(const Diagnosis& diagnosis, Time when);
-    // The run is over. If it is stuck, packets that were lost in silence may be why.
+    // The run is over. If it is stuck or has failed, packets that were lost in silence may be why.
     void finish(bool is_stuck);
     Setbacks& setbacks() { return setbacks_; }
 
@@ -42,25 +46,50 @@ private:
     void judge(const incident::PacketLost& lost);
     void judge(const incident::ReceiverNotReady& refusal);
     void judge(const incident::RnrWait& wait);
-    void judge(const incident::InvalidRequest& invalid);
+    void judge(const incident::InvalidRequest& invalid) { tell_cause_of(invalid); }
+    void judge(const incident::ReceiveTooShort& receive) { tell_cause_of(receive); }
+    void judge(const incident::AccessRefused& access) { tell_cause_of(access); }
+    void judge(const incident::KeyRefused& key) { tell_cause_of(key); }
+    void judge(const incident::DmaFailed& dma);
     void judge(const incident::RequestFailed& failed);
+    void judge(const incident::ReceiveFailed& failed);
+    void judge(const incident::Flushed& flushed);
     void judge(const incident::PostRefused& post);
     void judge(const incident::RoomMade& room);
-    void judge(const incident::Setback& setback) { setbacks_.note(wording_.explain(setback), now_); }
+    void judge(const incident::Setback& setback) { note(setback); }
+    void judge(const incident::TransitionRefused& transition) { note(transition); }
+    void judge(const incident::GidRefused& path) { note(path); }
+    void judge(const incident::LockedMemoryExceeded& memory) { note(memory); }
     template <typename Fact>
     void judge(const Fact& fact) {
         tell(wording_.explain(fact), now_);
     }
 
+    template <typename Fact>
+    void note(const Fact& fact) {
+        setbacks_.note(wording_.explain(fact), now_);
+    }
+    // For what makes a request fail.
+    template <typename Fact>
+    void tell_cause_of(const Fact& fact) {
+        mark_explained(fact.request);
+        tell(wording_.explain(fact), now_);
+    }
+    void mark_explained(RequestId request);
+    bool is_explained(RequestId request) const;
+    void tell_of_drops(bool is_stuck);
+
     Wording wording_;
     Listener listener_;
+    bool is_verbose_;
     Setbacks setbacks_;
     Time now_{};
     std::set<std::string> told_;
     std::size_t mistakes_ = 0;
     ByQueue<incident::PacketLost> losses_;
     ByQueue<incident::ReceiverNotReady> rnr_naks_;
-    ByQueue<incident::InvalidRequest> invalid_requests_;
+    ByQueue<RequestId> explained_;
+    std::optional<Dated<incident::Flushed>> last_flush_;
     ByQueue<incident::PostRefused> full_queues_;
 };
 

@@ -97,6 +97,18 @@ Diagnosis Wording::explain(const incident::UnmappedBufferUsed& buffer) const {
         "deregister memory before freeing it, and register new memory even if it has the old address"};
 }
 
+Diagnosis Wording::explain(const incident::MemoryUnreachable& memory) const {
+    return {"unreachable-memory",
+            fmt::format("hcasim could not {} {} on {}, {}; a card would still reach the pinned pages, so "
+                        "this run's data is wrong",
+                        memory.written ? "write" : "read", address_range(memory.address, memory.length),
+                        place(memory.lid),
+                        memory.program_ended
+                            ? "whose program has ended while a child keeps its device open"
+                            : "where the file has been cut short or the mapping cannot be followed"),
+            "deregister memory before truncating, protecting or unmapping it, and before its program ends"};
+}
+
 Diagnosis Wording::explain(const incident::BufferChanged& buffer) const {
     return {"buffer-reused",
             fmt::format("the buffer of {} ({}) changed while the adapter owned it", request(buffer.request),

@@ -1,8 +1,27 @@
 #include <fmt/core.h>
 
+#include "hcasim/ib/headers.h"
 #include "host/diagnoses/wording.h"
 
 namespace hcasim::host {
+namespace {
+
+constexpr const char* read_depth_fix =
+    "the responder's max_dest_rd_atomic (responder_resources) must be at least 1, and at least the "
+    "requester's max_rd_atomic (initiator_depth)";
+
+std::string fate_of(bool reliable) {
+    return reliable
+               ? "it is dropped, and the retries end in " + name_of_status(mlx4::Syndrome::retry_exceeded)
+               : "it is dropped, though the send succeeds";
+}
+
+std::string receive_fix(const incident::ReceiverNotReady& refusal) {
+    return fmt::format("post receives{} before the peer may send, and replace each one that completes",
+                       refusal.uses_srq ? " to its SRQ" : "");
+}
+
+}  // namespace
 
 Diagnosis Wording::explain(const incident::PacketLost& lost) const {
     using Reason = incident::PacketLost::Reason;
@@ -55,6 +74,21 @@ Diagnosis Wording::explain(const incident::PacketLost& lost) const {
                     went(fmt::format("has PSN {:#x}, but {} still expects its first, {:#x}", lost.given,
                                      target, lost.expected)),
                     psn_fix};
+        case Reason::too_long:
+            return {
+                "mtu-over-port",
+                went(fmt::format(
+                    "was cut for a path MTU of {}, and its packet of {} is over the port's MTU of {}: {}",
+                    lost.sender.mtu, count_of(lost.given, "byte"), lost.expected, fate_of(lost.reliable))),
+                "set path_mtu to no more than the active_mtu that ibv_query_port gives at either end"};
+        case Reason::wrong_pkey:
+            return {"wrong-pkey",
+                    went(fmt::format(
+                        "has P_Key {:#06x} from pkey_index {}, and {} has {:#06x} from pkey_index {}: {}",
+                        ib::pkey_at(lost.sender.pkey_index), lost.sender.pkey_index, target,
+                        ib::pkey_at(lost.expected), lost.expected, fate_of(lost.reliable))),
+                    "an empty entry matches nothing: give both QPs a pkey_index at which ibv_query_pkey "
+                    "finds a key, here 0"};
         case Reason::psn_behind:
             break;
     }
@@ -70,8 +104,8 @@ Diagnosis Wording::explain_retries(const incident::RequestFailed& failed,
     const std::string ending = fmt::format("status 12 (RETRY_EXC_ERR) with retry_cnt {}", failed.retry_count);
     if (!lost) {
         return {"no-answer",
-                fmt::format("{} got no answer from {} in time: {}", request(failed.request),
-                            queue("QP", failed.peer), ending),
+                fmt::format("{} got no answer from {} within timeout {}: {}", request(failed.request),
+                            queue("QP", failed.peer), failed.timeout, ending),
                 "raise the QP's timeout, and check that the peer's dest_qp_num names this QP"};
     }
     incident::PacketLost named = *lost;
@@ -80,15 +114,6 @@ Diagnosis Wording::explain_retries(const incident::RequestFailed& failed,
     diagnosis.what += ": " + ending;
     return diagnosis;
 }
-
-namespace {
-
-std::string receive_fix(const incident::ReceiverNotReady& refusal) {
-    return fmt::format("post receives{} before the peer may send, and replace each one that completes",
-                       refusal.uses_srq ? " to its SRQ" : "");
-}
-
-}  // namespace
 
 Diagnosis Wording::explain(const incident::ReceiverNotReady& refusal, const std::string& waited) const {
     return {"no-receive",
@@ -116,29 +141,28 @@ Diagnosis Wording::explain(const incident::RequestFailed& failed,
         receive_fix(refusal)};
 }
 
-Diagnosis Wording::explain(const incident::RequestFailed& failed,
-                           const incident::InvalidRequest& invalid) const {
+Diagnosis Wording::explain(const incident::InvalidRequest& invalid) const {
     using Reason = incident::InvalidRequest::Reason;
     const std::string responder = queue("QP", invalid.responder);
     const auto ended = [&](const std::string& why) {
-        return fmt::format("{} {}: status 9 (REM_INV_REQ_ERR)", request(invalid.request), why);
+        return fmt::format(
+            "{} {}: {}", request(invalid.request), why,
+            invalid.reliable ? name_of_status(mlx4::Syndrome::remote_invalid_request) : fate_of(false));
     };
     switch (invalid.reason) {
         case Reason::too_many_reads:
-            return {
-                "too-many-reads",
-                ended(fmt::format("is one READ or atomic too many: its max_rd_atomic is {}, but {} has "
-                                  "max_dest_rd_atomic {}",
-                                  failed.max_rd_atomic, responder, invalid.max_dest_rd_atomic)),
-                "the responder's max_dest_rd_atomic (responder_resources) must be at least 1, and at least "
-                "the requester's max_rd_atomic (initiator_depth)"};
+            return {"too-many-reads",
+                    ended(fmt::format("is one READ or atomic too many: its max_rd_atomic is {}, but {} has "
+                                      "max_dest_rd_atomic {}",
+                                      invalid.sender.max_rd_atomic, responder, invalid.max_dest_rd_atomic)),
+                    read_depth_fix};
         case Reason::misaligned_atomic:
             return {"misaligned-atomic", ended(fmt::format("is an atomic on {:#x}", invalid.address)),
                     "the remote address must be a multiple of 8"};
         case Reason::wrong_mtu:
             return {"wrong-mtu",
-                    ended(fmt::format("was cut for an MTU of {}, but {} has {}", failed.mtu, responder,
-                                      invalid.mtu)),
+                    ended(fmt::format("was cut for an MTU of {}, but {} has {}", invalid.sender.mtu,
+                                      responder, invalid.mtu)),
                     "give both ends the same path_mtu"};
         case Reason::wrong_xrc_srq:
             return {"wrong-xrc-srq", ended("names no SRQ in the XRC domain of " + responder),
@@ -148,6 +172,17 @@ Diagnosis Wording::explain(const incident::RequestFailed& failed,
     }
     return {"invalid-request", ended("did not fit into the message that " + responder + " was receiving"),
             "check that only one QP is connected to it"};
+}
+
+Diagnosis Wording::explain(const incident::ReadsBeyondDepth& reads) const {
+    return {
+        "too-many-reads",
+        fmt::format("{} is one of {} READs and atomics that may be in flight at once: its max_rd_atomic is "
+                    "{}, but {} has max_dest_rd_atomic {}, and gives {} whenever more than that overlap",
+                    request(reads.request), reads.sender.reads_due, reads.sender.max_rd_atomic,
+                    queue("QP", reads.responder), reads.max_dest_rd_atomic,
+                    name_of_status(mlx4::Syndrome::remote_invalid_request)),
+        read_depth_fix};
 }
 
 Diagnosis Wording::explain(const incident::ReceiveTooShort& receive) const {

@@ -21,6 +21,8 @@ incident::Queue queue_holding(RequestId request);
 std::string name_of_qp_state(std::uint32_t state);
 // Such as "1 byte" and "2 bytes".
 std::string count_of(std::uint64_t count, const char* noun);
+// Such as "status 12 (RETRY_EXC_ERR)".
+std::string name_of_status(mlx4::Syndrome syndrome);
 
 class Wording {
 public:
@@ -35,13 +37,23 @@ public:
     Diagnosis explain(const incident::ReceiverNotReady& refusal, const std::string& waited) const;
     Diagnosis explain_stall(const incident::ReceiverNotReady& refusal) const;
     Diagnosis explain(const incident::RequestFailed& failed, const incident::ReceiverNotReady& refusal) const;
-    Diagnosis explain(const incident::RequestFailed& failed, const incident::InvalidRequest& invalid) const;
+    Diagnosis explain(const incident::InvalidRequest& invalid) const;
+    Diagnosis explain(const incident::ReadsBeyondDepth& reads) const;
     Diagnosis explain(const incident::ReceiveTooShort& receive) const;
+
+    // Those of single requests.
+    Diagnosis explain(const incident::RequestFailed& failed) const;
+    Diagnosis explain(const incident::ReceiveFailed& failed) const;
+    Diagnosis explain(const incident::KeyRefused& key) const;
+    Diagnosis explain(const incident::DmaFailed& dma) const;
+    Diagnosis explain(const incident::Flushed& flushed) const;
+    Diagnosis explain(const incident::EarlyDoorbell& doorbell) const;
 
     // Memory's.
     Diagnosis explain(const incident::AccessRefused& access) const;
     Diagnosis explain(const incident::LockedMemoryExceeded& memory) const;
     Diagnosis explain(const incident::UnmappedBufferUsed& buffer) const;
+    Diagnosis explain(const incident::MemoryUnreachable& memory) const;
     Diagnosis explain(const incident::BufferChanged& buffer) const;
 
     // The queues'.

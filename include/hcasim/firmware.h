@@ -168,6 +168,7 @@ struct QpAttributes {
     std::uint8_t retry_count = 0;
     std::uint8_t rnr_retry = 0;
     bool notify_drained = false;  // on the way into SQD
+    std::uint8_t pkey_index = 0;
 };
 
 struct QpStatus {
@@ -176,6 +177,38 @@ struct QpStatus {
     bool draining = false;
     std::uint32_t unfinished_sends = 0;  // of those that it has fetched
     bool waits_for_receiver = false;
+};
+
+// The firmware's diagnostic counters, under the names that Linux gives them. Those that start with rq_ are
+// the responder's, and those with sq_ the requester's.
+struct DiagnosticCounters {
+    // Completions by their status: local length, QP operation and protection errors.
+    std::uint32_t rq_num_lle = 0;
+    std::uint32_t sq_num_lle = 0;
+    std::uint32_t rq_num_lqpoe = 0;
+    std::uint32_t sq_num_lqpoe = 0;
+    std::uint32_t rq_num_lpe = 0;
+    std::uint32_t sq_num_lpe = 0;
+    std::uint32_t rq_num_wrfe = 0;  // all error completions, flushes included
+    std::uint32_t sq_num_wrfe = 0;
+    std::uint32_t sq_num_mwbe = 0;  // window bind errors
+    std::uint32_t sq_num_bre = 0;   // bad responses
+    std::uint32_t sq_num_rire = 0;  // remote invalid request errors
+    std::uint32_t rq_num_rire = 0;
+    std::uint32_t sq_num_rae = 0;  // remote access errors
+    std::uint32_t rq_num_rae = 0;
+    std::uint32_t sq_num_roe = 0;   // remote operation errors
+    std::uint32_t sq_num_tree = 0;  // transport retries exceeded
+    std::uint32_t sq_num_rree = 0;  // RNR retries exceeded
+    // Packets and timers.
+    std::uint32_t rq_num_rnr = 0;      // RNR NAKs sent
+    std::uint32_t sq_num_rnr = 0;      // and received
+    std::uint32_t rq_num_oos = 0;      // gaps in the sequence of requests
+    std::uint32_t sq_num_oos = 0;      // NAKs received for them
+    std::uint32_t rq_num_dup = 0;      // duplicate requests
+    std::uint32_t sq_num_to = 0;       // ACK timeouts
+    std::uint32_t num_cqovf = 0;       // CQ overruns
+    std::uint32_t rq_num_udsdprd = 0;  // datagrams that found no receive
 };
 
 struct PortCounters {
@@ -187,6 +220,11 @@ struct PortCounters {
     std::uint64_t received_multicasts = 0;
     std::uint64_t dropped_packets = 0;  // received, but for no QP that could take them
     std::uint64_t qkey_violations = 0;
+    std::uint64_t pkey_violations = 0;
+    std::uint64_t receive_errors = 0;     // malformed, or longer than the MTU
+    std::uint64_t transmit_discards = 0;  // longer than the MTU, or the port was down
+    std::uint64_t link_downs = 0;
+    DiagnosticCounters diagnostics;
 };
 
 // An Ethernet port sends by GID. Its frames are modelled as InfiniBand packets, whose LIDs stand for MAC

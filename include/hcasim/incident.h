@@ -20,6 +20,15 @@ struct Queue {
     std::uint32_t number = 0;
 };
 
+// What the QP that sent a packet was set to. No wire carries it.
+struct Sender {
+    std::uint16_t mtu = 0;
+    std::uint8_t pkey_index = 0;
+    std::uint8_t max_rd_atomic = 0;
+    // With a READ or atomic: how many of them that QP is entitled, and ready, to have in flight.
+    std::uint8_t reads_due = 0;
+};
+
 // A packet of `request`, or of the answer to it, had no effect.
 struct PacketLost {
     enum class Reason : std::uint8_t {
@@ -33,6 +42,8 @@ struct PacketLost {
         wrong_qkey,
         psn_ahead,   // of the first that the QP expects
         psn_behind,  // likewise, so it passes for a duplicate
+        too_long,    // `given` is its payload, and `expected` the port's MTU
+        wrong_pkey,  // `expected` is the QP's index in the P_Key table
     };
 
     Reason reason = Reason::injected;
@@ -42,6 +53,7 @@ struct PacketLost {
     bool is_response = false;
     std::uint32_t given = 0;
     std::uint32_t expected = 0;
+    Sender sender{};
 };
 
 struct ReceiverNotReady {
@@ -66,7 +78,7 @@ struct ReceiveTooShort {
     std::uint64_t receive_bytes = 0;
 };
 
-// A responder found a reliable request invalid.
+// A responder found a request invalid.
 struct InvalidRequest {
     enum class Reason : std::uint8_t { too_many_reads, misaligned_atomic, wrong_mtu, wrong_xrc_srq, other };
 
@@ -76,6 +88,16 @@ struct InvalidRequest {
     std::uint64_t address = 0;
     std::uint32_t mtu = 0;
     std::uint32_t max_dest_rd_atomic = 0;
+    bool reliable = true;
+    Sender sender{};
+};
+
+// A responder serves a READ or atomic only because the others that are due do not happen to overlap it.
+struct ReadsBeyondDepth {
+    RequestId request = RequestId::none;
+    Queue responder;
+    std::uint32_t max_dest_rd_atomic = 0;
+    Sender sender;
 };
 
 struct AccessRefused {
@@ -101,6 +123,68 @@ struct AccessRefused {
     std::uint64_t region_length = 0;
 };
 
+// A request could not bind, invalidate or register a key.
+struct KeyRefused {
+    enum class Action : std::uint8_t { bind, invalidate, invalidate_for_peer, fast_register };
+    enum class Reason : std::uint8_t {
+        unknown_key,
+        other_pd,
+        other_kind,
+        other_qp,
+        other_tag,  // `other_key` is the one that is valid
+        in_use,     // likewise
+        zero_based,
+        empty_range,
+        unprivileged,
+        bad_pages,
+        // These are about the region of a bind, whose lkey is `other_key`.
+        unknown_region,
+        region_in_other_pd,
+        region_lacks_bind,
+        region_lacks_write,
+        outside_region,
+    };
+
+    Reason reason = Reason::unknown_key;
+    std::uint32_t key = 0;
+    std::uint32_t other_key = 0;
+    std::uint64_t address = 0;
+    std::uint64_t length = 0;
+    std::uint64_t region_address = 0;
+    std::uint64_t region_length = 0;
+    Action action = Action::bind;
+    RequestId request = RequestId::none;
+    Queue qp{};
+};
+
+// The host did not answer a read of a request's data, or, with no request, of a QP's send queue.
+struct DmaFailed {
+    RequestId request = RequestId::none;
+    Queue qp;
+};
+
+// What a requester itself found wrong with a request, or with its answer.
+struct Flaw {
+    enum class Reason : std::uint8_t {
+        none,  // the cause lies elsewhere, and was reported from there
+        foreign_opcode,
+        truncated_wqe,
+        inline_response,
+        empty_response_sge,
+        path_of_other_pd,
+        long_message,
+        long_datagram,
+        many_read_sges,
+        atomic_length,
+        response_length,
+        response_kind,
+    };
+
+    Reason reason = Reason::none;
+    std::uint64_t given = 0;
+    std::uint64_t expected = 0;  // or the limit
+};
+
 // A send request ended with an error other than a flush.
 struct RequestFailed {
     RequestId request = RequestId::none;
@@ -112,6 +196,30 @@ struct RequestFailed {
     std::uint32_t max_rd_atomic = 0;
     std::uint8_t retry_count = 0;
     std::uint8_t rnr_retry = 0;
+    std::uint8_t timeout = 0;
+    std::uint32_t peer_mtu = 0;  // once the peer has answered
+    Flaw flaw{};
+};
+
+// A receive ended with an error other than a flush, over the message of `request`.
+struct ReceiveFailed {
+    RequestId request = RequestId::none;
+    RequestId receive = RequestId::none;
+    mlx4::Syndrome syndrome = mlx4::Syndrome::none;
+};
+
+// The first send or receive that a QP has flushed since it stopped.
+struct Flushed {
+    RequestId request = RequestId::none;
+    Queue qp;
+    std::uint8_t state = 0;
+    bool by_command = false;  // or by an error, which was reported
+};
+
+// A QP's doorbell was rung before RTS, and is lost.
+struct EarlyDoorbell {
+    Queue qp;
+    std::uint8_t state = 0;
 };
 
 struct CqOverrun {
@@ -172,6 +280,15 @@ struct UnmappedBufferUsed {
     std::uint64_t region_length = 0;
 };
 
+// A DMA was for pinned pages that the simulator can no longer reach, though a card would.
+struct MemoryUnreachable {
+    std::uint16_t lid = 0;
+    bool written = false;
+    bool program_ended = false;
+    std::uint64_t address = 0;  // as the program knows it
+    std::uint64_t length = 0;
+};
+
 struct BufferChanged {
     RequestId request = RequestId::none;
     std::uint64_t address = 0;
@@ -219,7 +336,9 @@ using Incident =
                  incident::RequestFailed, incident::CqOverrun, incident::PostRefused, incident::RoomMade,
                  incident::TransitionRefused, incident::GidRefused, incident::LockedMemoryExceeded,
                  incident::UnmappedBufferUsed, incident::BufferChanged, incident::SilentCq,
-                 incident::EventsOwed, incident::StuckSends, incident::Setback>;
+                 incident::EventsOwed, incident::StuckSends, incident::Setback, incident::ReadsBeyondDepth,
+                 incident::KeyRefused, incident::DmaFailed, incident::ReceiveFailed, incident::Flushed,
+                 incident::EarlyDoorbell, incident::MemoryUnreachable>;
 
 // One DMA of payload.
 struct Transfer {

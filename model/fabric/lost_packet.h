@@ -14,7 +14,8 @@ inline incident::PacketLost lost_packet(const Packet& packet, incident::PacketLo
             headers.transport != ib::Transport::uc && headers.transport != ib::Transport::ud,
             ib::is_response(headers.operation),
             given,
-            expected};
+            expected,
+            packet.sender};
 }
 
 }  // namespace hcasim::model

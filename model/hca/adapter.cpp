@@ -77,14 +77,15 @@ Adapter::Blocks::Blocks(const Site& site, PacketPool& packets)
       mtt("mtt_cache", site, TableCache::Table::mtt, dma),
       msix("msix", site, dma),
       eqs("eqs", site, dma, msix),
-      cqs("cqs", site, dma, eqs),
-      completer("completer", site, {cqs, eqs, wqe_fetch, receive_fetch, retry_timers}),
+      cqs("cqs", site, dma, eqs, port.counters.diagnostics),
+      completer("completer", site,
+                {port.counters.diagnostics, cqs, eqs, wqe_fetch, receive_fetch, retry_timers}),
       sends(completer, wqe_fetch, units),
       wqe_fetch("wqe_fetch", site, dma, requests, completer, sends),
       doorbells("doorbells", site, qps, wqe_fetch, cqs, eqs),
       transmitter("transmitter", site, port, packets, sends),
       gather("gather", site, dma, transmitter, completer, sends),
-      retry_timers("retry_timers", site, sends),
+      retry_timers("retry_timers", site, sends, port.counters.diagnostics),
       receive_fetch("receive_fetch", site, dma, eqs, qps, completer),
       scatter("scatter", site, memory, mtt, dma),
       atomics("atomics", site, memory, dma, scatter),
@@ -93,8 +94,8 @@ Adapter::Blocks::Blocks(const Site& site, PacketPool& packets)
                 completer, sends}),
       receiver("receiver", site, {port, qps, groups, contexts, scatter, executor}),
       port_sockets("port", site, port, packets, transmitter, receiver),
-      commands(site.parameters, {port, memory, qps, groups, dma, contexts, eqs, cqs, receive_fetch,
-                                 retry_timers, completer, sends}) {
+      commands(site, {port, memory, qps, groups, dma, contexts, eqs, cqs, receive_fetch, retry_timers,
+                      completer, sends}) {
     const ProcessingUnit::Neighbours neighbours{memory,      dma,          contexts,  mtt,  gather,
                                                 transmitter, retry_timers, completer, sends};
     for (std::uint16_t index = 0; index < site.parameters.hca.processing_units; ++index) {
@@ -160,6 +161,7 @@ bool Adapter::is_port_active() const {
 void Adapter::set_port_active(bool active) {
     if (active != blocks_->port.active && !blocks_->port.adapter_failed) {
         blocks_->port.active = active;
+        blocks_->port.counters.link_downs += active ? 0 : 1;
         blocks_->eqs.raise_port_change(active);
     }
 }

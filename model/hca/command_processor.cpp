@@ -80,6 +80,7 @@ void CommandProcessor::install(std::uint32_t qpn, std::uint64_t serial, const Qp
     qp->number = qpn;
     qp->serial = serial;
     qp->context = context;
+    qp->reset_at = clock_.now();
     qp->receives = std::move(shared);
     if (!qp->receives) {
         qp->receives = new ReceiveQueue;
@@ -126,6 +127,7 @@ void CommandProcessor::modify_qp(std::uint32_t qpn, QpState target, const QpAttr
         retire(*qp);
         install(qpn, qp->serial, qp->context, qp->context.srqn ? qp->receives : nullptr);
     } else if (target == QpState::error) {
+        qp->history.stopped_by_command |= qp->state != QpState::error;
         neighbours_.completer.fail(*qp);
     } else {
         configure(*qp, target, attributes);
@@ -148,6 +150,11 @@ void CommandProcessor::configure(QueuePair& qp, QpState target, const QpAttribut
         qp.responder.start(attributes.receive_psn, qp.attributes.mtu);
     } else if (target == QpState::rts && qp.state == QpState::rtr) {
         qp.requester.start(attributes.send_psn);
+        qp.ready_to_send_at = clock_.now();
+    }
+    qp.history.has_flushed = false;
+    if (!datagram && target >= QpState::rtr) {
+        qp.history.peer_lid = destination_lid(neighbours_.port, attributes.path);
     }
     qp.responder.set_read_slots(attributes.max_dest_rd_atomic);
     const auto window = static_cast<std::uint32_t>(parameters_.hca.read_window);

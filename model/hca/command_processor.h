@@ -27,8 +27,8 @@ public:
         SendScheduler& sends;
     };
 
-    CommandProcessor(const config::Parameters& parameters, const Neighbours& neighbours)
-        : parameters_(parameters), neighbours_(neighbours) {}
+    CommandProcessor(const Site& site, const Neighbours& neighbours)
+        : parameters_(site.parameters), clock_(site.scheduler), neighbours_(neighbours) {}
 
     PortInfo query_port() const override { return neighbours_.port; }
     void set_port(EthernetAddressing addressing) override {
@@ -84,6 +84,7 @@ private:
     void configure(QueuePair& qp, QpState target, const QpAttributes& attributes) const;
 
     const config::Parameters& parameters_;
+    const Scheduler& clock_;
     Neighbours neighbours_;
     std::unordered_map<std::uint32_t, ReceiveQueuePtr> srqs_;
     std::set<std::uint32_t> qpns_;

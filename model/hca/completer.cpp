@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "model/hca/error_counts.h"
 #include "model/hca/receive_fetch.h"
 #include "model/hca/retry_timers.h"
 #include "model/hca/wqe_fetch.h"
@@ -58,6 +59,9 @@ void Completer::complete_finished_sends(QueuePair& qp) {
 
 void Completer::on_gather_fault(const Outgoing& outgoing) {
     QueuePair& qp = *outgoing.qp;
+    if (!qp.retired) {
+        report(incident::DmaFailed{outgoing.packet->request, {lid(), qp.number}});
+    }
     if (outgoing.kind != Outgoing::Kind::request) {
         Response failed;
         failed.packet = outgoing.number;
@@ -74,17 +78,10 @@ void Completer::complete_send(QueuePair& qp, const SendRequest& request, mlx4::S
     if (IncidentSink* sink = follower()) {
         sink->note_send_finished(send_id(qp.number, request.number), syndrome == mlx4::Syndrome::none);
     }
-    if (syndrome != mlx4::Syndrome::none && syndrome != mlx4::Syndrome::flushed) {
-        const QpAttributes& set = qp.attributes;
-        report(incident::RequestFailed{send_id(qp.number, request.number),
-                                       request.opcode,
-                                       syndrome,
-                                       qp.context.service == Service::ud,
-                                       {set.path.dlid, set.remote_qpn},
-                                       set.mtu,
-                                       set.max_rd_atomic,
-                                       set.retry_count,
-                                       set.rnr_retry});
+    if (syndrome == mlx4::Syndrome::flushed) {
+        report_flush(qp, send_id(qp.number, request.number));
+    } else if (syndrome != mlx4::Syndrome::none) {
+        report_failure(qp, request);
     }
     if (!request.signalled && syndrome == mlx4::Syndrome::none) {
         return;
@@ -96,9 +93,33 @@ void Completer::complete_send(QueuePair& qp, const SendRequest& request, mlx4::S
         completion.entry.byte_count.set(request.length);
         completion.entry.set_owner_opcode(false, true, request.opcode);
     } else {
+        count_send_error(neighbours_.counters, syndrome);
         mark_as_error(completion.entry, true, syndrome);
     }
     push(qp, qp.context.send_cqn, completion);
+}
+
+void Completer::report_failure(const QueuePair& qp, const SendRequest& request) const {
+    const QpAttributes& set = qp.attributes;
+    report(incident::RequestFailed{send_id(qp.number, request.number),
+                                   request.opcode,
+                                   request.error,
+                                   qp.context.service == Service::ud,
+                                   {qp.history.peer_lid, set.remote_qpn},
+                                   set.mtu,
+                                   set.max_rd_atomic,
+                                   set.retry_count,
+                                   set.rnr_retry,
+                                   set.timeout,
+                                   qp.history.peer_mtu,
+                                   request.flaw});
+}
+
+void Completer::report_flush(QueuePair& qp, RequestId request) const {
+    if (!std::exchange(qp.history.has_flushed, true)) {
+        report(incident::Flushed{
+            request, {lid(), qp.number}, static_cast<std::uint8_t>(qp.state), qp.history.stopped_by_command});
+    }
 }
 
 void Completer::flush_sends(QueuePair& qp) {
@@ -144,6 +165,12 @@ void Completer::flush_receives(QueuePair& qp) {
 
 void Completer::write_receive_error(QueuePair& qp, const ReceiveRequest& request, mlx4::Syndrome syndrome,
                                     RequestId cause) {
+    if (syndrome == mlx4::Syndrome::flushed) {
+        report_flush(qp, request.id);
+    } else {
+        report(incident::ReceiveFailed{cause, request.id, syndrome});
+    }
+    count_receive_error(neighbours_.counters, syndrome);
     Completion completion;
     completion.request = request.id;
     completion.cause = cause;
@@ -170,6 +197,8 @@ void Completer::fail(QueuePair& qp, std::optional<mlx4::EventType> event) {
     qp.state = QpState::error;
     neighbours_.retry_timers.cancel(qp);
     if (event) {
+        neighbours_.counters.rq_num_rire += event == mlx4::EventType::qp_invalid_request ? 1 : 0;
+        neighbours_.counters.rq_num_rae += event == mlx4::EventType::qp_access_error ? 1 : 0;
         neighbours_.events.raise_async(*event, qp.number);
     }
     flush_sends(qp);

@@ -17,6 +17,7 @@ class WqeFetch;
 class Completer final : public Module {
 public:
     struct Neighbours {
+        DiagnosticCounters& counters;
         CompletionQueues& cqs;
         EventQueues& events;
         WqeFetch& wqe_fetch;
@@ -40,6 +41,8 @@ public:
 
 private:
     void complete_send(QueuePair& qp, const SendRequest& request, mlx4::Syndrome syndrome);
+    void report_failure(const QueuePair& qp, const SendRequest& request) const;
+    void report_flush(QueuePair& qp, RequestId request) const;
     void flush_sends(QueuePair& qp);
     void write_receive_error(QueuePair& qp, const ReceiveRequest& request, mlx4::Syndrome syndrome,
                              RequestId cause);

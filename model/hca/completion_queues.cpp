@@ -17,8 +17,8 @@ CompletionQueues::Queue::Queue(CompletionQueues& owner, std::uint32_t cqn, const
       moderation_timer(owner.scheduler(), [this, &owner] { owner.fire(*this); }) {}
 
 CompletionQueues::CompletionQueues(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma,
-                                   EventQueues& events)
-    : Module(name, site, Block::cq), dma_(dma), events_(events) {}
+                                   EventQueues& events, DiagnosticCounters& counters)
+    : Module(name, site, Block::cq), dma_(dma), events_(events), counters_(counters) {}
 
 void CompletionQueues::create(std::uint32_t cqn, const CqContext& context) {
     if (exists(cqn) || !events_.exists(context.eqn) ||
@@ -184,6 +184,7 @@ void CompletionQueues::on_record(Queue& queue, const DmaResult& read) {
     }
     trace(stage::cq_overrun, queue.waiting.front().request, since(now()));
     report(incident::CqOverrun{queue.waiting.front().request, {lid(), queue.number}, queue.slots() - 1});
+    ++counters_.num_cqovf;
     queue.overrun = true;
     queue.waiting = {};
     events_.raise_async(mlx4::EventType::cq_error, queue.number);

@@ -25,7 +25,7 @@ struct Completion {
 class CompletionQueues final : public Module {
 public:
     CompletionQueues(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma,
-                     EventQueues& events);
+                     EventQueues& events, DiagnosticCounters& counters);
 
     void create(std::uint32_t cqn, const CqContext& context);
     void destroy(std::uint32_t cqn);
@@ -83,6 +83,7 @@ private:
 
     DmaEngine& dma_;
     EventQueues& events_;
+    DiagnosticCounters& counters_;
     std::unordered_map<std::uint32_t, std::shared_ptr<Queue>> queues_;
     Fifo<std::weak_ptr<Queue>> record_reads_;
 };

@@ -61,9 +61,11 @@ void Doorbells::serve() {
     }
 }
 
-QueuePair* Doorbells::find_qp(std::uint32_t uar, std::uint32_t qpn) const {
+QueuePair* Doorbells::find_qp(std::uint32_t uar, std::uint32_t qpn, Time stored) const {
     QueuePair* qp = qps_.find(qpn);
-    return qp != nullptr && qp->context.uar == uar && qp->state != QpState::reset ? qp : nullptr;
+    // A platform need not say when a store left its core.
+    const Time rung = stored != Time{} ? stored : now();
+    return qp != nullptr && qp->context.uar == uar && fetch_.hears(*qp, rung) ? qp : nullptr;
 }
 
 void Doorbells::on_uar_store(std::uint32_t uar, const Store& store) {
@@ -74,7 +76,7 @@ void Doorbells::on_uar_store(std::uint32_t uar, const Store& store) {
     const std::uint32_t eq = (offset - EqDoorbell::first_offset) / EqDoorbell::spacing;
 
     if (offset == SendDoorbell::offset && store.size == sizeof(SendDoorbell)) {
-        if (QueuePair* qp = find_qp(uar, load<SendDoorbell>(store.data.data()).qpn())) {
+        if (QueuePair* qp = find_qp(uar, load<SendDoorbell>(store.data.data()).qpn(), store.stored)) {
             tally(&Activity::doorbells);
             trace(stage::doorbell, fetch_.on_doorbell(*qp), since(store.stored), store.size);
         }
@@ -106,7 +108,7 @@ void Doorbells::on_blueflame_store(std::uint32_t uar, const Store& store) {
         return;
     }
     buffer.filled = 0;
-    QueuePair* qp = find_qp(uar, control.qpn());
+    QueuePair* qp = find_qp(uar, control.qpn(), buffer.stored);
     if (qp == nullptr) {
         return;
     }

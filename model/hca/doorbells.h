@@ -52,7 +52,7 @@ private:
     void serve();
     void on_uar_store(std::uint32_t uar, const Store& store);
     void on_blueflame_store(std::uint32_t uar, const Store& store);
-    QueuePair* find_qp(std::uint32_t uar, std::uint32_t qpn) const;
+    QueuePair* find_qp(std::uint32_t uar, std::uint32_t qpn, Time stored) const;
 
     const QpTable& qps_;
     WqeFetch& fetch_;

@@ -52,12 +52,14 @@ void Executor::execute_request(QueuePair& qp, Arrival& arrival) {
         case Responder::Verdict::execute:
             break;
         case Responder::Verdict::duplicate:
+            ++diagnostics().rq_num_dup;
             report_sequence(qp, arrival);
             if (const auto response = qp.responder.repeat(arrival.headers)) {
                 respond(qp, arrival, *response);
             }
             return;
         case Responder::Verdict::out_of_sequence:
+            ++diagnostics().rq_num_oos;
             report_sequence(qp, arrival);
             refuse(qp, arrival, ib::aeth::sequence_nak);
             return;
@@ -66,12 +68,16 @@ void Executor::execute_request(QueuePair& qp, Arrival& arrival) {
             return;
         case Responder::Verdict::invalid:
             report_invalid(qp, arrival);
-            refuse(qp, arrival, ib::aeth::invalid_request_nak);
-            if (qp.reliable()) {
-                neighbours_.completer.fail(qp, mlx4::EventType::qp_invalid_request);
-            }
+            refuse_as_invalid(qp, arrival);
             return;
     }
+    // To a QP that lacks the right, the opcode is one that it does not support.
+    if (ib::starts_message(operation) && (right_for(operation) & ~qp.attributes.access) != 0) {
+        report_access(qp, arrival);
+        refuse_as_invalid(qp, arrival);
+        return;
+    }
+    report_read_depth(qp, arrival);
     if (ib::is_send(operation)) {
         execute_send(qp, arrival);
     } else if (ib::is_write(operation)) {
@@ -89,12 +95,24 @@ void Executor::execute_send(QueuePair& qp, Arrival& arrival) {
         !fill_receive(qp, arrival, qp.responder.message().offset, arrival.payload(), headers.payload_size)) {
         return;
     }
-    if (ib::has_invalidate(headers.operation) &&
-        !neighbours_.memory.invalidate(qp.accessor(), headers.immediate)) {
-        refuse_access(qp, arrival);
-        return;
+    if (!ib::has_invalidate(headers.operation) || invalidate(qp, arrival)) {
+        accept(qp, arrival);
     }
-    accept(qp, arrival);
+}
+
+// The specification gives this failure no NAK, so the requester runs out of retries.
+bool Executor::invalidate(QueuePair& qp, const Arrival& arrival) {
+    MemoryTable::Objection objection =
+        neighbours_.memory.invalidate(qp.accessor(), arrival.headers.immediate);
+    if (objection) {
+        objection->action = incident::KeyRefused::Action::invalidate_for_peer;
+        objection->request = arrival.request();
+        objection->qp = {lid(), qp.number};
+        report(*objection);
+        drop(stage::drop_refused, arrival);
+        neighbours_.completer.fail_receive(qp, mlx4::Syndrome::local_access, arrival.request());
+    }
+    return !objection;
 }
 
 void Executor::execute_write(QueuePair& qp, Arrival& arrival) {
@@ -128,9 +146,7 @@ void Executor::execute_read(QueuePair& qp, Arrival& arrival) {
 }
 
 void Executor::execute_atomic(QueuePair& qp, Arrival& arrival) {
-    const Scatter::Outcome outcome = (qp.attributes.access & access::remote_atomic) != 0
-                                         ? neighbours_.atomics.execute(qp, arrival)
-                                         : Scatter::Outcome::fault;
+    const Scatter::Outcome outcome = neighbours_.atomics.execute(qp, arrival);
     if (outcome == Scatter::Outcome::written) {
         respond(qp, arrival, qp.responder.accept_atomic(arrival.headers, arrival.operand.value_or(0)));
     } else if (outcome == Scatter::Outcome::fault) {
@@ -165,7 +181,10 @@ void Executor::execute_datagram(QueuePair& qp, Arrival& arrival) {
 void Executor::execute_response(QueuePair& qp, Arrival& arrival) {
     const ib::Headers& headers = arrival.headers;
     const std::int64_t acknowledged = qp.requester.acknowledged();
+    qp.history.peer_mtu = arrival.packet->sender.mtu;
     if (headers.operation == ib::Operation::acknowledge) {
+        diagnostics().sq_num_rnr += ib::aeth::is_rnr_nak(headers.syndrome) ? 1 : 0;
+        diagnostics().sq_num_oos += headers.syndrome == ib::aeth::sequence_nak ? 1 : 0;
         if (const auto delay = qp.requester.on_acknowledge(headers)) {
             report(incident::RnrWait{{lid(), qp.number}, *delay});
             neighbours_.retry_timers.wait_for_receiver(qp, *delay);
@@ -195,6 +214,8 @@ bool Executor::take_receive(QueuePair& qp, Arrival& arrival) {
     const ReceiveFetch::Outcome outcome =
         neighbours_.receive_fetch.take(qp, arrival.packet->tail_arrival, arrival.request(), *arrival.latch);
     if (outcome == ReceiveFetch::Outcome::empty) {
+        diagnostics().rq_num_rnr += qp.reliable() ? 1 : 0;
+        diagnostics().rq_num_udsdprd += qp.context.service == Service::ud ? 1 : 0;
         report(incident::ReceiverNotReady{
             arrival.request(), {lid(), qp.number}, qp.reliable(), qp.context.srqn.has_value()});
         refuse(qp, arrival, ib::aeth::rnr_nak | (qp.attributes.min_rnr_timer & ib::aeth::timer_mask));
@@ -225,8 +246,7 @@ bool Executor::fill_receive(QueuePair& qp, Arrival& arrival, std::uint32_t offse
 
 // An empty range needs no valid key.
 bool Executor::allows_remote(const QueuePair& qp, const Segment& range, std::uint32_t right) const {
-    return (qp.attributes.access & right) != 0 &&
-           (range.length == 0 || neighbours_.memory.allows(qp.accessor(), range, right));
+    return range.length == 0 || neighbours_.memory.allows(qp.accessor(), range, right);
 }
 
 void Executor::accept(QueuePair& qp, const Arrival& arrival) {
@@ -251,6 +271,13 @@ void Executor::refuse(QueuePair& qp, const Arrival& arrival, std::uint8_t nak) {
     }
 }
 
+void Executor::refuse_as_invalid(QueuePair& qp, const Arrival& arrival) {
+    refuse(qp, arrival, ib::aeth::invalid_request_nak);
+    if (qp.reliable()) {
+        neighbours_.completer.fail(qp, mlx4::EventType::qp_invalid_request);
+    }
+}
+
 void Executor::refuse_access(QueuePair& qp, const Arrival& arrival) {
     report_access(qp, arrival);
     refuse(qp, arrival, ib::aeth::access_nak);
@@ -272,7 +299,7 @@ void Executor::respond(QueuePair& qp, const Arrival& arrival, Response response)
     }
     ib::Headers headers = neighbours_.transmitter.address(qp, qp.attributes.path);
     qp.responder.describe(response, headers);
-    Outgoing outgoing{neighbours_.transmitter.make_packet(headers, response.request), &qp,
+    Outgoing outgoing{neighbours_.transmitter.make_packet(qp, headers, response.request), &qp,
                       Outgoing::Kind::acknowledgement};
     // It vouches for the data, so it waits until that has left for the host.
     outgoing.ready = std::max(now(), neighbours_.dma.link_free());

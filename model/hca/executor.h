@@ -13,6 +13,17 @@
 
 namespace hcasim::model {
 
+// The right that a request needs of its responder and of its rkey; none for a SEND.
+constexpr std::uint32_t right_for(ib::Operation operation) {
+    if (ib::is_send(operation)) {
+        return 0;
+    }
+    if (ib::is_atomic(operation)) {
+        return access::remote_atomic;
+    }
+    return ib::is_write(operation) ? access::remote_write : access::remote_read;
+}
+
 class Executor final : public Module {
 public:
     struct Neighbours {
@@ -45,12 +56,14 @@ private:
     void execute_datagram(QueuePair& qp, Arrival& arrival);
     void execute_response(QueuePair& qp, Arrival& arrival);
 
+    bool invalidate(QueuePair& qp, const Arrival& arrival);
     bool take_receive(QueuePair& qp, Arrival& arrival);
     bool fill_receive(QueuePair& qp, Arrival& arrival, std::uint32_t offset, const void* data,
                       std::uint32_t size);
     bool allows_remote(const QueuePair& qp, const Segment& range, std::uint32_t right) const;
     void accept(QueuePair& qp, const Arrival& arrival);
     void refuse(QueuePair& qp, const Arrival& arrival, std::uint8_t nak);
+    void refuse_as_invalid(QueuePair& qp, const Arrival& arrival);
     void refuse_access(QueuePair& qp, const Arrival& arrival);
     void respond(QueuePair& qp, const Arrival& arrival, Response response);
 
@@ -58,6 +71,9 @@ private:
     void report_sequence(const QueuePair& qp, const Arrival& arrival) const;
     void report_invalid(const QueuePair& qp, const Arrival& arrival) const;
     void report_access(const QueuePair& qp, const Arrival& arrival) const;
+    void report_read_depth(QueuePair& qp, const Arrival& arrival) const;
+
+    DiagnosticCounters& diagnostics() const { return neighbours_.counters.diagnostics; }
 
     Neighbours neighbours_;
     std::array<std::uint8_t, ib::grh_size + ib::max_payload_size> datagram_{};

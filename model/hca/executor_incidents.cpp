@@ -1,4 +1,6 @@
 // Why the executor refused a packet, for the observer. Nothing here decides anything.
+#include <utility>
+
 #include "model/fabric/lost_packet.h"
 #include "model/hca/executor.h"
 
@@ -30,26 +32,35 @@ void Executor::report_invalid(const QueuePair& qp, const Arrival& arrival) const
                                                    : headers.payload_size != mtu) {
         reason = Reason::wrong_mtu;
     }
-    if (qp.reliable()) {
+    // On UC, the rest of a message whose start was lost is invalid too.
+    if (qp.reliable() || reason == Reason::wrong_mtu) {
         report(incident::InvalidRequest{reason,
                                         arrival.request(),
                                         {lid(), qp.number},
                                         headers.address,
                                         mtu,
-                                        qp.attributes.max_dest_rd_atomic});
+                                        qp.attributes.max_dest_rd_atomic,
+                                        qp.reliable(),
+                                        arrival.packet->sender});
+    }
+}
+
+void Executor::report_read_depth(QueuePair& qp, const Arrival& arrival) const {
+    const incident::Sender& sender = arrival.packet->sender;
+    const std::uint32_t depth = qp.attributes.max_dest_rd_atomic;
+    if (sender.reads_due > depth && !std::exchange(qp.history.served_beyond_depth, true)) {
+        report(incident::ReadsBeyondDepth{arrival.request(), {lid(), qp.number}, depth, sender});
     }
 }
 
 // A fault in the midst of a message is reported by the engine that meets it.
 void Executor::report_access(const QueuePair& qp, const Arrival& arrival) const {
     const ib::Headers& headers = arrival.headers;
-    Segment range{headers.address, headers.length, headers.rkey};
-    std::uint32_t right = ib::is_write(headers.operation) ? access::remote_write : access::remote_read;
-    if (ib::is_atomic(headers.operation)) {
-        range.length = sizeof(std::uint64_t);
-        right = access::remote_atomic;
-    }
-    if (ib::is_send(headers.operation) || !ib::starts_message(headers.operation)) {
+    const bool is_atomic = ib::is_atomic(headers.operation);
+    const Segment range{headers.address, is_atomic ? std::uint32_t{sizeof(std::uint64_t)} : headers.length,
+                        headers.rkey};
+    const std::uint32_t right = right_for(headers.operation);
+    if (!ib::starts_message(headers.operation)) {
         return;
     }
     incident::AccessRefused refusal =
@@ -57,6 +68,9 @@ void Executor::report_access(const QueuePair& qp, const Arrival& arrival) const 
     if ((qp.attributes.access & right) == 0) {
         refusal.reason = incident::AccessRefused::Reason::qp_lacks_right;
     } else if (neighbours_.memory.allows(qp.accessor(), range, right)) {
+        if (is_atomic) {
+            report(incident::DmaFailed{arrival.request(), {lid(), qp.number}});
+        }
         return;
     }
     report(refusal);

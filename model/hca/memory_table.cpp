@@ -10,19 +10,7 @@ namespace hcasim::model {
 
 namespace {
 
-constexpr std::uint32_t remote_rights = access::remote_write | access::remote_read | access::remote_atomic;
 constexpr std::uint32_t log_entries_per_mtt_line = 3;
-constexpr std::uint64_t max_fast_pages = 511;
-
-std::uint32_t rights_in_wqe(mlx4::Be32 field) {
-    const auto right = [&](std::uint32_t flag, std::uint32_t meaning) {
-        return (field.get() & flag) != 0 ? meaning : 0;
-    };
-    return right(mlx4::wqe_access::atomic, access::remote_atomic) |
-           right(mlx4::wqe_access::remote_write, access::remote_write) |
-           right(mlx4::wqe_access::remote_read, access::remote_read) |
-           right(mlx4::wqe_access::local_write, access::local_write);
-}
 
 bool is_physical(const Accessor& accessor, const Segment& range, std::uint32_t right) {
     return range.key == reserved_lkey && accessor.privileged && (right & remote_rights) == 0;
@@ -158,95 +146,11 @@ void MemoryTable::append_extents(const Entry& region, std::uint64_t address, std
     }
 }
 
-MemoryTable::Entry* MemoryTable::find(const Accessor& accessor, std::uint32_t key) {
-    const auto place = entries_.find(mlx4::key_index(key));
-    return place != entries_.end() && place->second.pd == accessor.pd ? &place->second : nullptr;
-}
-
 void MemoryTable::make_free(Entry& entry) {
     entry.valid = false;
     if (entry.region != nullptr) {
         --std::exchange(entry.region, nullptr)->windows;
     }
-}
-
-bool MemoryTable::bind(const Accessor& accessor, const mlx4::BindSegment& segment) {
-    const bool type_2 = (segment.flags.get() & mlx4::BindSegment::type_2_flag) != 0;
-    const bool zero_based = (segment.flags.get() & mlx4::BindSegment::zero_based_flag) != 0;
-    Entry* window = find(accessor, segment.new_rkey.get());
-    if (window == nullptr ||
-        window->kind != (type_2 ? MptEntry::Kind::window_type_2 : MptEntry::Kind::window_type_1) ||
-        (type_2 ? window->valid : zero_based)) {
-        return false;
-    }
-    if (!type_2 && segment.length.get() == 0) {
-        make_free(*window);
-        return true;
-    }
-
-    const std::uint32_t rights = rights_in_wqe(segment.access) & remote_rights;
-    const std::uint32_t needed =
-        access::bind | ((rights & ~access::remote_read) != 0 ? access::local_write : 0);
-    Entry* region = find(accessor, segment.lkey.get());
-    if (region == nullptr || !region->valid || region->is_window() || region->key != segment.lkey.get() ||
-        (region->access & needed) != needed || !region->covers(segment.address.get(), segment.length.get())) {
-        return false;
-    }
-    make_free(*window);
-    ++region->windows;
-    window->valid = true;
-    window->key = segment.new_rkey.get();
-    window->access = rights;
-    window->iova = zero_based ? 0 : segment.address.get();
-    window->length = segment.length.get();
-    window->region = region;
-    window->region_address = segment.address.get();
-    window->qpn = accessor.qpn;
-    return true;
-}
-
-std::uint32_t MemoryTable::page_list_size(const mlx4::FastRegisterSegment& segment) {
-    const std::uint32_t log_page_size = segment.log_page_size.get();
-    if (log_page_size < 9 || log_page_size > 31 || segment.length.get() > max_fast_pages << log_page_size) {
-        return 0;
-    }
-    const std::uint64_t page_size = std::uint64_t{1} << log_page_size;
-    const std::uint64_t pages =
-        (segment.iova.get() % page_size + segment.length.get() + page_size - 1) / page_size;
-    return pages <= max_fast_pages ? static_cast<std::uint32_t>(pages * sizeof(mlx4::Be64)) : 0;
-}
-
-bool MemoryTable::fast_register(const Accessor& accessor, const mlx4::FastRegisterSegment& segment,
-                                const std::uint8_t* page_list) {
-    Entry* region = find(accessor, segment.key.get());
-    const std::uint32_t list_size = page_list_size(segment);
-    if (!accessor.privileged || region == nullptr || region->kind != MptEntry::Kind::fast_region ||
-        region->valid || list_size == 0) {
-        return false;
-    }
-    region->valid = true;
-    region->generation = ++generations_;
-    region->key = segment.key.get();
-    region->access = rights_in_wqe(segment.access);
-    region->iova = segment.iova.get();
-    region->length = segment.length.get();
-    region->log_page_size = static_cast<std::uint8_t>(segment.log_page_size.get());
-    region->pages.clear();
-    constexpr std::uint64_t present_flag = 1;
-    for (std::uint32_t offset = 0; offset < list_size; offset += sizeof(mlx4::Be64)) {
-        region->pages.push_back(load<mlx4::Be64>(page_list + offset).get() & ~present_flag);
-    }
-    return true;
-}
-
-bool MemoryTable::invalidate(const Accessor& accessor, std::uint32_t key) {
-    Entry* entry = find(accessor, key);
-    if (entry == nullptr || entry->kind == MptEntry::Kind::region ||
-        entry->kind == MptEntry::Kind::window_type_1 || (entry->valid && entry->key != key)) {
-        return false;
-    }
-    make_free(*entry);
-    return true;
 }
 
 }  // namespace hcasim::model

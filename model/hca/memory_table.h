@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Accessor {
 
 // Reading through an lkey needs no right.
 inline constexpr std::uint32_t local_read = 0;
+inline constexpr std::uint32_t remote_rights =
+    access::remote_write | access::remote_read | access::remote_atomic;
 
 // A packet's payload, as the bus sees it.
 struct Translation {
@@ -59,11 +62,12 @@ public:
     incident::AccessRefused explain(RequestId request, std::uint16_t lid, const Accessor& accessor,
                                     const Segment& range, std::uint32_t right) const;
 
-    // What WQEs ask for. Each returns false, and changes nothing, if it is not allowed.
-    bool bind(const Accessor& accessor, const mlx4::BindSegment& segment);
-    bool fast_register(const Accessor& accessor, const mlx4::FastRegisterSegment& segment,
-                       const std::uint8_t* page_list);
-    bool invalidate(const Accessor& accessor, std::uint32_t key);
+    // What WQEs ask for. If it is not allowed, each changes nothing and says why, but not for whom.
+    using Objection = std::optional<incident::KeyRefused>;
+    Objection bind(const Accessor& accessor, const mlx4::BindSegment& segment);
+    Objection fast_register(const Accessor& accessor, const mlx4::FastRegisterSegment& segment,
+                            const std::vector<std::uint8_t>& page_list);
+    Objection invalidate(const Accessor& accessor, std::uint32_t key);
 
     // The bytes of page list that a fast registration needs, or 0 if it is malformed.
     static std::uint32_t page_list_size(const mlx4::FastRegisterSegment& segment);
@@ -85,7 +89,15 @@ private:
     };
 
     const Entry* check(const Accessor& accessor, const Segment& range, std::uint32_t right) const;
-    Entry* find(const Accessor& accessor, std::uint32_t key);
+    using KeyReason = std::optional<incident::KeyRefused::Reason>;
+    Entry* find(std::uint32_t key);
+    static KeyReason check_owner(const Accessor& accessor, const Entry* entry);
+    static KeyReason check_window(const Accessor& accessor, const Entry* window,
+                                  const mlx4::BindSegment& segment);
+    static KeyReason check_bound_region(const Accessor& accessor, const Entry* region,
+                                        const mlx4::BindSegment& segment);
+    static KeyReason check_fast_region(const Accessor& accessor, const Entry* region);
+    static KeyReason check_invalidation(const Accessor& accessor, const Entry* entry, std::uint32_t key);
     static void make_free(Entry& entry);
     static void append_extents(const Entry& region, std::uint64_t address, std::uint32_t size,
                                Translation& translation);

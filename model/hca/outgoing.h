@@ -22,6 +22,7 @@ struct Outgoing {
     std::uint32_t wqe = 0;    // this and the next: a request's
     std::int64_t number = 0;
     Time ready{};
+    std::uint32_t payload_size = 0;
 };
 
 }  // namespace hcasim::model

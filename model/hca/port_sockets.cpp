@@ -108,6 +108,7 @@ PacketPtr PortSockets::unpack(tlm::tlm_generic_payload& transaction, Time head_a
     std::memcpy(packet->bytes.data(), transaction.get_data_ptr(), size);
     packet->size = size;
     packet->channel = nullptr;
+    packet->sender = {};
     packet->head_arrival = head_arrival;
     packet->tail_arrival = head_arrival + Rate(port_.data_rate).time_for(size);
     packet->request = extension != nullptr ? extension->request : RequestId::none;

@@ -169,7 +169,8 @@ void ProcessingUnit::begin_response(QueuePair& qp) {
 }
 
 void ProcessingUnit::build_packet(const ib::Headers& headers) {
-    job_.outgoing.packet = neighbours_.transmitter.make_packet(headers, job_.request);
+    job_.outgoing.packet = neighbours_.transmitter.make_packet(*job_.outgoing.qp, headers, job_.request);
+    job_.outgoing.payload_size = headers.payload_size;
     job_.payload = job_.outgoing.packet->bytes.data() + ib::payload_offset(headers);
     neighbours_.transmitter.buffer().take(job_.outgoing.packet->size);
 }
@@ -209,18 +210,21 @@ void ProcessingUnit::finish() {
 void ProcessingUnit::finish_local_operation(QueuePair& qp, SendRequest& request) {
     MemoryTable& memory = neighbours_.memory;
     const std::uint8_t* segment = request.data.data();
-    bool done = true;
+    MemoryTable::Objection objection;
     if (request.opcode == mlx4::Opcode::bind_window) {
-        done = memory.bind(qp.accessor(), load<mlx4::BindSegment>(segment));
+        objection = memory.bind(qp.accessor(), load<mlx4::BindSegment>(segment));
     } else if (request.opcode == mlx4::Opcode::local_invalidate) {
-        done = memory.invalidate(qp.accessor(), load<mlx4::LocalInvalidateSegment>(segment).key.get());
+        objection = memory.invalidate(qp.accessor(), load<mlx4::LocalInvalidateSegment>(segment).key.get());
     } else if (request.opcode == mlx4::Opcode::fast_register) {
-        done =
-            !page_list_.empty() &&
-            memory.fast_register(qp.accessor(), load<mlx4::FastRegisterSegment>(segment), page_list_.data());
+        objection = memory.fast_register(qp.accessor(), load<mlx4::FastRegisterSegment>(segment), page_list_);
     }
     request.executing = false;
-    request.error = done ? mlx4::Syndrome::none : mlx4::Syndrome::window_bind;
+    if (objection) {
+        objection->request = job_.request;
+        objection->qp = {lid(), qp.number};
+        report(*objection);
+        request.error = mlx4::Syndrome::window_bind;
+    }
 }
 
 }  // namespace hcasim::model

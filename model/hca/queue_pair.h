@@ -26,6 +26,8 @@ struct QueuePair : boost::intrusive_ref_counter<QueuePair, boost::thread_unsafe_
     bool retired = false;
     bool established = false;
     bool draining = false;
+    Time reset_at{};
+    Time ready_to_send_at = never;
 
     Requester requester;
     Responder responder;
@@ -38,6 +40,7 @@ struct QueuePair : boost::intrusive_ref_counter<QueuePair, boost::thread_unsafe_
         std::uint32_t doorbells = 0;  // since the last read was issued
         bool more = false;            // the last read did not find the end
         bool in_flight = false;
+        bool missed = false;               // a doorbell was lost, so the ring may hold WQEs to flush
         std::uint32_t next_announced = 0;  // for probes only: the WQE that the next doorbell is likely for
         Time wanted{};                     // likewise
     } fetch;
@@ -49,6 +52,15 @@ struct QueuePair : boost::intrusive_ref_counter<QueuePair, boost::thread_unsafe_
     // The retry timer's.
     Time deadline = never;
     Time alarm = never;
+
+    // For incidents only.
+    struct {
+        std::uint16_t peer_lid = 0;
+        std::uint16_t peer_mtu = 0;
+        bool stopped_by_command = false;
+        bool has_flushed = false;
+        bool served_beyond_depth = false;
+    } history;
 
     bool reliable() const { return context.service == Service::rc || is_xrc(context.service); }
     bool sends() const { return state == QpState::rts || state == QpState::sqd; }

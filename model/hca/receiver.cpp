@@ -57,7 +57,13 @@ void Receiver::find_destinations() {
         port.counters.received_multicasts += ib::is_multicast(headers.dlid) ? 1 : 0;
     }
     if (!head_decoded_) {
+        ++port.counters.receive_errors;
         neighbours_.executor.drop(stage::drop_malformed, head_);
+    } else if (headers.payload_size > port.mtu) {
+        ++port.counters.receive_errors;
+        report(lost_packet(*head_.packet, incident::PacketLost::Reason::too_long, headers.payload_size,
+                           port.mtu));
+        neighbours_.executor.drop(stage::drop_too_long, head_);
     } else if (headers.dlid == lid() && headers.global && !port.ethernet &&
                headers.dgid != ib::link_local_gid(port.port_guid)) {
         report(lost_packet(*head_.packet, incident::PacketLost::Reason::wrong_gid));
@@ -113,6 +119,13 @@ void Receiver::deliver_to(std::uint32_t qpn) {
         return;
     }
     const ib::Headers& headers = head_.headers;
+    if (!ib::pkeys_match(headers.pkey, ib::pkey_at(qp->attributes.pkey_index))) {
+        ++neighbours_.port.counters.pkey_violations;
+        report(lost_packet(*head_.packet, incident::PacketLost::Reason::wrong_pkey, 0,
+                           qp->attributes.pkey_index));
+        neighbours_.executor.drop(stage::drop_wrong_pkey, head_);
+        return;
+    }
     if (qp->context.blocks_own_multicast && ib::is_multicast(headers.dlid) && headers.slid == lid() &&
         headers.source_qpn == qpn) {
         return;

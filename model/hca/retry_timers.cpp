@@ -4,8 +4,12 @@
 
 namespace hcasim::model {
 
-RetryTimers::RetryTimers(const sc_core::sc_module_name& name, const Site& site, SendScheduler& sends)
-    : Module(name, site, Block::transport), sends_(sends), timer_(site.scheduler, [this] { expire(); }) {}
+RetryTimers::RetryTimers(const sc_core::sc_module_name& name, const Site& site, SendScheduler& sends,
+                         DiagnosticCounters& counters)
+    : Module(name, site, Block::transport),
+      sends_(sends),
+      counters_(counters),
+      timer_(site.scheduler, [this] { expire(); }) {}
 
 void RetryTimers::restart(QueuePair& qp) {
     if (qp.requester.waits_for_receiver()) {
@@ -46,6 +50,7 @@ void RetryTimers::expire() {
         trace(qp.requester.waits_for_receiver() ? stage::rnr_timer : stage::ack_timeout,
               send_id(qp.number, qp.fetch.next_wqe - static_cast<std::uint32_t>(qp.requester.unfinished())),
               since(now()));
+        counters_.sq_num_to += !qp.requester.waits_for_receiver() && qp.requester.awaits_response() ? 1 : 0;
         qp.requester.on_timer();
         sends_.advance(qp);
     }

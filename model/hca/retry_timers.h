@@ -14,7 +14,8 @@ namespace hcasim::model {
 
 class RetryTimers final : public Module {
 public:
-    RetryTimers(const sc_core::sc_module_name& name, const Site& site, SendScheduler& sends);
+    RetryTimers(const sc_core::sc_module_name& name, const Site& site, SendScheduler& sends,
+                DiagnosticCounters& counters);
 
     // After a packet was sent or acknowledged.
     void restart(QueuePair& qp);
@@ -26,6 +27,7 @@ private:
     void expire();
 
     SendScheduler& sends_;
+    DiagnosticCounters& counters_;
     std::map<std::pair<Time, std::uint64_t>, QueuePair*> alarms_;  // by time and QP serial
     Timer timer_;
 };

@@ -4,8 +4,13 @@
 #include <utility>
 
 #include "hcasim/ib/gid.h"
+#include "model/fabric/lost_packet.h"
 
 namespace hcasim::model {
+
+std::uint16_t destination_lid(const PortInfo& port, const AddressPath& path) {
+    return port.ethernet ? port.ethernet->lid_of(path.dgid) : path.dlid;
+}
 
 Transmitter::Transmitter(const sc_core::sc_module_name& name, const Site& site, PortInfo& port,
                          PacketPool& packets, SendScheduler& sends)
@@ -22,9 +27,10 @@ Transmitter::Transmitter(const sc_core::sc_module_name& name, const Site& site, 
 ib::Headers Transmitter::address(const QueuePair& qp, const AddressPath& path) const {
     ib::Headers headers;
     headers.service_level = path.service_level & 0xf;
-    headers.dlid = path.dlid;
+    headers.dlid = destination_lid(port_, path);
     headers.slid = lid();
     headers.transport = qp.transport();
+    headers.pkey = ib::pkey_at(qp.attributes.pkey_index);
     headers.destination_qpn = qp.attributes.remote_qpn;
     if (path.global) {
         headers.global = true;
@@ -35,17 +41,21 @@ ib::Headers Transmitter::address(const QueuePair& qp, const AddressPath& path) c
         headers.sgid = ib::link_local_gid(port_.port_guid);
     }
     if (const EthernetAddressing* ethernet = port_.ethernet.get()) {
-        headers.dlid = ethernet->lid_of(path.dgid);
         headers.sgid = path.gid_index < ethernet->gids.size() ? ethernet->gids[path.gid_index] : Gid{};
     }
     return headers;
 }
 
-PacketPtr Transmitter::make_packet(const ib::Headers& headers, RequestId request) {
+PacketPtr Transmitter::make_packet(const QueuePair& qp, const ib::Headers& headers, RequestId request) {
     PacketPtr packet = packets_.take();
     packet->size = ib::encode(headers, packet->bytes.data());
     packet->request = request;
     packet->reached = now();
+    const QpAttributes& set = qp.attributes;
+    const bool reads = headers.operation == ib::Operation::read_request || ib::is_atomic(headers.operation);
+    packet->sender = {static_cast<std::uint16_t>(set.mtu), set.pkey_index,
+                      static_cast<std::uint8_t>(set.max_rd_atomic),
+                      static_cast<std::uint8_t>(reads ? qp.requester.reads_due(set.max_rd_atomic) : 0)};
     return packet;
 }
 
@@ -93,27 +103,38 @@ void Transmitter::transmit(Outgoing outgoing) {
         return;
     }
 
-    const Packet& packet = *outgoing.packet;
+    if (const Packet& packet = *outgoing.packet; outgoing.payload_size > port_.mtu) {
+        ++port_.counters.transmit_discards;
+        report(lost_packet(packet, incident::PacketLost::Reason::too_long, outgoing.payload_size, port_.mtu));
+        trace(stage::drop_too_long, packet.request, {packet.reached, now(), now()}, packet.size);
+    } else {
+        put_on_link(std::move(outgoing.packet));
+    }
+    if (request && !qp.reliable()) {
+        qp.requester.on_transmitted(outgoing.number);
+        sends_.advance(qp);
+    }
+}
+
+void Transmitter::put_on_link(PacketPtr owned) {
+    const Packet& packet = *owned;
     const bool local = packet.dlid() == lid();
     trace(resource(Block::link, local ? 1 : 0), local ? stage::loopback : stage::wire, packet.request,
           {packet.reached, now(), now() + wire_.time_for(packet)}, packet.size, packet.evidence());
     const Time sent = now() + wire_.time_for(packet);
     trace(resource(Block::link, local ? 1 : 0), stage::packet_gap, RequestId::none,
           {sent, sent, sent + wire_.gap()});
-    if (!local) {
+    if (!local && !port_.active) {
+        ++port_.counters.transmit_discards;
+    } else if (!local) {
         ++port_.counters.transmitted_packets;
         port_.counters.transmitted_bytes += packet.size;
         port_.counters.transmitted_multicasts += ib::is_multicast(packet.dlid()) ? 1 : 0;
     }
     if (ib::is_multicast(packet.dlid())) {
-        loopback_.transmit(copy_of(outgoing.packet), now());
+        loopback_.transmit(copy_of(owned), now());
     }
-    (local ? loopback_ : wire_).transmit(std::move(outgoing.packet), now());
-
-    if (request && !qp.reliable()) {
-        qp.requester.on_transmitted(outgoing.number);
-        sends_.advance(qp);
-    }
+    (local ? loopback_ : wire_).transmit(std::move(owned), now());
 }
 
 void Transmitter::release(const Outgoing& outgoing) {

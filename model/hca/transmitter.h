@@ -1,5 +1,6 @@
 // The port's sending side. It addresses packets, and puts them on the wire when it is free and has credits,
-// acknowledgements first. Packets for the port's own LID loop back without leaving the adapter.
+// acknowledgements first. Packets for the port's own LID loop back without leaving the adapter. One that is
+// longer than the port's MTU goes nowhere.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +14,9 @@
 
 namespace hcasim::model {
 
+// On Ethernet, the GID decides.
+std::uint16_t destination_lid(const PortInfo& port, const AddressPath& path);
+
 class Transmitter final : public Module {
 public:
     Transmitter(const sc_core::sc_module_name& name, const Site& site, PortInfo& port, PacketPool& packets,
@@ -24,7 +28,7 @@ public:
 
     // Headers that lead from `qp` along `path`.
     ib::Headers address(const QueuePair& qp, const AddressPath& path) const;
-    PacketPtr make_packet(const ib::Headers& headers, RequestId request);
+    PacketPtr make_packet(const QueuePair& qp, const ib::Headers& headers, RequestId request);
 
     // The packet is complete in the buffer at its `ready`.
     void send(Outgoing outgoing);
@@ -35,6 +39,7 @@ private:
     void serve();
     Time start_for(const Outgoing& outgoing);
     void transmit(Outgoing outgoing);
+    void put_on_link(PacketPtr owned);
     void release(const Outgoing& outgoing);
 
     PortInfo& port_;

@@ -20,6 +20,19 @@ bool is_next_wqe(const QueuePair& qp, const std::uint8_t* wqe) {
            mlx4::owner_bit(qp.fetch.next_wqe, 1U << qp.context.send_ring.log_size);
 }
 
+void check_datagram(const QueuePair& qp, SendRequest& request) {
+    using Reason = incident::Flaw::Reason;
+    if (request.flaw.reason == Reason::long_datagram) {
+        request.flaw.expected = qp.attributes.mtu;
+    } else if (request.failed() || request.is_local()) {
+        return;
+    } else if (request.path_pd != qp.context.pd) {
+        request.fail_over({Reason::path_of_other_pd, request.path_pd, qp.context.pd});
+    } else if (request.length > qp.attributes.mtu) {
+        request.fail_over({Reason::long_datagram, request.length, qp.attributes.mtu});
+    }
+}
+
 }  // namespace
 
 WqeFetch::WqeFetch(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma,
@@ -29,6 +42,19 @@ WqeFetch::WqeFetch(const sc_core::sc_module_name& name, const Site& site, DmaEng
       requests_(requests),
       completer_(completer),
       sends_(sends) {}
+
+// A command would follow the doorbell across PCIe, so what counts is the QP's state when the core stored it.
+bool WqeFetch::hears(QueuePair& qp, Time stored) {
+    if (stored >= qp.ready_to_send_at || qp.state == QpState::error) {
+        return true;
+    }
+    if (stored > qp.reset_at) {
+        qp.fetch.missed = true;
+        report(incident::EarlyDoorbell{{lid(), qp.number},
+                                       static_cast<std::uint8_t>(std::min(qp.state, QpState::rtr))});
+    }
+    return false;
+}
 
 RequestId WqeFetch::on_doorbell(QueuePair& qp) {
     if (!is_fetching(qp)) {
@@ -53,7 +79,8 @@ bool WqeFetch::on_blueflame(QueuePair& qp, const std::uint8_t* wqe, std::uint32_
 }
 
 void WqeFetch::resume(QueuePair& qp) {
-    if (qp.fetch.in_flight || (!qp.fetch.more && qp.fetch.doorbells == 0) || qp.state < QpState::rts) {
+    const bool is_wanted = qp.fetch.more || qp.fetch.doorbells > 0 || (qp.fetch.missed && qp.flushes_sends());
+    if (qp.fetch.in_flight || !is_wanted) {
         return;
     }
     const WorkRing& ring = qp.context.send_ring;
@@ -73,7 +100,7 @@ void WqeFetch::resume(QueuePair& qp) {
 
     fetches_.push({&qp, count, qp.fetch.doorbells > 0 ? qp.fetch.wanted : now()});
     qp.fetch.in_flight = true;
-    qp.fetch.more = false;
+    qp.fetch.more = qp.fetch.missed = false;
     qp.fetch.doorbells = 0;
     tally(&Activity::wqe_reads);
     dma_.read(ring.address + (std::uint64_t{slot} << ring.log_stride), (count << ring.log_stride) + peek,
@@ -88,6 +115,7 @@ void WqeFetch::on_wqes(const DmaResult& read) {
         return;
     }
     if (read.data == nullptr) {
+        report(incident::DmaFailed{RequestId::none, {lid(), qp.number}});
         completer_.fail(qp, mlx4::EventType::qp_fatal);
         return;
     }
@@ -111,6 +139,9 @@ void WqeFetch::on_wqes(const DmaResult& read) {
 void WqeFetch::accept(QueuePair& qp, const std::uint8_t* wqe, std::uint32_t size) {
     SendRequestPtr request = requests_.take();
     parse_send_wqe(wqe, size, qp.context.service, *request);
+    if (qp.context.service == Service::ud) {
+        check_datagram(qp, *request);
+    }
     request->number = qp.fetch.next_wqe++;
     request->ready = now();
     if (tracing()) {

@@ -17,6 +17,8 @@ public:
     WqeFetch(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma,
              Pool<SendRequest>& requests, Completer& completer, SendScheduler& sends);
 
+    // False if a doorbell or BlueFlame write that left the core at `stored` is lost, as it came before RTS.
+    bool hears(QueuePair& qp, Time stored);
     // Returns the request that the doorbell was most likely rung for.
     RequestId on_doorbell(QueuePair& qp);
     // Takes the WQE, unless the queue is busy or the WQE is not the next.

@@ -7,33 +7,48 @@ namespace hcasim::model {
 
 namespace {
 
+using incident::Flaw;
+
 class WqeParser {
 public:
     WqeParser(const std::uint8_t* wqe, std::uint32_t size, SendRequest& request)
         : wqe_(wqe), size_(size), request_(request) {}
 
-    mlx4::Syndrome parse(Service service) {
-        if (!is_allowed(service) || !parse_headers(service)) {
-            return mlx4::Syndrome::local_qp_operation;
+    Flaw parse(Service service) {
+        if (!is_allowed(service)) {
+            return {Flaw::Reason::foreign_opcode};
+        }
+        if (!parse_headers(service)) {
+            return truncated();
         }
         if (request_.is_local()) {
-            return mlx4::Syndrome::none;
+            return {};
         }
-        if (!parse_data()) {
-            return mlx4::Syndrome::local_qp_operation;
-        }
-        const bool fits =
-            length_ <= (service == Service::ud ? ib::max_payload_size : mlx4::limits::max_message_bytes) &&
-            (request_.opcode != mlx4::Opcode::read || size_ <= mlx4::limits::max_read_wqe_bytes) &&
-            (!mlx4::is_atomic(request_.opcode) || length_ == sizeof(std::uint64_t));
-        if (!fits) {
-            return mlx4::Syndrome::local_length;
-        }
-        request_.length = static_cast<std::uint32_t>(length_);
-        return mlx4::Syndrome::none;
+        const Flaw flaw = parse_data();
+        return flaw.reason != Flaw::Reason::none ? flaw : check_length(service);
     }
 
 private:
+    Flaw truncated() const { return {Flaw::Reason::truncated_wqe, size_}; }
+
+    Flaw check_length(Service service) {
+        namespace limits = mlx4::limits;
+        if (service == Service::ud && length_ > ib::max_payload_size) {
+            return {Flaw::Reason::long_datagram, length_, ib::max_payload_size};
+        }
+        if (length_ > limits::max_message_bytes) {
+            return {Flaw::Reason::long_message, length_, limits::max_message_bytes};
+        }
+        if (request_.opcode == mlx4::Opcode::read && size_ > limits::max_read_wqe_bytes) {
+            return {Flaw::Reason::many_read_sges, request_.segments.size(), limits::max_sge_rd};
+        }
+        if (mlx4::is_atomic(request_.opcode) && length_ != sizeof(std::uint64_t)) {
+            return {Flaw::Reason::atomic_length, length_, sizeof(std::uint64_t)};
+        }
+        request_.length = static_cast<std::uint32_t>(length_);
+        return {};
+    }
+
     bool is_allowed(Service service) const {
         switch (request_.opcode) {
             case mlx4::Opcode::nop:
@@ -92,12 +107,13 @@ private:
         const mlx4::AddressVector& path = datagram.path;
         request_.path = {path.dlid.get(),   path.service_level(), path.has_grh(), path.dgid,
                          path.flow_label(), path.traffic_class(), path.hop_limit, path.gid_index};
+        request_.path_pd = path.port_pd.get() & mlx4::mask_24_bits;
         request_.remote_qpn = datagram.remote_qpn.get() & mlx4::mask_24_bits;
         request_.qkey = datagram.qkey.get();
         return true;
     }
 
-    bool parse_data() {
+    Flaw parse_data() {
         while (position_ < size_) {
             const auto segment = load<mlx4::DataSegment>(wqe_ + position_);
             const std::uint32_t length = segment.byte_count.get() & ~mlx4::inline_flag;
@@ -107,14 +123,19 @@ private:
                 position_ += sizeof segment;
                 continue;
             }
+            // libmlx4 writes an SGE of no length as inline data.
+            if (request_.expects_response()) {
+                return length > 0 ? Flaw{Flaw::Reason::inline_response, length}
+                                  : Flaw{Flaw::Reason::empty_response_sge, request_.segments.size()};
+            }
             position_ += mlx4::inline_header_bytes;
             request_.segments.push_back({request_.data.size(), length, 0, true});
-            if ((length > 0 && request_.expects_response()) || !keep(length)) {
-                return false;
+            if (!keep(length)) {
+                return truncated();
             }
             position_ = mlx4::ceil_div(position_, mlx4::wqe_unit) * mlx4::wqe_unit;
         }
-        return true;
+        return {};
     }
 
     template <typename Layout>
@@ -158,9 +179,9 @@ void parse_send_wqe(const std::uint8_t* wqe, std::uint32_t size, Service service
     request.strongly_ordered = (control.flags.get() & mlx4::ControlSegment::strong_order_flag) != 0;
     request.xrc_srqn = control.flags.get() >> 8;
     request.immediate = control.immediate.get();
-    request.error = control.bytes() == 0 || control.bytes() > size
-                        ? mlx4::Syndrome::local_qp_operation
-                        : WqeParser(wqe, control.bytes(), request).parse(service);
+    request.fail_over(control.bytes() == 0 || control.bytes() > size
+                          ? Flaw{Flaw::Reason::truncated_wqe, control.bytes()}
+                          : WqeParser(wqe, control.bytes(), request).parse(service));
 }
 
 }  // namespace hcasim::model

@@ -80,6 +80,22 @@ bool Requester::can_step(bool may_start) const {
            sent_ - acknowledged_ + packets_for(request.length, limits_.mtu) < PsnSpace::window;
 }
 
+std::uint32_t Requester::reads_due(std::uint32_t most) const {
+    std::uint32_t due = reads_;
+    for (std::size_t index = started_; index < queue_.size() && due < most; ++index) {
+        const SendRequest& request = *queue_[index];
+        if (request.fenced || request.strongly_ordered || request.failed()) {
+            break;
+        }
+        if (request.expects_response()) {
+            ++due;
+        } else if (request.length > limits_.mtu) {
+            break;  // the READs before it may be over by the time that it has left
+        }
+    }
+    return due;
+}
+
 Requester::Step Requester::step() {
     SendRequest& request = *queue_[cursor_];
     if (cursor_ == started_) {
@@ -156,12 +172,14 @@ std::optional<Requester::Landing> Requester::on_data(const ib::Headers& headers)
     }
     SendRequest& request = oldest_unacknowledged();
     const auto offset = static_cast<std::uint32_t>(*packet - request.first_packet) * limits_.mtu;
-    const bool matches = ib::is_read_response(headers.operation)
-                             ? request.opcode == mlx4::Opcode::read &&
-                                   headers.payload_size == std::min(request.length - offset, limits_.mtu)
-                             : mlx4::is_atomic(request.opcode);
-    if (!matches) {
-        request.error = mlx4::Syndrome::bad_response;
+    const bool is_read = ib::is_read_response(headers.operation);
+    if (is_read ? request.opcode != mlx4::Opcode::read : !mlx4::is_atomic(request.opcode)) {
+        request.fail_over({incident::Flaw::Reason::response_kind});
+        return std::nullopt;
+    }
+    if (const std::uint32_t due = std::min(request.length - offset, limits_.mtu);
+        is_read && headers.payload_size != due) {
+        request.fail_over({incident::Flaw::Reason::response_length, headers.payload_size, due});
         return std::nullopt;
     }
     return Landing{&request, offset};

@@ -49,6 +49,8 @@ public:
     bool waits_for_receiver() const { return waiting_for_receiver_; }
     std::int64_t acknowledged() const { return acknowledged_; }
     std::uint32_t next_psn() const { return psns_.psn_of(sent_); }
+    // For explanations: the READs and atomics that would be in flight if the window were `most`.
+    std::uint32_t reads_due(std::uint32_t most) const;
     // Null once that WQE has finished.
     SendRequest* find(std::uint32_t wqe);
 

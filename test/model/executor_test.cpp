@@ -314,6 +314,7 @@ protected:
     static WorkRequest datagram(std::uint16_t lid, std::uint32_t qpn, std::uint32_t qkey,
                                 const Gid* gid = nullptr) {
         mlx4::DatagramSegment segment{};
+        segment.path.port_pd.set(Host::pd);
         segment.path.dlid.set(lid);
         segment.path.grh_path_bits = gid != nullptr ? mlx4::AddressVector::grh_flag : 0;
         segment.path.dgid = gid != nullptr ? *gid : Gid{};

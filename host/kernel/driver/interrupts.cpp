@@ -77,6 +77,7 @@ void deliver_event(const KernelAdapter& adapter, const mlx4::Eqe& eqe, int core)
                 adapter, eqe.port(),
                 eqe.subtype == mlx4::Eqe::port_active ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
         case Type::device_fatal:
+            adapter.interrupts.on_adapter_failure();
             return raise_on_every_context(adapter, 0, IBV_EVENT_DEVICE_FATAL);
         case Type::command_done:
         case Type::eq_overflow:

@@ -28,6 +28,7 @@ public:
     std::uint32_t completion_eq(std::uint32_t completion_vector);
 
     std::function<void()> on_management_completion;
+    std::function<void()> on_adapter_failure = [] {};
 
     int core_of(std::uint32_t eqn) const;
     std::uint64_t taken(std::uint32_t eqn) const { return queues_.at(eqn).interrupts; }

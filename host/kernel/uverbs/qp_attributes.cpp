@@ -67,7 +67,10 @@ void merge_qp_attributes(const ib_uverbs_modify_qp& request, ib_uverbs_query_qp_
 model::QpAttributes to_firmware(const ib_uverbs_query_qp_resp& attributes) {
     const ib_uverbs_qp_dest& path = attributes.dest;
     model::QpAttributes result;
-    result.access = attributes.qp_access_flags;
+    // mlx4_ib has no other way to tell the card of a depth of 0.
+    result.access = attributes.max_dest_rd_atomic != 0 ? attributes.qp_access_flags
+                                                       : attributes.qp_access_flags & IBV_ACCESS_REMOTE_WRITE;
+    result.pkey_index = static_cast<std::uint8_t>(attributes.pkey_index);
     result.qkey = attributes.qkey;
     result.path.dlid = path.dlid;
     result.path.service_level = path.sl & 15;

@@ -28,6 +28,21 @@ constexpr bool is_multicast(std::uint16_t lid) {
     return lid >= 0xc000 && lid != 0xffff;
 }
 
+// A subnet has only the default partition, whose key is the first of each port's table. The rest are empty.
+inline constexpr std::uint16_t default_pkey = 0xffff;
+
+constexpr std::uint16_t pkey_at(std::uint32_t index) {
+    return index == 0 ? default_pkey : 0;
+}
+
+// Both must name the same partition, which 0 is not, and at least one must be a full member of it.
+constexpr bool pkeys_match(std::uint16_t one, std::uint16_t other) {
+    constexpr unsigned full_member = 0x8000;
+    constexpr unsigned partition = 0x7fff;
+    return (one & partition) != 0 && (one & partition) == (other & partition) &&
+           ((one | other) & full_member) != 0;
+}
+
 // The opcode says which of the extended headers' fields travel.
 struct Headers {
     // LRH
@@ -67,6 +82,7 @@ struct Headers {
     std::uint32_t immediate = 0;
 
     std::uint32_t payload_size = 0;
+    std::uint16_t pkey = default_pkey;  // of the BTH
 };
 
 namespace detail {
@@ -141,7 +157,6 @@ inline std::uint32_t encode(const Headers& headers, std::uint8_t* packet) {
     constexpr unsigned ip_version = 6;
     constexpr unsigned next_header_bth = 0x1b;
     constexpr unsigned migrated = 0x40;
-    constexpr unsigned default_pkey = 0xffff;
 
     const std::uint32_t pad = -headers.payload_size % 4;
     const std::uint32_t payload_end = payload_offset(headers) + headers.payload_size;
@@ -163,7 +178,7 @@ inline std::uint32_t encode(const Headers& headers, std::uint8_t* packet) {
     }
     put(cursor, static_cast<unsigned>(headers.transport) | static_cast<unsigned>(headers.operation), 1);
     put(cursor, (headers.solicited ? 0x80U : 0) | migrated | pad << 4, 1);
-    put(cursor, default_pkey, 2);
+    put(cursor, headers.pkey, 2);
     put(cursor, headers.destination_qpn & 0xffffff, 4);
     put(cursor, (headers.ack_request ? 1U << 31 : 0) | (headers.psn & psn_mask), 4);
     detail::visit_extended_headers(headers, [&](auto value, unsigned bytes) { put(cursor, value, bytes); });
@@ -205,7 +220,8 @@ inline std::optional<Headers> decode(const std::uint8_t* packet, std::size_t siz
     const std::uint32_t opcode = take(cursor, 1);
     headers.transport = static_cast<Transport>(opcode & 0xe0);
     headers.operation = static_cast<Operation>(opcode & 0x1f);
-    const std::uint32_t flags = take(cursor, 3) >> 16;
+    const std::uint32_t flags = take(cursor, 1);
+    headers.pkey = take<std::uint16_t>(cursor, 2);
     headers.solicited = (flags & 0x80) != 0;
     headers.destination_qpn = take(cursor, 4) & 0xffffff;
     const std::uint32_t request_and_psn = take(cursor, 4);

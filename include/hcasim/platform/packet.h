@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "hcasim/ib/headers.h"
+#include "hcasim/incident.h"
 #include "hcasim/platform/pool.h"
 #include "hcasim/probe.h"
 
@@ -35,6 +36,8 @@ struct Packet {
     Time reached{};
 
     std::array<std::uint8_t, ib::max_packet_size> bytes{};
+
+    incident::Sender sender{};  // for incidents only
 
     std::uint16_t dlid() const { return static_cast<std::uint16_t>(bytes[2] << 8 | bytes[3]); }
     Evidence evidence() const { return {Evidence::Kind::packet, bytes.data(), size}; }

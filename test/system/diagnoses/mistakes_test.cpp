@@ -20,6 +20,7 @@ struct Mistake {
     std::string cause;
     std::string pattern;
     Command options{};
+    std::size_t tellings = 1;  // a setback is told for each end that meets it
 };
 
 void PrintTo(const Mistake& mistake, std::ostream* stream) {  // NOLINT(readability-identifier-naming)
@@ -33,17 +34,22 @@ std::vector<Mistake> all_mistakes() {
     const Figures full{{"error", ENOMEM}, {"beyond_grant", 0}};
     const Figures refused_access{{"status", IBV_WC_REM_ACCESS_ERR}, {"peer_event", IBV_EVENT_QP_ACCESS_ERR}};
     const Command stock{"--driver", "stock"};
+    // The programs survive these refusals.
+    const Command verbose{"--verbose"};
     return {
         {"never_signals", full, "never-signalled",
          "wr_id 77 on QP 0x1c8 on node 1 with ENOMEM: all 495 granted"},
         {"never_signals", full, "never-signalled", "all 495 granted slots hold unsignalled", stock},
         {"never_polls", full, "send-queue-full", "all 495 granted slots were in use"},
         {"retries_without_polling", hang, "send-queue-full", "no room; CQ 0x80 holds 495"},
-        {"too_many_receives", error(ENOMEM), "receive-queue-full", "ibv_post_recv .* all 256 granted"},
-        {"too_many_sges", error(ENOMEM), "too-many-sges", "7 SGEs, and 6 were granted"},
-        {"too_many_sges", error(ENOMEM), "too-many-sges", "7 SGEs, and 6 were granted", stock},
-        {"inline_too_long", error(ENOMEM), "inline-too-long", "89 inline bytes, and 88 were granted"},
-        {"inline_too_long", error(ENOMEM), "inline-too-long", "89 inline bytes, and 88 were granted", stock},
+        {"too_many_receives", error(ENOMEM), "receive-queue-full", "ibv_post_recv .* all 256 granted",
+         verbose},
+        {"too_many_sges", error(ENOMEM), "too-many-sges", "7 SGEs, and 6 were granted", verbose},
+        {"too_many_sges", error(ENOMEM), "too-many-sges", "7 SGEs, and 6 were granted", stock + verbose},
+        {"inline_too_long", error(ENOMEM), "inline-too-long", "89 inline bytes, and 88 were granted",
+         verbose},
+        {"inline_too_long", error(ENOMEM), "inline-too-long", "89 inline bytes, and 88 were granted",
+         stock + verbose},
 
         {"rnr_retries", status(13), "rnr-retries", "receive queue of QP 0x48 on node 0 empty.* rnr_retry 3"},
         {"rnr_for_ever", hang, "no-receive",
@@ -63,7 +69,7 @@ std::vector<Mistake> all_mistakes() {
          "PSN 0x100, but QP 0x48 on node 0 still expects its first, 0x0"},
         {"psn_behind", status(0), "psn-behind", "before the 0x100 .* never delivered"},
         {"peer_in_init", status(12), "peer-not-ready", "QP 0x48 on node 0, which is in INIT"},
-        {"sender_in_rtr", hang, "not-in-rts", "holds 1 request, but is in RTR"},
+        {"sender_in_rtr", hang, "not-in-rts", "was given a request, but is in RTR"},
         {"no_timeout", hang, "no-timeout", "timeout 0"},
         {"other_mtu", status(9), "wrong-mtu", "MTU of 1024, but QP 0x48 on node 0 has 2048"},
         {"wrong_qkey", status(0), "wrong-qkey", "Q_Key 0x2222, and .* has 0x11111111"},
@@ -79,7 +85,7 @@ std::vector<Mistake> all_mistakes() {
         {"beyond_remote_region", refused_access, "outside-region",
          "16 bytes at 0x.*ffa .* 4096 bytes at 0x.*000"},
         {"read_only_region", refused_access, "missing-right", "lacks IBV_ACCESS_REMOTE_WRITE"},
-        {"qp_lacks_right", status(10), "missing-qp-right", "lacks IBV_ACCESS_REMOTE_READ"},
+        {"qp_lacks_right", status(9), "missing-qp-right", "lacks IBV_ACCESS_REMOTE_READ"},
         {"beyond_local_region", status(4), "outside-region", "reads 100 bytes .* lkey .* is 65536 bytes"},
 
         {"too_many_reads", status(9), "too-many-reads", "max_rd_atomic is 16, .* max_dest_rd_atomic 2"},
@@ -93,7 +99,8 @@ std::vector<Mistake> all_mistakes() {
          error(ENOMEM),
          "memlock",
          "65536 KiB more, .* limit is 8192 KiB",
-         {"--set", "os.memlock=8MiB"}},
+         {"--verbose", "--set", "os.memlock=8MiB"},
+         2},
 
         {"small_cq", hang, "cq-overrun", "made for 3 completions, was full when request #4.*has overrun"},
         {"never_arms", hang, "cq-not-armed",
@@ -105,8 +112,9 @@ std::vector<Mistake> all_mistakes() {
 
         {"wrong_mask", error(EINVAL), "wrong-attribute-mask",
          "INIT to RTR .* lacks IBV_QP_MIN_RNR_TIMER . IBV_QP_MAX_DEST_RD_ATOMIC, and must not have "
-         "IBV_QP_SQ_PSN"},
-        {"skips_rtr", error(EINVAL), "bad-transition", "from INIT to RTS"},
+         "IBV_QP_SQ_PSN",
+         verbose},
+        {"skips_rtr", error(EINVAL), "bad-transition", "from INIT to RTS", verbose},
     };
 }
 
@@ -123,7 +131,7 @@ TEST_P(Mistakes, FailAsOnTheCardAndAreExplained) {
         EXPECT_EQ(outcome.status, 124) << outcome;
         EXPECT_THAT(outcome.err, HasSubstr("no thread can ever go on"));
     }
-    EXPECT_THAT(causes_in(outcome), ElementsAre(mistake.cause)) << outcome;
+    EXPECT_EQ(causes_in(outcome), std::vector(mistake.tellings, mistake.cause)) << outcome;
     EXPECT_THAT(outcome.err, ContainsRegex(mistake.pattern));
 }
 

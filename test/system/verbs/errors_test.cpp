@@ -214,8 +214,8 @@ TEST_F(Errors, EachRemoteRightOfRegionAndQp) {
             attributes.qp_access_flags = region_lacks_it ? kit::remote_access : kit::remote_access & ~right;
             ASSERT_EQ(ibv_modify_qp(peer.get(), &attributes, IBV_QP_ACCESS_FLAGS), 0);
             expect_failure(Request(opcode, near.range(0, 8)).at(far.address(), mr->rkey),
-                           IBV_WC_REM_ACCESS_ERR);
-            expect_event_at_peer(IBV_EVENT_QP_ACCESS_ERR);
+                           region_lacks_it ? IBV_WC_REM_ACCESS_ERR : IBV_WC_REM_INV_REQ_ERR);
+            expect_event_at_peer(region_lacks_it ? IBV_EVENT_QP_ACCESS_ERR : IBV_EVENT_QP_REQ_ERR);
             qp.reset();
             peer.reset();
         }
