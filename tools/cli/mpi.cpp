@@ -1,5 +1,9 @@
-// Open MPI starts its daemons through `hcasim rsh`, so it sees separate hosts, as on a cluster.
+// An MPI library starts its daemons through `hcasim rsh`, so it sees separate hosts, as on a cluster.
+#include <fmt/core.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+#include <system_error>
 
 #include "host/kernel/identity.h"
 #include "model/config/text.h"
@@ -11,19 +15,42 @@ namespace {
 
 using MpiSetting = std::pair<const char*, std::string>;
 
-// They are passed as variables, which the user's own variables and mpirun's options both override.
-std::vector<MpiSetting> open_mpi_settings() {
+// Open MPI splits it at spaces and colons, which this path to ourselves never has.
+std::string remote_shell_command() {
+    return fmt::format("/proc/{}/exe rsh", getpid());
+}
+
+// MPICH takes a program without arguments. This one lies in memory for as long as we live.
+std::string remote_shell_program() {
+    const std::string script = fmt::format("#!/bin/sh\nexec {} \"$@\"\n", remote_shell_command());
+    const int file = memfd_create("hcasim-rsh", MFD_CLOEXEC);
+    if (file < 0 || write(file, script.data(), script.size()) != static_cast<ssize_t>(script.size())) {
+        throw std::system_error(errno, std::generic_category(), "cannot make the remote shell for mpirun");
+    }
+    return fmt::format("/proc/{}/fd/{}", getpid(), file);
+}
+
+// They are passed as variables, which the user's own variables and mpirun's options both override. Each
+// library ignores those of the others.
+std::vector<MpiSetting> mpi_settings() {
     return {
-        // The list is split at spaces and colons, which this path to ourselves never has.
-        {"OMPI_MCA_plm_rsh_agent", "/proc/" + std::to_string(getpid()) + "/exe rsh"},
+        // Open MPI 4, Open MPI 5 and MPICH.
+        {"OMPI_MCA_plm_rsh_agent", remote_shell_command()},
         {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
+        {"PRTE_MCA_plm_ssh_agent", remote_shell_command()},
+        {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
+        {"HYDRA_LAUNCHER", "rsh"},
+        {"HYDRA_LAUNCHER_EXEC", remote_shell_program()},
         // Leave nothing to fall back on: TCP would work, and never touch the adapter.
         {"OMPI_MCA_pml", "ucx"},
         {"OMPI_MCA_osc", "ucx"},
         {"OMPI_MCA_btl", "self"},
+        {"MPIR_CVAR_NOLOCAL", "1"},
         {"UCX_TLS", "rc_verbs,ud_verbs,self"},
+        {"FI_PROVIDER", "verbs;ofi_rxm"},
         // The nodes' cores are simulated, and a container's root has no other user to be.
         {"OMPI_MCA_hwloc_base_binding_policy", "none"},
+        {"PRTE_MCA_hwloc_default_binding_policy", "none"},
         {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
         {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
     };
@@ -39,7 +66,7 @@ int execute_mpi(const Arguments& arguments) {
     for (int node = 0; node < plan.nodes; ++node) {
         hosts.push_back(host::host_name(plan.parameters, node));
     }
-    for (const auto& [name, value] : open_mpi_settings()) {
+    for (const auto& [name, value] : mpi_settings()) {
         setenv(name, value.c_str(), 0);
     }
     plan.command = {"mpirun", "--host", config::join(hosts, ",")};
@@ -52,11 +79,11 @@ int execute_mpi(const Arguments& arguments) {
 Subcommand mpi_subcommand() {
     Subcommand mpi;
     mpi.name = "mpi";
-    mpi.summary = "run an Open MPI program, with one rank on each node";
+    mpi.summary = "run an MPI program, with one rank on each node";
     mpi.forms = {"[options] -- [MPIRUN-OPTIONS] PROGRAM..."};
     mpi.description =
-        "Starts a fresh fabric, and Open MPI's mpirun on it with one rank on each node. The ranks\n"
-        "talk through UCX over the adapter, and have no other transport to fall back on.";
+        "Starts a fresh fabric, and on it the mpirun of Open MPI or MPICH, with one rank on each node.\n"
+        "The ranks talk through UCX or libfabric over the adapter, and have no other transport.";
     mpi.options = fabric_options();
     mpi.operands = Operands::end_the_options;
     mpi.examples = {
