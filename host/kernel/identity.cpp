@@ -1,5 +1,6 @@
 #include "host/kernel/identity.h"
 
+#include <fmt/core.h>
 #include <net/if_arp.h>
 
 #include <algorithm>
@@ -69,6 +70,11 @@ std::string device_name(const config::Parameters& parameters, int adapter) {
     const std::size_t stem = first.size() - digits;
     return first.substr(0, stem) +
            std::to_string((digits == 0 ? 0 : std::stoi(first.substr(stem))) + adapter);
+}
+
+std::string firmware_text(const KernelAdapter& adapter) {
+    const FirmwareVersion& version = adapter.firmware_version;
+    return fmt::format("{}.{}.{}", version.major, version.minor, version.patch);
 }
 
 void join_subnet(KernelAdapter& adapter, const Subnet& subnet) {

@@ -11,9 +11,15 @@ namespace hcasim::host {
 
 struct KernelAdapter;
 
+// The device_cap_flags of a ConnectX-3.
+inline constexpr std::uint32_t device_capabilities = 0x057e9c76;
+
 // Both throw std::invalid_argument if the profile's names are not usable.
 std::string host_name(const config::Parameters& parameters, int node);
 std::string device_name(const config::Parameters& parameters, int adapter);
+
+// Such as "2.42.5000".
+std::string firmware_text(const KernelAdapter& adapter);
 
 // The IP network over the fabric. Only the first adapter of a node has an interface in it.
 struct Subnet {

@@ -4,12 +4,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstring>
 #include <fstream>
 #include <sstream>
 
 #include "hcasim/cluster.h"
 #include "host/cpu/core_costs.h"
+#include "host/kernel/rdma_netlink.h"
 #include "host/kernel/sysfs/core_sets.h"
+#include "host/kernel/sysfs/topology.h"
+#include "host/protocol/path_pattern.h"
 
 namespace hcasim::host {
 namespace {
@@ -20,10 +25,44 @@ constexpr std::string_view host_name_path = "/proc/sys/kernel/hostname";
 constexpr std::string_view boot_id_path = "/proc/sys/kernel/random/boot_id";
 constexpr std::array<std::string_view, 3> core_list_paths = {
     "/sys/devices/system/cpu/online", "/sys/devices/system/cpu/possible", "/sys/devices/system/cpu/present"};
-constexpr std::array<std::string_view, 7> device_paths = {
-    "/sys/class/net*",        "/sys/devices/virtual/net*", "/sys/bus/pci/drivers/mlx4_core*",
-    "/sys/class/infiniband*", "/sys/class/misc/rdma_cm*",  "/sys/devices/pci0000:f0*",
-    "/dev/infiniband*"};
+constexpr std::array<std::string_view, 2> core_paths = {"/sys/devices/system/cpu*", "/sys/bus/cpu*"};
+constexpr std::array<std::string_view, 2> numa_paths = {"/sys/devices/system/node*", "/sys/bus/node*"};
+constexpr std::array<std::string_view, 8> device_paths = {"/sys/class/net*",
+                                                          "/sys/devices/virtual/net*",
+                                                          "/sys/bus/pci/drivers/mlx4_core*",
+                                                          "/sys/class/infiniband*",
+                                                          "/sys/class/misc/rdma_cm*",
+                                                          "/sys/devices/pci0000:f0*",
+                                                          "/sys/bus/pci/devices/0000:f0:*",
+                                                          "/dev/infiniband*"};
+// These list both the host's entries and the node's.
+constexpr std::array<std::string_view, 7> shared_directories = {
+    "/sys/bus",   "/sys/bus/pci",    "/sys/bus/pci/devices", "/sys/bus/pci/drivers",
+    "/sys/class", "/sys/class/misc", "/sys/devices"};
+
+template <std::size_t size>
+bool is_among(std::string_view path, const std::array<std::string_view, size>& patterns) {
+    return std::any_of(patterns.begin(), patterns.end(),
+                       [&](std::string_view pattern) { return protocol::matches(path, pattern); });
+}
+
+// The entries are only for listing, since a path through one of them leads back to the host.
+void add_entries_of_host(const std::string& root, const std::string& directory) {
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator(directory, ignored)) {
+        const std::string place = root + entry.path().string();
+        if (is_among(entry.path().string(), device_paths)) {
+            continue;
+        }
+        if (entry.is_symlink(ignored)) {
+            std::filesystem::copy_symlink(entry, place, ignored);
+        } else if (entry.is_directory(ignored)) {
+            std::filesystem::create_directory(place);
+        } else {
+            SysfsDirectory(root + directory).file(entry.path().filename(), "");
+        }
+    }
+}
 
 template <std::size_t size>
 void set_text(std::array<char, size>& field, std::string_view text) {
@@ -45,10 +84,13 @@ void list_inherited_files(protocol::Settings& settings) {
 
 void list_redirected_paths(protocol::Settings& settings, bool real_clock) {
     std::vector<std::string_view> paths(device_paths.begin(), device_paths.end());
+    paths.insert(paths.end(), shared_directories.begin(), shared_directories.end());
     paths.insert(paths.end(), {hosts_path, host_name_path, boot_id_path});
     if (!real_clock) {
         paths.push_back(cpu_info_path);
         paths.insert(paths.end(), core_list_paths.begin(), core_list_paths.end());
+        paths.insert(paths.end(), core_paths.begin(), core_paths.end());
+        paths.insert(paths.end(), numa_paths.begin(), numa_paths.end());
         paths.insert(paths.end(), MachineFiles::paths.begin(), MachineFiles::paths.end());
     }
     for (std::size_t i = 0; i < paths.size(); ++i) {
@@ -94,7 +136,9 @@ HostNode::HostNode(const config::Parameters& parameters, const RunSite& site, mo
     }
     settings_.interface = interface_of(kernel_.adapter(0));
     set_text(settings_.host_name, host_name(parameters, index));
-    set_text(settings_.tree, fmt::format("{}/node{}", site.directory, index));
+    // The preload compares it with paths that the host's kernel gives.
+    set_text(settings_.tree,
+             fmt::format("{}/node{}", std::filesystem::weakly_canonical(site.directory).string(), index));
     list_redirected_paths(settings_, site.real_clock);
     list_inherited_files(settings_);
 }
@@ -103,7 +147,7 @@ void HostNode::prepare(std::string_view path, pid_t reader) {
     const std::string root = settings_.tree.data();
     const std::string place = root + std::string(path);
     if (path == cpu_info_path) {
-        write_once(place, [this] { return cpu_info(); });
+        write_once(place, [this] { return cpu_info(parameters_.host); });
     } else if (path == hosts_path) {
         write_once(place, [this] { return hosts(); });
     } else if (path == boot_id_path) {
@@ -113,35 +157,45 @@ void HostNode::prepare(std::string_view path, pid_t reader) {
         });
     } else if (path == host_name_path) {
         write_once(place, [this] { return host_name(parameters_, settings_.node) + "\n"; });
-    } else if (std::find(core_list_paths.begin(), core_list_paths.end(), path) != core_list_paths.end()) {
-        write_once(place, [this] { return fmt::format("0-{}\n", settings_.cores - 1); });
+    } else if (is_among(path, core_list_paths)) {
+        write_core_list(path);
+    } else if (is_among(path, core_paths)) {
+        if (is_first_look_at(core_paths.front())) {
+            write_cores(SysfsDirectory(root + "/sys"), settings_.numa);
+            for (const std::string_view list : core_list_paths) {
+                write_core_list(list);
+            }
+        }
+    } else if (is_among(path, numa_paths)) {
+        if (is_first_look_at(numa_paths.front())) {
+            write_numa_nodes(SysfsDirectory(root + "/sys"), settings_.numa);
+        }
     } else if (!machine_files_.prepare(root, path, reader)) {
-        if (!std::exchange(has_device_tree_, true)) {
+        if (is_first_look_at(device_paths.front())) {
             kernel_.write_tree(root);
+        }
+        if (is_among(path, shared_directories) && is_first_look_at(path)) {
+            add_entries_of_host(root, std::string(path));
         }
         machine_files_.refresh_counters(root, path);
     }
 }
 
-// The host's own features, as the instructions are really its, at the simulated rate: perftest takes that
-// from "cpu MHz", and UCX from the model name.
-std::string HostNode::cpu_info() const {
-    std::string common;
-    std::ifstream real{std::string(cpu_info_path)};
-    for (std::string line; std::getline(real, line) && !line.empty();) {
-        for (const char* kept :
-             {"vendor_id", "cpu family", "model\t", "stepping", "flags", "Features", "CPU "}) {
-            common += line.rfind(kept, 0) == 0 ? line + "\n" : "";
-        }
+std::int64_t HostNode::answer_netlink(std::array<char, protocol::most_netlink_bytes>& text,
+                                      std::uint64_t number) const {
+    protocol::NetlinkRequest request;
+    std::memcpy(static_cast<void*>(&request), text.data(), sizeof request);
+    const NetlinkAnswer answer = answer_rdma_netlink(kernel_, request);
+    if (number >= answer.messages.size()) {
+        return answer.error;
     }
-    std::string text;
-    for (std::uint32_t core = 0; core < settings_.cores; ++core) {
-        text += fmt::format(
-            "processor\t: {0}\n{1}model name\t: hcasim simulated CPU @ {2:.2f}GHz\ncpu MHz\t\t: {3:.3f}\n"
-            "core id\t\t: {0}\n\n",
-            core, common, parameters_.host.clock / 1e9, parameters_.host.clock / 1e6);
-    }
-    return text;
+    return static_cast<std::int64_t>(answer.messages[number].bytes().copy(text.data(), text.size()));
+}
+
+// The C library reads one in most programs, so they do not wait for the hundreds of other files.
+void HostNode::write_core_list(std::string_view path) const {
+    write_once(settings_.tree.data() + std::string(path),
+               [this] { return all_below(settings_.cores, settings_.cores).list() + '\n'; });
 }
 
 std::string HostNode::hosts() const {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,7 @@
 #include "host/kernel/identity.h"
 #include "host/kernel/kernel.h"
 #include "host/kernel/sysfs/machine_files.h"
+#include "host/protocol/netlink.h"
 #include "host/protocol/protocol.h"
 
 namespace hcasim::host {
@@ -45,8 +47,14 @@ public:
     // Brings the file that stands for `path` into being. Nothing is written until a program looks.
     void prepare(std::string_view path, pid_t reader);
 
+    // Replaces the request of RDMA netlink in `text` with one message of its answer, and returns its size.
+    // After the last message it returns 0, or the error.
+    std::int64_t answer_netlink(std::array<char, protocol::most_netlink_bytes>& text,
+                                std::uint64_t number) const;
+
 private:
-    std::string cpu_info() const;
+    bool is_first_look_at(std::string_view part) { return written_parts_.emplace(part).second; }
+    void write_core_list(std::string_view path) const;
     std::string hosts() const;
 
     const config::Parameters& parameters_;
@@ -54,7 +62,7 @@ private:
     Kernel kernel_;
     MachineFiles machine_files_;
     protocol::Settings settings_;
-    bool has_device_tree_ = false;
+    std::set<std::string> written_parts_;
 };
 
 }  // namespace hcasim::host

@@ -41,6 +41,10 @@ std::string NumberSet::mask() const {
     return text;
 }
 
+NumberSet all_below(std::int64_t count, std::int64_t size) {
+    return {size, [count](std::int64_t number) { return number < count; }};
+}
+
 NumberSet cores_of_numa_node(const NumaLayout& layout, std::int64_t node) {
     return {layout.cores, [layout, node](std::int64_t core) { return layout.node_of(core) == node; }};
 }

@@ -24,6 +24,7 @@ struct NumberSet {
     std::string mask() const;
 };
 
+NumberSet all_below(std::int64_t count, std::int64_t size);
 NumberSet cores_of_numa_node(const NumaLayout& layout, std::int64_t node);
 
 }  // namespace hcasim::host

@@ -10,12 +10,11 @@
 #include "hcasim/cluster.h"
 #include "host/kernel/driver/adapter.h"
 #include "host/kernel/sysfs/core_sets.h"
+#include "host/kernel/sysfs/pci_function.h"
 #include "host/kernel/sysfs/port_files.h"
 
 namespace hcasim::host {
 namespace {
-
-constexpr std::string_view numa_directory = "/sys/devices/system/node";
 
 // A program that is still reading the old text keeps it.
 void replace_file(const std::string& path, const std::string& text) {
@@ -40,15 +39,11 @@ std::vector<InterruptLine> interrupt_lines(const Kernel& kernel) {
         const Interrupts& interrupts = kernel.adapter(index).interrupts;
         for (std::uint32_t eqn = 0; eqn <= interrupts.completion_vectors(); ++eqn) {
             const std::string vector = eqn == 0 ? "async@pci:" : fmt::format("{}@", eqn);
-            lines.push_back({fmt::format("mlx4-{}0000:f0:{:02x}.0", vector, index), interrupts.core_of(eqn),
-                             interrupts.taken(eqn)});
+            lines.push_back(
+                {"mlx4-" + vector + pci_address(index), interrupts.core_of(eqn), interrupts.taken(eqn)});
         }
     }
     return lines;
-}
-
-NumberSet all_below(std::int64_t count, std::int64_t size) {
-    return {size, [count](std::int64_t number) { return number < count; }};
 }
 
 }  // namespace
@@ -64,8 +59,9 @@ bool MachineFiles::prepare(const std::string& root, std::string_view path, pid_t
         replace_file(place, interrupts());
     } else if (path == "/proc/self/status") {
         replace_file(place, status(reader));
-    } else if (path.rfind(numa_directory, 0) == 0) {
-        write_numa_nodes(root + std::string(numa_directory));
+    } else if (path == "/proc/self/cpuset") {
+        // hwloc leaves out the cores that the host's group of that name may not use, so we name none of them.
+        replace_file(place, "/hcasim\n");
     } else {
         return false;
     }
@@ -125,7 +121,6 @@ std::string MachineFiles::stat(Time tick) const {
 }
 
 std::string MachineFiles::interrupts() const {
-    constexpr int first_irq = 32;
     std::string text = "    ";
     for (int core = 0; core < layout_.cores; ++core) {
         text += fmt::format(" {:>10}", fmt::format("CPU{}", core));
@@ -155,29 +150,6 @@ std::string MachineFiles::status(pid_t reader) const {
            fmt::format(
                "Cpus_allowed:\t{}\nCpus_allowed_list:\t{}\nMems_allowed:\t{}\nMems_allowed_list:\t{}\n",
                cores.mask(), cores.list(), nodes.mask(), nodes.list());
-}
-
-void MachineFiles::write_numa_nodes(const std::string& directory) const {
-    if (std::filesystem::exists(directory)) {
-        return;
-    }
-    for (const char* name : {"online", "possible", "has_cpu", "has_memory", "has_normal_memory"}) {
-        replace_file(directory + "/" + name, all_below(layout_.nodes, layout_.nodes).list() + '\n');
-    }
-    const std::int64_t kibibytes = sysconf(_SC_PHYS_PAGES) * (sysconf(_SC_PAGESIZE) / 1024) / layout_.nodes;
-    for (int node = 0; node < layout_.nodes; ++node) {
-        const std::string prefix = fmt::format("{}/node{}/", directory, node);
-        const NumberSet cores = cores_of_numa_node(layout_, node);
-        replace_file(prefix + "cpulist", cores.list() + '\n');
-        replace_file(prefix + "cpumap", cores.mask() + '\n');
-        replace_file(prefix + "meminfo",
-                     fmt::format("Node {0} MemTotal: {1} kB\nNode {0} MemFree: {1} kB\n", node, kibibytes));
-        std::string distances;
-        for (int other = 0; other < layout_.nodes; ++other) {
-            distances += fmt::format("{}{}", other == node ? 10 : 21, other + 1 < layout_.nodes ? ' ' : '\n');
-        }
-        replace_file(prefix + "distance", distances);
-    }
 }
 
 }  // namespace hcasim::host

@@ -1,5 +1,5 @@
-// The files in which Linux tells of a machine's NUMA nodes, and of what its cores and adapters have done.
-// Those that change are written afresh each time that a program opens them.
+// The files in which Linux tells what a machine's cores and adapters have done, and which a process may use.
+// They are written afresh each time that a program opens them.
 #pragma once
 
 #include <sys/types.h>
@@ -17,7 +17,7 @@ class MachineFiles {
 public:
     // As protocol::Settings::redirected takes them. They apply only on simulated time.
     static constexpr std::array<std::string_view, 5> paths = {
-        "/proc/self/status", "/proc/stat", "/proc/interrupts", "/proc/hcasim*", "/sys/devices/system/node*"};
+        "/proc/self/status", "/proc/stat", "/proc/interrupts", "/proc/hcasim*", "/proc/self/cpuset"};
 
     MachineFiles(const NumaLayout& layout, model::Cluster& cluster, int node, const Kernel& kernel)
         : layout_(layout), cluster_(cluster), node_(node), kernel_(kernel) {}
@@ -31,7 +31,6 @@ private:
     std::string stat(Time tick) const;
     std::string interrupts() const;
     std::string status(pid_t reader) const;
-    void write_numa_nodes(const std::string& directory) const;
 
     NumaLayout layout_;
     model::Cluster& cluster_;

@@ -6,7 +6,6 @@
 #include <rdma/rdma_user_cm.h>
 
 #include <array>
-#include <fstream>
 #include <string>
 #include <vector>
 
@@ -14,50 +13,11 @@
 #include "hcasim/mlx4/limits.h"
 #include "host/kernel/driver/adapter.h"
 #include "host/kernel/kernel.h"
-#include "host/kernel/sysfs/core_sets.h"
+#include "host/kernel/sysfs/directory.h"
+#include "host/kernel/sysfs/pci_function.h"
 
 namespace hcasim::host {
 namespace {
-
-namespace fs = std::filesystem;
-
-class SysfsDirectory {
-public:
-    explicit SysfsDirectory(fs::path path) : path_(std::move(path)) { fs::create_directories(path_); }
-
-    SysfsDirectory operator/(const std::string& name) const { return SysfsDirectory(path_ / name); }
-
-    void attribute(const std::string& name, const std::string& value) const { file(name, value + '\n'); }
-
-    void file(const std::string& name, const std::string& contents) const {
-        std::ofstream stream(path_ / name);
-        if (!(stream << contents << std::flush)) {
-            throw std::system_error(errno, std::generic_category(),
-                                    "cannot write " + (path_ / name).string());
-        }
-    }
-
-    // The last of `values` fills the table. Its copies are links to one file, which is quicker to make.
-    void table(std::size_t length, const std::vector<std::string>& values) const {
-        const fs::path filler = path_ / std::to_string(values.size() - 1);
-        for (std::size_t index = 0; index < length; ++index) {
-            std::error_code no_links;
-            if (index >= values.size()) {
-                fs::create_hard_link(filler, path_ / std::to_string(index), no_links);
-            }
-            if (index < values.size() || no_links) {
-                attribute(std::to_string(index), values[std::min(index, values.size() - 1)]);
-            }
-        }
-    }
-
-    void link(const std::string& name, const SysfsDirectory& target) const {
-        fs::create_directory_symlink(target.path_.lexically_relative(path_), path_ / name);
-    }
-
-private:
-    fs::path path_;
-};
 
 std::string guid_text(std::uint64_t guid) {
     return fmt::format("{:04x}:{:04x}:{:04x}:{:04x}", guid >> 48, guid >> 32 & 0xffff, guid >> 16 & 0xffff,
@@ -76,29 +36,6 @@ std::string rate_text(const model::PortInfo& port) {
     const Speed speed = speeds.at(mlx4::ceil_log2(port.active_speed));
     const int lanes = widths.at(mlx4::ceil_log2(port.active_width));
     return fmt::format("{:g} Gb/sec ({}X {})", speed.gigabits * lanes, lanes, speed.name);
-}
-
-void write_pci_function(const SysfsDirectory& function, const config::Parameters& parameters) {
-    constexpr std::uint32_t subsystem_device = 1;
-    const std::int64_t part = parameters.device.part_id;
-    function.attribute("vendor", fmt::format("{:#06x}", mlx4::pci_vendor));
-    function.attribute("device", fmt::format("{:#06x}", part));
-    function.attribute("subsystem_vendor", fmt::format("{:#06x}", mlx4::simulated_subsystem_vendor));
-    function.attribute("subsystem_device", fmt::format("{:#06x}", subsystem_device));
-    function.attribute("class", "0x028000");
-    function.attribute("modalias",
-                       fmt::format("pci:v{:08X}d{:08X}sv{:08X}sd{:08X}bc02sc80i00", mlx4::pci_vendor, part,
-                                   mlx4::simulated_subsystem_vendor, subsystem_device));
-    constexpr std::array<const char*, 4> transfer_rates{"2.5", "5.0", "8.0", "16.0"};
-    function.attribute("current_link_speed",
-                       fmt::format("{} GT/s PCIe", transfer_rates.at(parameters.pcie.generation - 1)));
-    function.attribute("current_link_width", std::to_string(parameters.pcie.lanes));
-
-    const NumaLayout numa = numa_layout(parameters.host);
-    const NumberSet near = cores_of_numa_node(numa, numa.adapter_node);
-    function.attribute("numa_node", std::to_string(numa.adapter_node));
-    function.attribute("local_cpulist", near.list());
-    function.attribute("local_cpus", near.mask());
 }
 
 void write_gids(const SysfsDirectory& port, const KernelAdapter& adapter) {
@@ -137,16 +74,27 @@ void write_port(const SysfsDirectory& directory, const KernelAdapter& adapter) {
 
 void write_ib_device(const SysfsDirectory& device, const KernelAdapter& adapter) {
     const model::PortInfo port = adapter.firmware.query_port();
-    const FirmwareVersion& version = adapter.firmware_version;
     device.attribute("node_type", "1: CA");
     device.attribute("node_guid", guid_text(port.node_guid));
     device.attribute("sys_image_guid", guid_text(port.node_guid));
     device.attribute("node_desc", host_name(adapter.parameters, adapter.node_index) + " " + adapter.name());
-    device.attribute("fw_ver", fmt::format("{}.{}.{}", version.major, version.minor, version.patch));
+    device.attribute("fw_ver", firmware_text(adapter));
     device.attribute("hw_rev", fmt::format("{:x}", adapter.hardware_revision()));
     device.attribute("hca_type", fmt::format("MT{}", adapter.parameters.device.part_id));
     device.attribute("board_id", "HCASIM_SIMULATED");
     write_port(device / "ports" / std::to_string(only_port), adapter);
+}
+
+// Makes the directory of one of a class's devices, which belongs to the PCI function.
+SysfsDirectory add_to_class(const SysfsDirectory& sys, const SysfsDirectory& function,
+                            const std::string& kind, const std::string& name, const std::string& events) {
+    SysfsDirectory device = function / kind / name;
+    const SysfsDirectory members = sys / "class" / kind;
+    members.link(name, device);
+    device.link("subsystem", members);
+    device.link("device", function);
+    device.attribute("uevent", events);
+    return device;
 }
 
 void write_interface(const SysfsDirectory& directory, const protocol::Interface& interface, int index) {
@@ -172,21 +120,16 @@ void write_interfaces(const SysfsDirectory& sys, const SysfsDirectory& function,
     (sys / "class/net").link("lo", loopback);
 
     const protocol::Interface interface = interface_of(adapter);
-    const SysfsDirectory directory = function / "net" / interface.name.data();
-    write_interface(directory, interface, protocol::Interface::index);
-    directory.link("device", function);
-    (sys / "class/net").link(interface.name.data(), directory);
+    const std::string name = interface.name.data();
+    const std::string events = fmt::format("INTERFACE={}\nIFINDEX={}", name, protocol::Interface::index);
+    write_interface(add_to_class(sys, function, "net", name, events), interface, protocol::Interface::index);
 }
 
 }  // namespace
 
-void write_sysfs(const KernelAdapter& adapter, const fs::path& root) {
+void write_sysfs(const KernelAdapter& adapter, const std::filesystem::path& root) {
     const SysfsDirectory sys(root / "sys");
-    const SysfsDirectory function =
-        sys / "devices/pci0000:f0" / fmt::format("0000:f0:{:02x}.0", adapter.index);
-    write_pci_function(function, adapter.parameters);
-    function.link("driver", sys / "bus/pci/drivers/mlx4_core");
-    function.link("subsystem", sys / "bus/pci");
+    const SysfsDirectory function = write_pci_function(sys, adapter);
     if (adapter.address != 0) {
         write_interfaces(sys, function, adapter);
         const SysfsDirectory manager = sys / "class/misc/rdma_cm";
@@ -195,19 +138,17 @@ void write_sysfs(const KernelAdapter& adapter, const fs::path& root) {
         SysfsDirectory(root / "dev/infiniband").file("rdma_cm", "");
     }
 
-    const SysfsDirectory device = function / "infiniband" / adapter.name();
-    write_ib_device(device, adapter);
-    device.link("device", function);
-    (sys / "class/infiniband").link(adapter.name(), device);
+    write_ib_device(add_to_class(sys, function, "infiniband", adapter.name(), "NAME=" + adapter.name()),
+                    adapter);
 
-    const SysfsDirectory verbs = function / "infiniband_verbs" / adapter.device_file_name();
+    const SysfsDirectory verbs =
+        add_to_class(sys, function, "infiniband_verbs", adapter.device_file_name(),
+                     fmt::format("MAJOR={}\nMINOR={}\nDEVNAME=infiniband/{}", device_major, device_minor,
+                                 adapter.device_file_name()));
     verbs.attribute("ibdev", adapter.name());
     verbs.attribute("dev", fmt::format("{}:{}", device_major, device_minor));
     verbs.attribute("abi_version", std::to_string(mlx4::driver_abi_version));
-    verbs.link("device", function);
-    const SysfsDirectory verbs_class = sys / "class/infiniband_verbs";
-    verbs_class.link(adapter.device_file_name(), verbs);
-    verbs_class.attribute("abi_version", std::to_string(IB_USER_VERBS_ABI_VERSION));
+    (sys / "class/infiniband_verbs").attribute("abi_version", std::to_string(IB_USER_VERBS_ABI_VERSION));
 
     SysfsDirectory(root / "dev/infiniband").file(adapter.device_file_name(), "");
 }
