@@ -16,46 +16,46 @@ bool EventChannel::is_listening() const {
 }
 
 CallResult EventChannel::write(const Caller& caller, UserAddress buffer, std::size_t size) {
-    try {
-        execute_command(manager_, *this, caller, buffer, size);
-        return {static_cast<std::int64_t>(size), manager_.adapter.costs.uverbs_command()};
-    } catch (const std::system_error& refusal) {
-        return {-refusal.code().value()};
+    return execute_command(manager_, *this, caller, buffer, size);
+}
+
+std::optional<incident::Setback> EventChannel::explain_wait(AddressSpace& memory, int descriptor,
+                                                            UserAddress futex) const {
+    const Acknowledgements::Debt* debt = acknowledgements.awaited_at(memory, descriptor, futex);
+    if (debt == nullptr) {
+        return std::nullopt;
     }
+    return incident::Setback{manager_.adapter.lid, "cm-events-owed",
+                             fmt::format("{} waits for an event that was not acknowledged ({} read in all): "
+                                         "call rdma_ack_cm_event before it",
+                                         debt->call, debt->events_read)};
 }
 
 void EventChannel::push(Identifier& owner, std::uint64_t user_handle, std::uint32_t number, Event event,
-                        int status, const EventParameters& parameters) {
+                        int status, const EventDetails& details) {
     events_.push_back({&owner,
-                       {user_handle,
-                        number,
-                        static_cast<std::uint32_t>(event),
-                        static_cast<std::uint32_t>(status),
-                        parameters,
-                        0,
-                        {}}});
+                       {user_handle, number, static_cast<std::uint32_t>(event),
+                        static_cast<std::uint32_t>(status), details.parameters, 0, details.ece}});
     announce_readable();
 }
 
-void EventChannel::report(Identifier& identifier, Event event, int status,
-                          const EventParameters& parameters) {
+void EventChannel::report(Identifier& identifier, Event event, int status, const EventDetails& details) {
     if (identifier.user_handle != 0) {
-        push(identifier, identifier.user_handle, identifier.number, event, status, parameters);
+        push(identifier, identifier.user_handle, identifier.number, event, status, details);
     }
 }
 
-void EventChannel::report_request(Identifier& listener, const Identifier& made,
-                                  const EventParameters& parameters) {
-    --listener.backlog;
-    push(listener, listener.user_handle, made.number, Event::connect_request, 0, parameters);
+void EventChannel::report_request(Identifier& listener, const Identifier& made, const EventDetails& details) {
+    ++listener.unread_requests;
+    push(listener, listener.user_handle, made.number, Event::connect_request, 0, details);
 }
 
-void EventChannel::report_join(Identifier& identifier, std::uint32_t membership,
+void EventChannel::report_join(Identifier& identifier, std::uint32_t membership, int status,
                                const rdma_ucm_ud_param& parameters) {
-    EventParameters both{};
-    both.ud = parameters;
-    push(identifier, identifier.memberships.at(membership).user_handle, membership, Event::multicast_join, 0,
-         both);
+    EventDetails details{};
+    details.parameters.ud = parameters;
+    push(identifier, identifier.memberships.at(membership).user_handle, membership,
+         status == 0 ? Event::multicast_join : Event::multicast_error, status, details);
 }
 
 const rdma_ucm_event_resp* EventChannel::next_event() const {
@@ -66,8 +66,8 @@ void EventChannel::take_event() {
     const Entry& entry = events_.front();
     ++entry.owner->events_read;
     if (entry.is(Event::connect_request)) {
-        ++entry.owner->backlog;
-    } else if (entry.is(Event::multicast_join)) {
+        --entry.owner->unread_requests;
+    } else if (entry.is_of_group()) {
         ++entry.owner->memberships.at(entry.event.id).events_read;
     }
     events_.pop_front();
@@ -99,8 +99,7 @@ std::vector<std::uint32_t> EventChannel::withdraw(const Identifier& identifier) 
 }
 
 void EventChannel::withdraw_join(std::uint32_t membership) {
-    extract(
-        [&](const Entry& entry) { return entry.is(Event::multicast_join) && entry.event.id == membership; });
+    extract([&](const Entry& entry) { return entry.is_of_group() && entry.event.id == membership; });
 }
 
 void EventChannel::hand_over(Identifier& identifier, EventChannel& heir) {

@@ -4,6 +4,8 @@
 #include <deque>
 #include <vector>
 
+#include "hcasim/incident.h"
+#include "host/kernel/cm/acknowledgements.h"
 #include "host/kernel/cm/identifier.h"
 #include "host/kernel/file.h"
 
@@ -11,7 +13,10 @@ namespace hcasim::host::cm {
 
 class Manager;
 
-using EventParameters = decltype(rdma_ucm_event_resp::param);
+struct EventDetails {
+    decltype(rdma_ucm_event_resp::param) parameters;
+    rdma_ucm_ece ece;
+};
 
 class EventChannel final : public File {
 public:
@@ -24,9 +29,10 @@ public:
     bool is_listening() const override;
 
     // The program hears nothing more of a new connection until it has accepted it.
-    void report(Identifier& identifier, Event event, int status = 0, const EventParameters& parameters = {});
-    void report_request(Identifier& listener, const Identifier& made, const EventParameters& parameters);
-    void report_join(Identifier& identifier, std::uint32_t membership, const rdma_ucm_ud_param& parameters);
+    void report(Identifier& identifier, Event event, int status = 0, const EventDetails& details = {});
+    void report_request(Identifier& listener, const Identifier& made, const EventDetails& details);
+    void report_join(Identifier& identifier, std::uint32_t membership, int status,
+                     const rdma_ucm_ud_param& parameters);
 
     // Null if there is no event. librdmacm waits until every event that was taken has been acknowledged.
     const rdma_ucm_event_resp* next_event() const;
@@ -38,16 +44,24 @@ public:
     // Moves an identifier, with its unread events.
     void hand_over(Identifier& identifier, EventChannel& heir);
 
+    // If a thread that waits at `futex` is in librdmacm, waiting for acknowledgements of this channel's
+    // events.
+    std::optional<incident::Setback> explain_wait(AddressSpace& memory, int descriptor,
+                                                  UserAddress futex) const;
+
+    Acknowledgements acknowledgements;
+
 private:
     struct Entry {
         Identifier* owner;
         rdma_ucm_event_resp event;
 
         bool is(Event kind) const { return event.event == static_cast<std::uint32_t>(kind); }
+        bool is_of_group() const { return is(Event::multicast_join) || is(Event::multicast_error); }
     };
 
     void push(Identifier& owner, std::uint64_t user_handle, std::uint32_t number, Event event, int status,
-              const EventParameters& parameters);
+              const EventDetails& details);
     template <typename Predicate>
     std::vector<Entry> extract(Predicate matches);
 

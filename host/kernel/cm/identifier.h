@@ -6,7 +6,9 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 
+#include "hcasim/time.h"
 #include "host/kernel/cm/message.h"
 
 namespace hcasim::host::cm {
@@ -26,7 +28,9 @@ enum class Event : std::uint32_t {
     rejected,
     established,
     disconnected,
-    multicast_join = 12,
+    device_removal,
+    multicast_join,
+    multicast_error,
     timewait_exit = 15,
 };
 
@@ -34,8 +38,9 @@ enum class IdState {
     idle,
     bound,
     listening,
-    resolving,
+    resolving_address,
     address_resolved,
+    resolving_route,
     route_resolved,
     // From here on it has, or had, a peer.
     request_sent,
@@ -45,7 +50,21 @@ enum class IdState {
     established,
     disconnect_sent,
     disconnect_received,
-    closed,
+    timewait,
+    disconnected,
+    // These end a handshake without a connection.
+    rejected,
+    timed_out,
+    looked_up,  // a UD QP's number has been told
+    removed,    // with the device
+};
+
+// What a path record says, beyond its two ends.
+struct Path {
+    std::uint8_t mtu = 0;
+    std::uint8_t packet_lifetime = 0;  // coded as time-outs are
+    std::uint8_t traffic_class = 0;
+    std::uint8_t service_level = 0;
 };
 
 // What the handshake has settled so far, as this end's QP will need it.
@@ -57,6 +76,16 @@ struct Connection {
     std::uint8_t initiator_depth = 0;
     std::uint8_t retry_count = 0;
     std::uint8_t rnr_retry_count = 0;
+    std::uint8_t ack_timeout = 0;
+    Time answer_time{};  // how long the peer has for each answer
+};
+
+// A message that is sent again until it has an answer.
+struct Unanswered {
+    Message message;
+    Time interval{};
+    std::uint32_t retries_left = most_retries;
+    bool was_received = false;  // the peer's kernel has said so, and asked for patience
 };
 
 struct Membership {
@@ -67,9 +96,11 @@ struct Membership {
 struct Identifier {
     bool is_datagram() const;
     bool has_peer() const { return state >= IdState::request_sent; }
-    bool has_route() const { return state >= IdState::route_resolved; }
+    bool is_connecting() const { return has_peer() && state < IdState::established; }
     // Arbitrary, as on a card, but the same on every run.
     std::uint32_t receive_psn() const { return number * 0x9e3779b1U >> 8; }
+    // Refuses with the identifier's state, and with what the call `needs`.
+    void require_state(bool is_suitable, const char* needs) const;
 
     std::uint32_t number = 0;       // also its communication id on the wire
     std::uint64_t user_handle = 0;  // 0 for a new connection, until it is accepted
@@ -82,17 +113,21 @@ struct Identifier {
     Address local;
     Address remote;
     int remote_node = -1;
+    std::optional<Path> path;
     bool has_device = false;
     bool reuses_address = false;
     std::optional<bool> one_family;
-    std::uint8_t traffic_class = 0;
-    std::optional<std::uint8_t> ack_timeout;
-    std::uint32_t backlog = 0;  // how many more requests may wait unread
+    std::uint8_t type_of_service = 0;
+    std::optional<std::uint8_t> ack_timeout;  // the program's choice for its own QP
+    std::uint32_t backlog = 0;
+    std::uint32_t unread_requests = 0;
 
     Connection connection;
-    std::optional<Message> latest_sent;
-    std::uint32_t retries_left = 0;
+    std::optional<Unanswered> unanswered;
+    std::uint32_t waits = 0;  // for an answer; only the latest counts
     std::map<std::uint32_t, Membership> memberships;
 };
+
+std::string qp_type_name(std::uint32_t type);
 
 }  // namespace hcasim::host::cm

@@ -6,6 +6,7 @@
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/limits.h"
 #include "hcasim/mlx4/wqe.h"
+#include "host/kernel/refusal.h"
 
 namespace hcasim::host::cm {
 namespace {
@@ -78,7 +79,7 @@ ManagementPort::ManagementPort(KernelAdapter& adapter, Receiver receiver)
     : adapter_(adapter),
       receiver_(std::move(receiver)),
       memory_(adapter.memory.allocate(sizeof(PortMemory))) {
-    require(static_cast<bool>(memory_), ENOMEM);
+    require(static_cast<bool>(memory_), ENOMEM, "there is no memory for the queues of QP 1");
     for (std::uint32_t slot = 0; slot < send_slots; ++slot) {
         store(offsetof(PortMemory, send_ring) + slot * sizeof(SendWqe),
               mlx4::Be32(mlx4::ControlSegment::owner_flag));

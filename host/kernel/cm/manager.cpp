@@ -1,27 +1,26 @@
 #include "host/kernel/cm/manager.h"
 
-#include <infiniband/verbs.h>
+#include <algorithm>
 
+#include "hcasim/incident.h"
 #include "host/kernel/cm/channel.h"
 #include "host/kernel/cm/paths.h"
+#include "host/kernel/refusal.h"
 
 namespace hcasim::host::cm {
 namespace {
 
 constexpr std::size_t most_objects = 1U << 19;
 constexpr std::uint32_t largest_backlog = 1024;
+constexpr std::uint64_t link_local_prefix = 0xfe80 >> 6;
 
 }  // namespace
-
-bool Identifier::is_datagram() const {
-    return qp_type == IBV_QPT_UD;
-}
 
 Manager::Manager(Network& network, KernelAdapter& adapter)
     : network(network), adapter(adapter), ports(adapter.node_index), handshake(*this) {}
 
 Identifier& Manager::create(EventChannel& channel, std::uint16_t port_space, std::uint8_t qp_type) {
-    require(!is_full(), ENOMEM);
+    require_room();
     Identifier& identifier = identifiers_[++latest_number_];
     identifier.number = latest_number_;
     identifier.channel = &channel;
@@ -63,29 +62,78 @@ bool Manager::is_full() const {
     return identifiers_.size() + members_.size() >= most_objects;
 }
 
+void Manager::require_room() const {
+    require(!is_full(), ENOMEM, "the node has its limit of {} ids and memberships", most_objects);
+}
+
+bool Manager::has_listener_on(const EventChannel& channel) const {
+    return std::any_of(identifiers_.begin(), identifiers_.end(), [&](const auto& entry) {
+        return entry.second.channel == &channel && entry.second.state == IdState::listening;
+    });
+}
+
 void Manager::later(const Identifier& identifier, Time delay, std::function<void(Identifier&)> action) {
     adapter.cluster.schedule(adapter.cluster.now() + delay,
                              [this, number = identifier.number, action = std::move(action)] {
-                                 if (Identifier* survivor = find(number)) {
+                                 Identifier* survivor = find(number);
+                                 if (survivor != nullptr && survivor->state != IdState::removed) {
                                      action(*survivor);
                                  }
                              });
 }
 
+void Manager::report_setback(const char* cause, std::string what) const {
+    if (IncidentSink* sink = adapter.cluster.incidents()) {
+        sink->report(incident::Setback{adapter.lid, cause, std::move(what)});
+    }
+}
+
+// mlx4 unregisters an adapter that has failed. A listener at the wildcard belongs to no device, and hears
+// nothing.
+void Manager::remove_device() {
+    for (auto& [number, identifier] : identifiers_) {
+        if (identifier.has_device) {
+            handshake.close(identifier, IdState::removed);
+            ports.release(identifier);
+            identifier.channel->report(identifier, Event::device_removal);
+            report_setback(
+                "cm-device-removed",
+                fmt::format("{} has failed, so its ids get RDMA_CM_EVENT_DEVICE_REMOVAL", adapter.name()));
+        }
+    }
+}
+
 // As for sockets, the wildcard and localhost stand for the node's own address.
 int Manager::node_at(const Address& address) const {
-    return address.is_wildcard() || address.is_loopback()
-               ? adapter.node_index
-               : network.subnet().node_at(address.ipv4().value_or(0));
+    if (address.is_any()) {
+        return adapter.node_index;
+    }
+    return address.family == AF_IB ? network.node_with_gid(address.host)
+                                   : network.subnet().node_at(address.ipv4().value_or(0));
+}
+
+Time Manager::subnet_query_time() const {
+    return adapter.is_ethernet() ? Time{} : adapter.parameters.device.subnet_query;
 }
 
 void Manager::bind(Identifier& identifier, const Address& address) {
-    require(identifier.state == IdState::idle);
-    require(address.family != AF_UNSPEC, EAFNOSUPPORT);
-    require(node_at(address) == adapter.node_index, EADDRNOTAVAIL);
-    ports.bind(identifier, address);
+    identifier.require_state(identifier.state == IdState::idle, "one without an address");
+    require(address.family != AF_INET6 || ib::subnet_prefix(address.host) >> 54 != link_local_prefix ||
+                address.scope != 0,
+            EINVAL, "sin6_scope_id is 0, and {} is link-local", address.host_text());
     // libfabric publishes any address that leads to a device, so localhost must not, as under Linux.
-    identifier.has_device = !address.is_wildcard() && !address.is_loopback();
+    const bool names_device = !address.is_any();
+    if (names_device) {
+        const bool is_gid = address.family == AF_IB;
+        const int error = is_gid ? ENODEV : EADDRNOTAVAIL;
+        require(!adapter.port().adapter_failed, error, "{} has failed", adapter.name());
+        require(node_at(address) == adapter.node_index, error,
+                "the address {} is not that of {}, which is {}", address.host_text(), adapter.name(),
+                own_address(adapter, is_gid ? AF_IB : AF_INET).host_text());
+    }
+    ports.bind(identifier, address);
+    identifier.remote.family = address.family;
+    identifier.has_device = names_device;
     identifier.state = IdState::bound;
 }
 
@@ -93,114 +141,15 @@ void Manager::listen(Identifier& identifier, std::uint32_t backlog) {
     if (identifier.state == IdState::idle) {
         bind(identifier, {AF_INET, ib::ipv4_mapped_gid(INADDR_ANY), 0});
     }
-    require(identifier.state == IdState::bound);
-    ports.require_exclusive(identifier);
-    identifier.backlog = backlog == 0 || backlog > largest_backlog ? largest_backlog : backlog;
+    identifier.require_state(identifier.state == IdState::bound, "one that is at most bound");
+    ports.claim_alone(identifier);
+    if (backlog > largest_backlog) {
+        report_setback("overflow", fmt::format("rdma_listen cut backlog from {} to its limit of {}",
+                                               static_cast<int>(backlog), largest_backlog));
+    }
+    identifier.backlog = backlog == 0 ? largest_backlog : std::min(backlog, largest_backlog);
     identifier.state = IdState::listening;
     network.on_listening(adapter.node_index, identifier.local.port);
-}
-
-void Manager::resolve_address(Identifier& identifier, Address source, Address destination, Time timeout) {
-    require(destination.family != AF_UNSPEC);
-    if (identifier.state == IdState::idle) {
-        source.family = source.family == AF_UNSPEC ? destination.family : source.family;
-        require(source.family == destination.family);
-        bind(identifier, source);
-    }
-    require(identifier.state == IdState::bound && identifier.local.family == destination.family);
-    const ib::Gid own = ib::ipv4_mapped_gid(adapter.address);
-    destination.host = destination.is_wildcard() ? own : destination.host;
-    identifier.remote = destination;
-    identifier.state = IdState::resolving;
-
-    const int node = node_at(destination);
-    const Time answer_time = adapter.parameters.device.address_resolution;
-    if (node < 0 && !destination.is_multicast()) {
-        // Nobody answers for an address of the subnet; any other is not on the adapter at all.
-        constexpr std::uint32_t block = protocol::address_block_size;
-        const bool is_near = destination.ipv4().value_or(0) / block == adapter.address / block;
-        later(identifier, is_near ? timeout : answer_time, [is_near](Identifier& waiting) {
-            waiting.state = IdState::bound;
-            waiting.channel->report(waiting, Event::address_error, is_near ? -ETIMEDOUT : -ENODEV);
-        });
-        return;
-    }
-    later(identifier, answer_time, [node, own](Identifier& waiting) {
-        if (waiting.local.is_wildcard()) {
-            waiting.local.host = waiting.remote.is_loopback() ? waiting.remote.host : own;
-        }
-        waiting.remote_node = node;
-        waiting.has_device = true;
-        waiting.state = IdState::address_resolved;
-        waiting.channel->report(waiting, Event::address_resolved);
-    });
-}
-
-Time Manager::subnet_query_time() const {
-    return adapter.is_ethernet() ? Time{} : adapter.parameters.device.subnet_query;
-}
-
-void Manager::resolve_route(Identifier& identifier, Time delay) {
-    require(identifier.state == IdState::address_resolved);
-    identifier.state = IdState::resolving;
-    later(identifier, delay, [](Identifier& waiting) {
-        const bool found = waiting.remote_node >= 0;
-        waiting.state = found ? IdState::route_resolved : IdState::address_resolved;
-        waiting.channel->report(waiting, found ? Event::route_resolved : Event::route_error,
-                                found ? 0 : -EINVAL);
-    });
-}
-
-// IPoIB's mapping, but that UDP's groups are kept apart from IPoIB's own. The wildcard asks for a new group.
-ib::Gid Manager::group_gid(const Identifier& identifier, const Address& group) {
-    constexpr std::uint64_t ipv4_prefix = 0xff12'401b'ffff'0000;
-    constexpr std::uint64_t ipv6_prefix = 0xff12'601b'ffff'0000;
-    constexpr std::uint64_t roce_prefix = 0xff0e'0000'0000'0000;
-    constexpr std::uint64_t subnet_administrator_signature = 0xa01b;
-    if (group.is_wildcard()) {
-        return network.new_multicast_group();
-    }
-    const std::uint64_t low_half = ib::interface_id(group.host);
-    if (ib::is_multicast(group.host) &&
-        (adapter.is_ethernet() ||
-         (ib::subnet_prefix(group.host) >> 32 & 0xffff) == subnet_administrator_signature)) {
-        return group.host;
-    }
-    if (adapter.is_ethernet()) {
-        return ib::make_gid(roce_prefix, low_half);
-    }
-    const std::uint64_t signature = identifier.port_space == RDMA_PS_UDP ? 1 : 0;
-    return group.ipv4() ? ib::make_gid(ipv4_prefix | signature, low_half & 0x0fffffff)
-                        : ib::make_gid(ipv6_prefix | signature, low_half);
-}
-
-std::uint32_t Manager::join(Identifier& identifier, const Address& group, std::uint64_t user_handle) {
-    require(identifier.is_datagram() && identifier.has_device && group.family != AF_UNSPEC &&
-            (identifier.state == IdState::bound || identifier.state == IdState::address_resolved));
-    require(!is_full(), ENOMEM);
-    const std::uint32_t membership = ++latest_number_;
-    members_[membership] = identifier.number;
-    identifier.memberships[membership].user_handle = user_handle;
-
-    const ib::Gid gid = group_gid(identifier, group);
-    const Location location{network.multicast_lid(gid), gid};
-    later(identifier, subnet_query_time(), [this, membership, location](Identifier& joiner) {
-        if (joiner.memberships.count(membership) != 0) {
-            joiner.channel->report_join(joiner, membership, datagram_parameters(adapter, joiner, location));
-        }
-    });
-    return membership;
-}
-
-Identifier* Manager::member(std::uint32_t membership) {
-    const auto found = members_.find(membership);
-    return found == members_.end() ? nullptr : find(found->second);
-}
-
-void Manager::leave(Identifier& identifier, std::uint32_t membership) {
-    identifier.channel->withdraw_join(membership);
-    identifier.memberships.erase(membership);
-    members_.erase(membership);
 }
 
 }  // namespace hcasim::host::cm

@@ -2,9 +2,9 @@
 // A call that does not suit the identifier's state is refused.
 #pragma once
 
-#include <algorithm>
 #include <functional>
 #include <map>
+#include <string>
 
 #include "host/kernel/cm/handshake.h"
 #include "host/kernel/cm/identifier.h"
@@ -23,26 +23,26 @@ public:
     void destroy_all_of(const EventChannel& channel);
     Identifier* find(std::uint32_t number);
     bool is_full() const;
-    bool has_listener_on(const EventChannel& channel) const {
-        return std::any_of(identifiers_.begin(), identifiers_.end(), [&](const auto& entry) {
-            return entry.second.channel == &channel && entry.second.state == IdState::listening;
-        });
-    }
+    bool has_listener_on(const EventChannel& channel) const;
 
     void bind(Identifier& identifier, const Address& address);
     void listen(Identifier& identifier, std::uint32_t backlog);
-    void resolve_address(Identifier& identifier, Address source, Address destination, Time timeout);
-    void resolve_route(Identifier& identifier, Time delay);
-    Time subnet_query_time() const;
 
-    // Returns the number of the membership.
+    // In resolution.cpp.
+    void resolve_address(Identifier& identifier, Address source, Address destination, Time timeout);
+    void resolve_route(Identifier& identifier, Time timeout);
+    void set_route(Identifier& identifier, const Path& path, std::uint16_t destination_lid);
+
+    // In groups.cpp. Returns the number of the membership.
     std::uint32_t join(Identifier& identifier, const Address& group, std::uint64_t user_handle);
     // Returns null if there is no such membership.
     Identifier* member(std::uint32_t membership);
     void leave(Identifier& identifier, std::uint32_t membership);
 
-    // Acts after `delay`, unless the identifier has gone by then.
+    // Acts after `delay`, unless the identifier or its device has gone by then.
     void later(const Identifier& identifier, Time delay, std::function<void(Identifier&)> action);
+    // Explains a failure that is not that of a call.
+    void report_setback(const char* cause, std::string what) const;
 
     Network& network;
     KernelAdapter& adapter;
@@ -50,8 +50,17 @@ public:
     Handshake handshake;
 
 private:
+    void require_room() const;
+    void remove_device();
     // Returns -1 if the address is no node's.
     int node_at(const Address& address) const;
+    Time subnet_query_time() const;
+
+    void ask_neighbour(Identifier& identifier, int node, Time time_left);
+    void settle_address(Identifier& identifier, int node);
+    void fail_address(Identifier& identifier, Time delay, int error, std::string why);
+    void fail_route(Identifier& identifier, Time delay, int error, std::string why);
+
     ib::Gid group_gid(const Identifier& identifier, const Address& group);
 
     std::map<std::uint32_t, Identifier> identifiers_;

@@ -28,8 +28,23 @@ Subnet Network::subnet() const {
 }
 
 Location Network::location_of(int node) const {
+    if (node < 0) {
+        return {};
+    }
     const KernelAdapter& adapter = *adapters_.at(node);
     return {adapter.lid, adapter.gids.at(adapter.is_ethernet() ? ipv4_gid_index : 0)};
+}
+
+bool Network::is_up(int node) const {
+    const model::PortInfo port = adapters_.at(node)->port();
+    return port.active && !port.adapter_failed;
+}
+
+int Network::node_with_gid(const ib::Gid& gid) const {
+    const auto found = std::find_if(adapters_.begin(), adapters_.end(), [&](const KernelAdapter* adapter) {
+        return std::count(adapter->gids.begin(), adapter->gids.end(), gid) != 0;
+    });
+    return found == adapters_.end() ? -1 : (*found)->node_index;
 }
 
 int Network::node_with_lid(std::uint16_t lid) const {

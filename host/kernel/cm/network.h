@@ -27,9 +27,12 @@ public:
     // A node's manager starts when it is first wanted.
     Manager& manager(int node);
     Subnet subnet() const;
+    // Empty for node -1.
     Location location_of(int node) const;
-    // Returns -1 if the LID is no node's first adapter's.
+    bool is_up(int node) const;
+    // Both return -1 if it is no node's first adapter's.
     int node_with_lid(std::uint16_t lid) const;
+    int node_with_gid(const ib::Gid& gid) const;
 
     std::uint16_t multicast_lid(const ib::Gid& group);
     ib::Gid new_multicast_group();

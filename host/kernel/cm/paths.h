@@ -7,11 +7,10 @@
 
 namespace hcasim::host::cm {
 
-std::uint8_t ack_timeout_of(const KernelAdapter& adapter, const Identifier& identifier);
+// The adapter's GID for AF_IB, and otherwise its IPv4 address.
+Address own_address(const KernelAdapter& adapter, sa_family_t family);
 std::uint32_t qkey_of(const Identifier& identifier);
 
-rdma_ucm_query_route_resp describe_route(const Network& network, const KernelAdapter& adapter,
-                                         const Identifier& identifier);
 // How to send to `peer`. The QPN is that of a multicast group.
 rdma_ucm_ud_param datagram_parameters(const KernelAdapter& adapter, const Identifier& identifier,
                                       const Location& peer);

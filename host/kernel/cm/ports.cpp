@@ -11,8 +11,23 @@ namespace {
 constexpr std::uint32_t first_chosen_port = 32768;
 constexpr std::uint32_t chosen_ports = 61000 - first_chosen_port;
 
-bool serves_one_family(const Identifier& identifier, const Address& address) {
+bool keeps_to_one_family(const Identifier& identifier, const Address& address) {
     return identifier.one_family.value_or(address.family == AF_INET);
+}
+
+// With AF_IB the service id names the port space, so an id of RDMA_PS_IB can take a port of TCP or UDP.
+std::uint64_t port_space_for(const Identifier& identifier, const Address& address) {
+    if (address.family != AF_IB) {
+        return identifier.port_space;
+    }
+    for (const std::uint64_t space : {RDMA_PS_IB, RDMA_PS_TCP, RDMA_PS_UDP}) {
+        if ((identifier.port_space == RDMA_PS_IB || identifier.port_space == space) &&
+            ((address.port_space ^ space) & address.service_mask >> 16) == 0) {
+            return space;
+        }
+    }
+    refuse(EPROTONOSUPPORT, "sib_sid is {:#x}, which is not in the id's port space, {:#x}",
+           address.service_id(), identifier.port_space);
 }
 
 }  // namespace
@@ -21,20 +36,24 @@ bool serves_one_family(const Identifier& identifier, const Address& address) {
 Ports::Ports(int node) : rotation_(7000 + 101 * node) {}
 
 void Ports::bind(Identifier& identifier, Address address) {
+    address.port_space = port_space_for(identifier, address);
+    address.port &= address.service_mask;
+    address.service_mask = UINT64_MAX;
     if (address.port == 0) {
-        address.port = unused_port(identifier.port_space);
+        address.port = unused_port(address);
     }
-    require(is_free(identifier, address, identifier.reuses_address), EADDRINUSE);
+    require_free(identifier, address, identifier.reuses_address);
     identifier.local = address;
-    holders_.emplace(Key{identifier.port_space, address.port}, &identifier);
+    holders_.emplace_hint(holders_.lower_bound(address.service_id()), address.service_id(), &identifier);
 }
 
-void Ports::require_exclusive(const Identifier& identifier) const {
-    require(is_free(identifier, identifier.local, false), EADDRINUSE);
+void Ports::claim_alone(Identifier& identifier) const {
+    require_free(identifier, identifier.local, false);
+    identifier.reuses_address = false;
 }
 
 void Ports::release(const Identifier& identifier) {
-    const auto [first, last] = holders_.equal_range({identifier.port_space, identifier.local.port});
+    const auto [first, last] = holders_.equal_range(identifier.local.service_id());
     const auto held =
         std::find_if(first, last, [&](const auto& entry) { return entry.second == &identifier; });
     if (held != last) {
@@ -42,39 +61,48 @@ void Ports::release(const Identifier& identifier) {
     }
 }
 
-Identifier* Ports::listener(std::uint16_t port_space, const Address& destination) const {
-    Identifier* found = nullptr;
-    const auto [first, last] = holders_.equal_range({port_space, destination.port});
-    for (auto entry = first; entry != last; ++entry) {
-        Identifier& holder = *entry->second;
-        const bool same_family = holder.local.family == destination.family;
-        if (holder.state == IdState::listening &&
-            (same_family || (found == nullptr && !serves_one_family(holder, holder.local)))) {
-            found = &holder;
+std::vector<Identifier*> Ports::listeners(std::uint64_t service_id) const {
+    std::vector<Identifier*> found;
+    for (auto [entry, last] = holders_.equal_range(service_id); entry != last; ++entry) {
+        if (entry->second->state == IdState::listening) {
+            found.push_back(entry->second);
         }
     }
     return found;
 }
 
-bool Ports::is_free(const Identifier& identifier, const Address& address, bool may_share) const {
-    const auto [first, last] = holders_.equal_range({identifier.port_space, address.port});
-    return std::all_of(first, last, [&](const auto& entry) {
-        const Identifier& holder = *entry.second;
-        return &holder == &identifier ||
-               (may_share && holder.reuses_address && holder.state != IdState::listening) ||
-               (holder.local.family != address.family && serves_one_family(holder, holder.local) &&
-                serves_one_family(identifier, address));
-    });
-}
-
-std::uint16_t Ports::unused_port(std::uint16_t port_space) {
-    for (std::uint32_t tried = 0; tried < chosen_ports; ++tried) {
-        const auto port = static_cast<std::uint16_t>(first_chosen_port + rotation_++ % chosen_ports);
-        if (holders_.count({port_space, port}) == 0) {
-            return port;
+// Unlike TCP, rdma_cm says that a port is "in use" only of two equal addresses.
+void Ports::require_free(const Identifier& identifier, const Address& address, bool may_share) const {
+    for (auto [entry, last] = holders_.equal_range(address.service_id()); entry != last; ++entry) {
+        const Identifier& holder = *entry->second;
+        const Address& held = holder.local;
+        const bool same_family = held.family == address.family;
+        if (&holder == &identifier || (may_share && holder.reuses_address) ||
+            (!same_family && keeps_to_one_family(holder, held) && keeps_to_one_family(identifier, address))) {
+            continue;
+        }
+        const bool overlaps = address.is_any() || held.is_any();
+        if (overlaps || (same_family && held.host == address.host)) {
+            refuse(overlaps ? EADDRNOTAVAIL : EADDRINUSE, "port {} is taken: another id {} {}", address.port,
+                   holder.state == IdState::listening ? "listens at" : "is bound to", held.text());
         }
     }
-    refuse(EADDRNOTAVAIL);
+}
+
+std::uint16_t Ports::unused_port(Address address) {
+    for (std::uint32_t tried = 0; tried < chosen_ports; ++tried) {
+        address.port = static_cast<std::uint16_t>(first_chosen_port + rotation_++ % chosen_ports);
+        if (holders_.count(address.service_id()) == 0) {
+            return address.port;
+        }
+    }
+    refuse(EADDRNOTAVAIL, "all {} ports from {} on are taken", chosen_ports, first_chosen_port);
+}
+
+bool serves_family(const Identifier& listener, sa_family_t family) {
+    const Address& own = listener.local;
+    return own.family == family || own.family == AF_IB ||
+           (family != AF_IB && own.is_any() && !keeps_to_one_family(listener, own));
 }
 
 }  // namespace hcasim::host::cm

@@ -1,9 +1,9 @@
-// Which identifiers of a node hold which ports. A node has one address, so ports alone tell them apart.
+// Which identifiers of a node hold which ports.
 #pragma once
 
 #include <cstdint>
 #include <map>
-#include <utility>
+#include <vector>
 
 #include "host/kernel/cm/identifier.h"
 
@@ -16,19 +16,21 @@ public:
     // Gives the identifier this address, choosing a port in place of 0. Refuses one that is in use.
     void bind(Identifier& identifier, Address address);
     // A listener may not share its port, even if it asked to reuse the address.
-    void require_exclusive(const Identifier& identifier) const;
+    void claim_alone(Identifier& identifier) const;
     void release(const Identifier& identifier);
 
-    Identifier* listener(std::uint16_t port_space, const Address& destination) const;
+    // The newest first.
+    std::vector<Identifier*> listeners(std::uint64_t service_id) const;
 
 private:
-    using Key = std::pair<std::uint16_t, std::uint16_t>;  // the port space and the port
+    void require_free(const Identifier& identifier, const Address& address, bool may_share) const;
+    std::uint16_t unused_port(Address address);
 
-    bool is_free(const Identifier& identifier, const Address& address, bool may_share) const;
-    std::uint16_t unused_port(std::uint16_t port_space);
-
-    std::multimap<Key, Identifier*> holders_;
+    std::multimap<std::uint64_t, Identifier*> holders_;  // by service id
     std::uint32_t rotation_;
 };
+
+// Whether a listener takes requests that are addressed in this family.
+bool serves_family(const Identifier& listener, sa_family_t family);
 
 }  // namespace hcasim::host::cm

@@ -1,90 +1,27 @@
 // Programs on librdmacm. They make no QPs, as only the handshake is under test.
-#include <arpa/inet.h>
 #include <fcntl.h>
-#include <netdb.h>
-#include <poll.h>
-#include <rdma/rdma_cma.h>
-#include <unistd.h>
 
 #include <array>
 #include <cstring>
 #include <random>
 
-#include "test/kit/guest.h"
+#include "test/system/cm/guest/ends.h"
+
+using namespace ends;
 
 namespace {
 
-struct Heard {
-    rdma_cm_id* id;
-    int status;
-    rdma_conn_param offer;
-    std::string private_data;
-};
-
-Heard expect(rdma_event_channel* channel, rdma_cm_event_type type) {
-    rdma_cm_event* event = nullptr;
-    REQUIRE(rdma_get_cm_event(channel, &event) == 0);
-    guest::require(event->event == type, rdma_event_str(event->event), __FILE__, __LINE__);
-    const rdma_conn_param& offer = event->param.conn;
-    Heard heard{event->id, event->status, offer, {}};
-    if (offer.private_data != nullptr) {
-        heard.private_data.assign(static_cast<const char*>(offer.private_data), offer.private_data_len);
-    }
-    rdma_ack_cm_event(event);
-    return heard;
-}
-
-class Address {
-public:
-    Address(const std::string& host, int port) {
-        addrinfo hints{};
-        hints.ai_flags = AI_NUMERICHOST;
-        addrinfo* found = nullptr;
-        REQUIRE(getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found) == 0);
-        std::memcpy(&storage_, found->ai_addr, found->ai_addrlen);
-        freeaddrinfo(found);
-    }
-    sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage_); }
-
-private:
-    sockaddr_storage storage_{};
-};
-
-rdma_cm_id* new_id() {
-    rdma_cm_id* id = nullptr;
-    REQUIRE(rdma_create_id(rdma_create_event_channel(), &id, nullptr, RDMA_PS_TCP) == 0);
-    return id;
-}
-
-rdma_cm_id* listen_on(const std::string& host, int port, int backlog = 0) {
-    rdma_cm_id* id = new_id();
-    REQUIRE(rdma_bind_addr(id, Address(host, port).get()) == 0 && rdma_listen(id, backlog) == 0);
-    return id;
-}
-
-rdma_cm_id* route_to(const std::string& host, int port) {
-    rdma_cm_id* id = new_id();
-    REQUIRE(rdma_resolve_addr(id, nullptr, Address(host, port).get(), 1000) == 0);
-    expect(id->channel, RDMA_CM_EVENT_ADDR_RESOLVED);
-    REQUIRE(rdma_resolve_route(id, 1000) == 0);
-    expect(id->channel, RDMA_CM_EVENT_ROUTE_RESOLVED);
-    return id;
-}
-
 rdma_conn_param offer_of(const std::string& private_data) {
-    rdma_conn_param offer{};
+    rdma_conn_param offer = plain_offer();
     offer.private_data = private_data.data();
     offer.private_data_len = static_cast<std::uint8_t>(private_data.size());
-    offer.qp_num = 77;
     offer.initiator_depth = 3;
     offer.responder_resources = 2;
     return offer;
 }
 
 rdma_cm_id* request(rdma_cm_id* id, const std::string& private_data = "hello") {
-    rdma_conn_param offer = offer_of(private_data);
-    REQUIRE(rdma_connect(id, &offer) == 0);
-    return id;
+    return call(id, offer_of(private_data));
 }
 
 std::string padded(std::string text, std::size_t size) {
@@ -94,7 +31,7 @@ std::string padded(std::string text, std::size_t size) {
 
 rdma_cm_id* accept_one(rdma_cm_id* listener) {
     const Heard heard = expect(listener->channel, RDMA_CM_EVENT_CONNECT_REQUEST);
-    REQUIRE(heard.private_data == padded("hello", 56) && heard.offer.qp_num == 77);
+    REQUIRE(heard.private_data == padded("hello", 56) && heard.offer.qp_num > 0x1000);
     REQUIRE(heard.offer.responder_resources == 3 && heard.offer.initiator_depth == 2);
     const std::string greeting = "welcome";
     rdma_conn_param offer = offer_of(greeting);
@@ -105,10 +42,6 @@ rdma_cm_id* accept_one(rdma_cm_id* listener) {
 void confirm(rdma_cm_id* id) {
     REQUIRE(expect(id->channel, RDMA_CM_EVENT_CONNECT_RESPONSE).private_data == padded("welcome", 196));
     REQUIRE(rdma_establish(id) == 0);
-}
-
-int port_of(rdma_cm_id* id) {
-    return ntohs(rdma_get_src_port(id));
 }
 
 }  // namespace
@@ -139,10 +72,11 @@ GUEST_CASE(call_itself) {
     expect(listener->channel, RDMA_CM_EVENT_ESTABLISHED);
     REQUIRE(rdma_get_dst_port(passive) == rdma_get_src_port(active));
 
-    // Both at once, so that the requests cross.
-    REQUIRE(rdma_disconnect(active) == 0 && rdma_disconnect(passive) == 0);
     for (rdma_cm_id* id : {active, passive}) {
-        expect(id->channel, RDMA_CM_EVENT_DISCONNECTED);
+        REQUIRE(rdma_disconnect(id) == 0);
+        expect((id == active ? passive : active)->channel, RDMA_CM_EVENT_DISCONNECTED);
+    }
+    for (rdma_cm_id* id : {active, passive}) {
         expect(id->channel, RDMA_CM_EVENT_TIMEWAIT_EXIT);
         REQUIRE(rdma_destroy_id(id) == 0);
     }
@@ -166,7 +100,6 @@ GUEST_CASE(rejections) {
 }
 
 GUEST_CASE(errors) {
-    const auto error_of = [](int result) { return result == 0 ? 0 : errno; };
     rdma_cm_id* listener = listen_on("0.0.0.0", 7000);
     guest::report("port_in_use", error_of(rdma_bind_addr(new_id(), Address("::", 7000).get())));
     guest::report("foreign_address", error_of(rdma_bind_addr(new_id(), Address("127.0.0.2", 0).get())));

@@ -1,0 +1,118 @@
+// The right values are those of Linux 6.1's ucma.c, cma.c and cm.c.
+#include "test/system/programs/common.h"
+
+namespace hcasim::test {
+namespace {
+
+Outcome run_case(const std::string& line, const std::string& options = "") {
+    return run_hcasim(words_of("run --verbose " + options) + Command{"--", CONNECTIONS_GUEST} +
+                      words_of(line));
+}
+
+void expect_event(const Outcome& outcome, int status, int waited_ms, const std::string& explanation) {
+    EXPECT_EQ(figures_of(outcome), (Figures{{"status", status}, {"waited_ms", waited_ms}}));
+    EXPECT_THAT(outcome.err, HasSubstr(explanation));
+}
+
+constexpr int answer_ms = 4096;
+constexpr int active_answer_ms = answer_ms + 2 * 1024;
+constexpr int patient_answer_ms = 65536 + 2048;
+
+TEST(CmTimeout, OfARequestThatIsNeverAccepted) {
+    expect_event(run_case("never_accepted"), -ETIMEDOUT, active_answer_ms + 15 * patient_answer_ms,
+                 "called neither rdma_accept nor rdma_reject");
+}
+
+TEST(CmTimeout, OfAReplyThatIsNeverRead) {
+    expect_event(run_case("never_confirmed"), -ETIMEDOUT, answer_ms + 15 * patient_answer_ms,
+                 "did not call rdma_get_cm_event");
+}
+
+TEST(CmTimeout, OfALookup) {
+    expect_event(run_case("never_answered"), -ETIMEDOUT, 16 * answer_ms, "gave up on its SIDR_REQ");
+}
+
+TEST(CmTimeout, OfADisconnection) {
+    expect_event(run_case("never_parted active"), -ETIMEDOUT, 16 * active_answer_ms,
+                 "neither rdma_disconnect");
+    expect_event(run_case("never_parted passive"), -ETIMEDOUT, 16 * answer_ms, "gave up on its DREQ");
+}
+
+TEST(CmTimeout, OfARequestThatIsLost) {
+    expect_event(run_case("never_delivered", "--fault drop=1"), -ETIMEDOUT, 16 * active_answer_ms,
+                 "it was lost");
+}
+
+TEST(CmTimeout, SparesEndsThatAreOnlySlow) {
+    const Outcome outcome = run_case("slow_ends");
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_THAT(outcome.err, Not(HasSubstr("[")));
+}
+
+TEST(CmTimeout, OfAnAddressBehindAPortThatIsDown) {
+    expect_event(run_case("peer_is_down", "--fault port-down=1ms,node=1"), -ETIMEDOUT, 2500,
+                 "the port of node 1 is down");
+    EXPECT_EQ(figures_of(run_case("peer_is_down briefly", "--fault port-down=1ms,for=1500ms,node=1"))
+                  .at("waited_ms"),
+              2000);
+}
+
+TEST(CmTimeout, OfARouteFromAPortThatIsDown) {
+    expect_event(run_case("own_port_is_down", "--fault port-down=500ms"), -ETIMEDOUT, 300,
+                 "the port is down");
+}
+
+TEST(CmHandshake, CrossedDisconnectionsReachTimewaitOnlyAfterAnotherCall) {
+    EXPECT_EQ(figures_of(run_case("crossed_disconnects")).at("waited_ms"), 2048);
+}
+
+TEST(CmHandshake, AFailedAcceptRejects) {
+    expect_event(run_case("failed_accept"), 28, 0, "rdma_accept failed, as private_data_len is 200");
+}
+
+TEST(CmHandshake, AFullBacklogRejectsALookup) {
+    expect_event(run_case("lookup_beyond_backlog"), 2, 0, "backlog of 1 is full");
+}
+
+TEST(CmHandshake, AQpThatIsOfferedTwiceEndsItsFirstConnection) {
+    expect_event(run_case("stale_request"), 10, 0, "its qp_num 0x1001 is that of an earlier connection");
+    expect_event(run_case("stale_reply"), 10, 0, "its qp_num 0x1001 is that of an earlier connection");
+}
+
+TEST(CmHandshake, ConnectsByGid) {
+    for (const std::string profile : {"cx3-qdr", "cx3-roce"}) {
+        expect_event(run_case("by_gid", "--profile " + profile), 28, 0, "first byte of private_data");
+    }
+}
+
+TEST(CmOptions, ReachThePeerOnlyOverEthernet) {
+    EXPECT_EQ(figures_of(run_case("options")),
+              (Figures{{"active_timeout", 8}, {"passive_timeout", 19}, {"traffic_class", 0}}));
+    EXPECT_EQ(figures_of(run_case("options", "--profile cx3-roce")),
+              (Figures{{"active_timeout", 8}, {"passive_timeout", 15}, {"traffic_class", 32}}));
+}
+
+TEST(CmOptions, AProgramsOwnPathIsUsed) {
+    EXPECT_EQ(figures_of(run_case("own_path")), (Figures{{"mtu", 2}, {"sl", 3}, {"timeout", 20}}));
+}
+
+TEST(CmChannel, ServesThreadsThatRaceTheLibrarysProbe) {
+    const Outcome outcome = run_case("racing_threads");
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_THAT(outcome.err, Not(HasSubstr("rdma_")));
+}
+
+TEST(CmChannel, RefusesAChildOfForkButNotAThread) {
+    const Outcome outcome = run_case("forked");
+    EXPECT_EQ(figures_of(outcome).at("child"), EACCES);
+    EXPECT_THAT(outcome.err, HasSubstr("a child of fork cannot use it"));
+}
+
+TEST(CmChannel, RefusesNewCredentials) {
+    const Outcome outcome = run_case("new_credentials");
+    EXPECT_EQ(figures_of(outcome), (Figures{{"old_channel", EACCES}, {"new_channel", 0}}));
+    EXPECT_THAT(outcome.err, HasSubstr("as by setuid"));
+}
+
+}  // namespace
+}  // namespace hcasim::test
