@@ -2,8 +2,17 @@
 
 #include <algorithm>
 #include <string_view>
+#include <utility>
 
 namespace hcasim::host {
+
+void BufferWatch::add_adapter(std::uint16_t lid, BusMemory& memory) {
+    memories_[lid] = &memory;
+    memory.on_missed_dma = [this, lid](const MissedDma& dma) {
+        incidents_.report(
+            incident::MemoryUnreachable{lid, dma.is_write, dma.program_ended, dma.address, dma.size});
+    };
+}
 
 std::optional<std::size_t> BufferWatch::digest_of(const Loan& loan) {
     constexpr std::uint32_t chunk = 1 << 18;
@@ -21,10 +30,13 @@ std::optional<std::size_t> BufferWatch::digest_of(const Loan& loan) {
 void BufferWatch::note_loan(const Loan& loan, Time now) {
     // A QP that was reset counts from 0 again, and its old requests never ended.
     if (loan.is_first) {
-        loans_.erase(loan.request);
+        note_send_finished(loan.request, false);
     }
-    if (const auto digest = digest_of(loan)) {
-        loans_.emplace(loan.request, Lent{loan, *digest, now});
+    if (const auto digest = loan.size > 0 ? digest_of(loan) : std::nullopt) {
+        Borrower& borrower = borrowers_[loan.request];
+        borrower.buffers.push_back({loan, *digest});
+        borrower.posted = now;
+        borrower.bytes_on_their_way += loan.size;
     }
 }
 
@@ -36,36 +48,53 @@ void BufferWatch::note_transfer(const Transfer& transfer, Time now) {
     }
     if (transfer.writes && transfer.size > 0 && compares_) {
         note_write(transfer, now);
+        note_delivery(transfer);
     }
 }
 
 void BufferWatch::note_write(const Transfer& write, Time now) {
-    const std::uint64_t end = write.bus_address + write.size;
+    const Byte first = memories_.at(write.lid)->origin_of(write.bus_address);
+    const UserAddress end = first.second + write.size;
     // Cuts the range that spans `address` in two, and returns the first range from there on.
-    const auto cut = [&](std::uint64_t address) {
-        const auto next = written_.lower_bound({write.lid, address});
-        if (next == written_.begin() || std::prev(next)->first.first != write.lid ||
+    const auto cut = [&](UserAddress address) {
+        const auto next = written_.lower_bound({first.first, address});
+        if (next == written_.begin() || std::prev(next)->first.first != first.first ||
             std::prev(next)->second.end <= address) {
             return next;
         }
         const Write whole = std::prev(next)->second;
         std::prev(next)->second.end = address;
-        return written_.insert(next, {{write.lid, address}, whole});
+        return written_.insert(next, {{first.first, address}, whole});
     };
     const auto past = cut(end);
-    written_.erase(cut(write.bus_address), past);
-    written_[{write.lid, write.bus_address}] = {end, now};
+    written_.erase(cut(first.second), past);
+    written_[first] = {end, now};
 }
 
-bool BufferWatch::adapter_wrote_to(const Lent& lent) const {
+// An answer proves that a request has arrived, and can overtake its acknowledgement, as when that is lost. A
+// retransmission is then a duplicate, whose bytes nobody reads.
+void BufferWatch::note_delivery(const Transfer& write) {
+    for (const RequestId answered : std::exchange(delivered_[write.lid], {})) {
+        if (answered != write.request) {
+            note_send_finished(answered, true);
+        }
+    }
+    if (const auto found = borrowers_.find(write.request); found != borrowers_.end()) {
+        Borrower& borrower = found->second;
+        borrower.bytes_on_their_way -= std::min<std::uint64_t>(borrower.bytes_on_their_way, write.size);
+        if (borrower.bytes_on_their_way == 0) {
+            delivered_[borrower.buffers.front().loan.lid].insert(write.request);
+        }
+    }
+}
+
+bool BufferWatch::adapter_wrote_to(const Loan& loan, Time posted) const {
     // A write that was issued before the post may have landed after it.
     constexpr Time longest_flight = std::chrono::microseconds(20);
-    const Loan& loan = lent.loan;
-    for (auto range =
-             std::make_reverse_iterator(written_.lower_bound({loan.lid, loan.bus_address + loan.size}));
-         range != written_.rend() && range->first.first == loan.lid && range->second.end > loan.bus_address;
-         ++range) {
-        if (range->second.issued + longest_flight > lent.digested) {
+    const auto [space, start] = memories_.at(loan.lid)->origin_of(loan.bus_address);
+    for (auto range = std::make_reverse_iterator(written_.lower_bound({space, start + loan.size}));
+         range != written_.rend() && range->first.first == space && range->second.end > start; ++range) {
+        if (range->second.issued + longest_flight > posted) {
             return true;
         }
     }
@@ -73,14 +102,18 @@ bool BufferWatch::adapter_wrote_to(const Lent& lent) const {
 }
 
 void BufferWatch::note_send_finished(RequestId request, bool succeeded) {
-    const auto [first, end] = loans_.equal_range(request);
-    for (auto place = first; succeeded && place != end; ++place) {
-        const Lent& lent = place->second;
-        if (digest_of(lent.loan).value_or(lent.digest) != lent.digest && !adapter_wrote_to(lent)) {
-            incidents_.report(incident::BufferChanged{request, lent.loan.address, lent.loan.size});
+    const auto finished = borrowers_.extract(request);
+    if (!finished) {
+        return;
+    }
+    const Borrower& borrower = finished.mapped();
+    delivered_[borrower.buffers.front().loan.lid].erase(request);
+    for (const auto& [loan, digest] : borrower.buffers) {
+        if (succeeded && digest_of(loan).value_or(digest) != digest &&
+            !adapter_wrote_to(loan, borrower.posted)) {
+            incidents_.report(incident::BufferChanged{request, loan.address, loan.size});
         }
     }
-    loans_.erase(first, end);
 }
 
 }  // namespace hcasim::host

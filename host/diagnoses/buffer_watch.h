@@ -1,10 +1,11 @@
 // Finds the two mistakes that only the host can see: DMA to pages that the program has given up, and a
-// buffer that changes between its post and the end of its request.
+// buffer that changes before the program can know that the adapter has done with it.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "hcasim/incident.h"
@@ -17,27 +18,37 @@ public:
     // Loans come only if it `compares`.
     BufferWatch(IncidentSink& incidents, bool compares) : incidents_(incidents), compares_(compares) {}
 
-    void add_adapter(std::uint16_t lid, BusMemory& memory) { memories_[lid] = &memory; }
+    void add_adapter(std::uint16_t lid, BusMemory& memory);
 
     void note_loan(const Loan& loan, Time now);
     void note_transfer(const Transfer& transfer, Time now);
     void note_send_finished(RequestId request, bool succeeded);
 
 private:
+    // A byte in a program's terms, which are the same for every region that holds it.
+    using Byte = std::pair<const AddressSpace*, UserAddress>;
+
     struct Lent {
         Loan loan;
         std::size_t digest = 0;
-        Time digested{};
+    };
+    struct Borrower {
+        std::vector<Lent> buffers;
+        Time posted{};
+        std::uint64_t bytes_on_their_way = 0;
     };
 
     std::optional<std::size_t> digest_of(const Loan& loan);
     void note_write(const Transfer& write, Time now);
-    bool adapter_wrote_to(const Lent& lent) const;
+    void note_delivery(const Transfer& write);
+    bool adapter_wrote_to(const Loan& loan, Time posted) const;
 
     IncidentSink& incidents_;
     bool compares_;
     std::map<std::uint16_t, BusMemory*> memories_;
-    std::multimap<RequestId, Lent> loans_;
+    std::map<RequestId, Borrower> borrowers_;
+    // By the sender's LID: requests that have not finished, though the receiver has all their bytes.
+    std::map<std::uint16_t, std::set<RequestId>> delivered_;
     std::vector<char> bytes_;
 
     // The adapter may change a buffer itself, as when a fenced SEND passes on what a READ fetched.
@@ -45,8 +56,8 @@ private:
         std::uint64_t end = 0;
         Time issued{};
     };
-    // Disjoint ranges, by LID and first bus address, each with the latest write to it.
-    std::map<std::pair<std::uint16_t, std::uint64_t>, Write> written_;
+    // Disjoint ranges, by their first byte, each with the latest write to it.
+    std::map<Byte, Write> written_;
 };
 
 }  // namespace hcasim::host

@@ -5,14 +5,12 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
-#include <fstream>
 #include <string>
 
 namespace hcasim::host {
 
 AddressSpace::AddressSpace(pid_t pid, UniqueFd memory_file)
-    : pid_(pid), memory_file_(std::move(memory_file)) {}
+    : shared(pid), pid_(pid), memory_file_(std::move(memory_file)) {}
 
 bool AddressSpace::read(UserAddress address, void* destination, std::size_t size) {
     return copy(Direction::read, address, destination, size);
@@ -32,17 +30,29 @@ bool AddressSpace::write(UserAddress address, const void* source, std::size_t si
            copy(Direction::write, address + head, bytes + head, size - head);
 }
 
-void AddressSpace::scatter(const std::vector<iovec>& places, const std::vector<std::uint8_t>& bytes) {
+std::optional<iovec> AddressSpace::scatter(const std::vector<iovec>& places,
+                                           const std::vector<std::uint8_t>& bytes) {
     const iovec ours{const_cast<std::uint8_t*>(bytes.data()), bytes.size()};
-    if (ended_ || (may_copy_directly_ && process_vm_writev(pid_, &ours, 1, places.data(), places.size(), 0) ==
-                                             static_cast<ssize_t>(bytes.size()))) {
-        return;
+    if (ended_ || (may_copy_directly_ && !is_being_replaced &&
+                   process_vm_writev(pid_, &ours, 1, places.data(), places.size(), 0) ==
+                       static_cast<ssize_t>(bytes.size()))) {
+        return std::nullopt;
     }
+    std::optional<iovec> missed;
     const std::uint8_t* next = bytes.data();
     for (const iovec& place : places) {
-        write(reinterpret_cast<UserAddress>(place.iov_base), next, place.iov_len);
+        if (!write(reinterpret_cast<UserAddress>(place.iov_base), next, place.iov_len)) {
+            missed = place;
+        }
         next += place.iov_len;
     }
+    return missed;
+}
+
+// While there is memory, reading its first byte gives an error instead.
+bool AddressSpace::is_dying() const {
+    char byte = 0;
+    return !ended_ && pread(memory_file_.get(), &byte, 1, 0) == 0;
 }
 
 void AddressSpace::end() {
@@ -54,7 +64,7 @@ bool AddressSpace::copy(Direction direction, UserAddress address, void* local, s
     if (ended_) {
         return false;
     }
-    if (may_copy_directly_) {
+    if (may_copy_directly_ && !is_being_replaced) {
         const iovec ours{local, size};
         const iovec theirs{reinterpret_cast<void*>(address), size};
         const ssize_t copied = direction == Direction::read
@@ -63,7 +73,7 @@ bool AddressSpace::copy(Direction direction, UserAddress address, void* local, s
         if (copied == static_cast<ssize_t>(size)) {
             return true;
         }
-        // After a fault the file may still serve: like a card, it ignores a later mprotect.
+        // After a fault the file may still serve: like a card, it ignores the protection of private pages.
         may_copy_directly_ = copied >= 0 || errno == EFAULT || errno == EINVAL;
     }
     return copy_by_file(direction, address, local, size);
@@ -99,27 +109,20 @@ bool AddressSpace::has_readable_ends(UserAddress address, std::size_t size) {
     return size == 0 || (read(address, &byte, 1) && read(address + size - 1, &byte, 1));
 }
 
-// Has no answer if the program has made itself undumpable, or its first thread has ended.
 std::optional<bool> AddressSpace::is_in_maps(UserAddress address, std::size_t size, bool writable) {
-    std::ifstream maps("/proc/" + std::to_string(pid_) + "/maps");
-    if (maps.peek() == std::ifstream::traits_type::eof()) {
-        return std::nullopt;
-    }
     UserAddress covered = address;
-    for (std::string line; covered < address + size && std::getline(maps, line);) {
-        char* rest = nullptr;  // a line starts with "start-end rwxp"
-        const UserAddress start = std::strtoull(line.c_str(), &rest, 16);
-        const UserAddress end = std::strtoull(rest + 1, &rest, 16);
-        if (end <= covered) {
-            continue;
+    const bool is_listed = for_each_mapping(pid_, [&](const MapsLine& mapping) {
+        if (mapping.end <= covered) {
+            return true;
         }
-        if (start > covered || (writable ? rest[2] != 'w' : rest[1] != 'r')) {
+        if (mapping.start > covered || !(writable ? mapping.is_writable : mapping.is_readable)) {
             return false;
         }
-        is_private = is_private && rest[4] == 'p';
-        covered = end;
-    }
-    return covered >= address + size;
+        is_private = is_private && !mapping.is_shared;
+        covered = mapping.end;
+        return covered < address + size;
+    });
+    return is_listed ? std::optional(covered >= address + size) : std::nullopt;
 }
 
 std::vector<bool> AddressSpace::touched_pages(UserAddress first_page, std::size_t count) const {

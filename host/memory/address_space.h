@@ -10,14 +10,12 @@
 #include <optional>
 #include <vector>
 
+#include "host/memory/memory_map.h"
 #include "host/memory/page_placement.h"
+#include "host/memory/shared_mappings.h"
 #include "host/unique_fd.h"
 
 namespace hcasim::host {
-
-using UserAddress = std::uint64_t;
-
-inline constexpr std::size_t page_bytes = 4096;
 
 class AddressSpace {
 public:
@@ -26,8 +24,8 @@ public:
 
     bool read(UserAddress address, void* destination, std::size_t size);
     bool write(UserAddress address, const void* source, std::size_t size);
-    // Writes `bytes` to each of the places in turn.
-    void scatter(const std::vector<iovec>& places, const std::vector<std::uint8_t>& bytes);
+    // Writes `bytes` to each of the places in turn. Returns one that could not be written, if there is any.
+    std::optional<iovec> scatter(const std::vector<iovec>& places, const std::vector<std::uint8_t>& bytes);
     bool is_mapped(UserAddress address, std::size_t size, bool writable);
     // Far cheaper than is_mapped, but blind to holes and to protection.
     bool has_readable_ends(UserAddress address, std::size_t size);
@@ -35,6 +33,9 @@ public:
     std::vector<bool> touched_pages(UserAddress first_page, std::size_t count) const;
 
     void end();
+    bool has_ended() const { return ended_; }
+    // Whether Linux has taken the memory away, which it does before we hear of the program's end.
+    bool is_dying() const;
     pid_t pid() const { return pid_; }
 
     // Set while a thread of the program runs beside the model, and so can see half of a write.
@@ -42,7 +43,10 @@ public:
     std::function<void()> before_concurrent_write = [] {};
     // Cleared once is_mapped has met memory that other processes, even those of other nodes, may see.
     bool is_private = true;
+    // Set during exec, when the process id may already stand for another program's memory.
+    bool is_being_replaced = false;
     PagePlacement placement{*this};
+    SharedMappings shared;
 
 private:
     enum class Direction { read, write };

@@ -1,12 +1,8 @@
 #include "host/memory/bus_memory.h"
 
 #include <algorithm>
-#include <boost/icl/interval_set.hpp>
-#include <map>
 
-#include "hcasim/mlx4/ring.h"
 #include "host/memory/future_stores.h"
-#include "host/memory/orphaned_pages.h"
 
 namespace hcasim::host {
 namespace {
@@ -22,60 +18,17 @@ std::size_t window_of(model::BusAddress address) {
     return (address >> window_bits) - 1;
 }
 
+bool is_at_its_address(const PinnedPages& pages, const PinnedRun& run) {
+    return run.is_mapped() && !pages.space->has_ended();
+}
+
 }  // namespace
 
-struct BusMemory::Range {
-    struct Orphan {
-        UserAddress end = 0;
-        std::shared_ptr<OrphanedPages> pages;
-    };
+struct BusMemory::Range : PinnedPages {
+    using PinnedPages::PinnedPages;
 
-    // Calls visit(from, to, pages) for each stretch, with null for one that the program still maps. Stops at
-    // the first call that returns false.
-    template <typename Visit>
-    bool for_each_stretch(UserAddress from, UserAddress to, Visit visit) const {
-        auto next = orphans.upper_bound(from);
-        if (next != orphans.begin() && std::prev(next)->second.end > from) {
-            --next;
-        }
-        while (from < to) {
-            UserAddress until = next == orphans.end() ? to : std::min(to, next->first);
-            OrphanedPages* pages = nullptr;
-            if (until <= from) {
-                until = std::min(to, next->second.end);
-                pages = (next++)->second.pages.get();
-            }
-            if (!visit(from, until, pages)) {
-                return false;
-            }
-            from = until;
-        }
-        return true;
-    }
-
-    void orphan(UserAddress from, UserAddress to, const std::shared_ptr<OrphanedPages>& pages) {
-        std::map<UserAddress, Orphan> added;
-        for_each_stretch(std::max(from, start), std::min(to, end),
-                         [&](UserAddress first, UserAddress until, const OrphanedPages* earlier) {
-                             if (earlier == nullptr) {
-                                 pages->adopt(*space, first, until);
-                                 added[first] = {until, pages};
-                             }
-                             return true;
-                         });
-        orphans.merge(added);
-    }
-
-    IndexEntry index_entry(std::size_t window) const {
-        return {space.get(), mlx4::ceil_log2(end - start), start, window};
-    }
-
-    std::shared_ptr<AddressSpace> space;
-    UserAddress start = 0;
-    UserAddress end = 0;
     MemoryUse use = MemoryUse::payload;
     PostFilter* filter = nullptr;
-    std::map<UserAddress, Orphan> orphans;  // by their start
     PinnedHomes homes;
 };
 
@@ -89,7 +42,10 @@ BusMemory::BusMemory(std::function<Time()> now, std::function<void(const DmaWrit
                      OpenBatches* batches)
     : now_(std::move(now)), written_(std::move(written)) {
     if (batches != nullptr) {
-        batch_.emplace(*batches);
+        batch_.emplace(*batches).on_missed_write = [this](const AddressSpace& space, UserAddress address,
+                                                          std::size_t size) {
+            note_miss(space, address, size, true);
+        };
     }
 }
 
@@ -100,17 +56,15 @@ Pin BusMemory::pin(std::shared_ptr<AddressSpace> space, UserAddress address, std
     if (size > window_bytes - page_bytes || address + size < address) {
         return {};
     }
-    PinnedHomes homes = space->placement.pin(address, address + size);
-    return place(std::make_unique<Range>(
-        Range{std::move(space), address, address + size, use, filter, {}, std::move(homes)}));
+    auto range = std::make_unique<Range>(std::move(space), address, address + size);
+    range->use = use;
+    range->filter = filter;
+    range->homes = range->space->placement.pin(address, address + size);
+    return place(std::move(range));
 }
 
-// The kernel's memory is pages that no program maps, which is just what an orphan is.
 Pin BusMemory::allocate(std::size_t size) {
-    auto range = std::make_unique<Range>();
-    range->end = size;
-    range->orphans[0] = {size, std::make_shared<OrphanedPages>()};
-    return place(std::move(range));
+    return place(std::make_unique<Range>(nullptr, 0, size));
 }
 
 Pin BusMemory::place(std::unique_ptr<Range> range) {
@@ -124,90 +78,42 @@ Pin BusMemory::place(std::unique_ptr<Range> range) {
         return {};
     }
     const model::BusAddress address = (window + 1) * window_bytes + range->start % page_bytes;
-    index_.insert(range->index_entry(window));
+    tracker_.add(*range, range->space && range->use == MemoryUse::payload);
     ranges_[window] = std::move(range);
     return {this, address};
 }
 
 void BusMemory::release(model::BusAddress address) {
     const std::size_t window = window_of(address);
-    index_.erase(ranges_[window]->index_entry(window));
+    tracker_.remove(*ranges_[window]);
     ranges_[window].reset();
     free_windows_.push_back(window);
 }
 
-void BusMemory::detach(AddressSpace& space, UserAddress address, std::size_t size) {
-    // Unmapping takes the whole of the last page.
-    const UserAddress end = (address + size + page_bytes - 1) / page_bytes * page_bytes;
-    if (size == 0 || end <= address) {
-        return;
-    }
-    space.placement.forget(address, end);
-    std::shared_ptr<OrphanedPages> pages;  // shared, as pins of one page go on seeing each other's writes
-    auto entry = index_.lower_bound({&space, 0, 0, 0});
-    while (entry != index_.end() && std::get<0>(*entry) == &space) {
-        const std::uint32_t log_size = std::get<1>(*entry);
-        const UserAddress earliest = address - std::min<UserAddress>(address, 1ULL << log_size);
-        const auto past = index_.lower_bound({&space, log_size, end, 0});
-        for (entry = index_.lower_bound({&space, log_size, earliest, 0}); entry != past; ++entry) {
-            if (!pages) {
-                pages = std::make_shared<OrphanedPages>();
-            }
-            Range& range = *ranges_[std::get<3>(*entry)];
-            range.orphan(address, end, pages);
-            if (range.use == MemoryUse::payload && !range.orphans.empty() && on_orphan) {
-                on_orphan();
-            }
-        }
-        entry = index_.lower_bound({&space, log_size + 1, 0, 0});
-    }
-}
-
-std::optional<std::pair<UserAddress, UserAddress>> BusMemory::orphaned_pin(model::BusAddress address,
-                                                                           std::size_t size) const {
+std::optional<PageTracker::Span> BusMemory::orphaned_pin(model::BusAddress address, std::size_t size) const {
     UserAddress first = 0;
     const Range* range = resolve(address, size, first);
-    const auto is_mapped = [](UserAddress, UserAddress, const OrphanedPages* pages) {
-        return pages == nullptr;
+    // What is lost is told as such.
+    const auto is_no_orphan = [&](const PinnedRun& run, UserAddress from, UserAddress to) {
+        if (!run.spare) {
+            return !run.orphans;
+        }
+        bool is_in_sight = false;
+        tracker_.for_each_sighting(run, from, to, [&](const PageTracker::Sighting& seen) {
+            is_in_sight = is_in_sight || !seen.space.shared.is_spare(seen.address);
+        });
+        return is_in_sight;
     };
-    if (range == nullptr || !range->space || range->for_each_stretch(first, first + size, is_mapped)) {
+    if (range == nullptr || !range->space || range->for_each_part(first, first + size, is_no_orphan)) {
         return std::nullopt;
     }
     return std::pair(range->start, range->end);
 }
 
-std::uint64_t BusMemory::pinned_bytes(const AddressSpace& space) const {
-    std::uint64_t pages = 0;
-    for (auto entry = index_.lower_bound({&space, 0, 0, 0});
-         entry != index_.end() && std::get<0>(*entry) == &space; ++entry) {
-        const Range& range = *ranges_[std::get<3>(*entry)];
-        pages += (range.end + page_bytes - 1) / page_bytes - range.start / page_bytes;
-    }
-    return pages * page_bytes;
-}
-
-std::vector<std::pair<UserAddress, UserAddress>> BusMemory::registered_pages(
-    const AddressSpace& space) const {
-    boost::icl::interval_set<UserAddress> pages;
-    for (auto entry = index_.lower_bound({&space, 0, 0, 0});
-         entry != index_.end() && std::get<0>(*entry) == &space; ++entry) {
-        const Range& range = *ranges_[std::get<3>(*entry)];
-        const auto add_mapped = [&](UserAddress from, UserAddress to, const OrphanedPages* orphans) {
-            if (orphans == nullptr) {
-                pages += boost::icl::interval<UserAddress>::right_open(from / page_bytes,
-                                                                       (to + page_bytes - 1) / page_bytes);
-            }
-            return true;
-        };
-        if (range.use == MemoryUse::payload) {
-            range.for_each_stretch(range.start, range.end, add_mapped);
-        }
-    }
-    std::vector<std::pair<UserAddress, UserAddress>> runs;
-    for (const auto& run : pages) {
-        runs.emplace_back(run.lower() * page_bytes, run.upper() * page_bytes);
-    }
-    return runs;
+std::pair<const AddressSpace*, UserAddress> BusMemory::origin_of(model::BusAddress address) const {
+    UserAddress byte = 0;
+    const Range* range = resolve(address, 0, byte);
+    return {range != nullptr ? range->space.get() : nullptr, byte};
 }
 
 BusMemory::Range* BusMemory::resolve(model::BusAddress address, std::size_t size,
@@ -223,26 +129,18 @@ BusMemory::Range* BusMemory::resolve(model::BusAddress address, std::size_t size
     return inside ? range : nullptr;
 }
 
-bool BusMemory::can_batch(const Range& range) {
-    return batch_ && !range.space->runs_concurrently;
+bool BusMemory::can_batch(const AddressSpace& space) const {
+    return batch_ && !space.runs_concurrently;
 }
 
 bool BusMemory::read(model::BusAddress address, void* destination, std::size_t size) {
     UserAddress first = 0;
     const Range* range = resolve(address, size, first);
     auto* bytes = static_cast<std::uint8_t*>(destination);
-    const auto read_stretch = [&](UserAddress from, UserAddress to, const OrphanedPages* pages) {
-        if (pages == nullptr) {
-            std::uint8_t* part = bytes + (from - first);
-            return can_batch(*range) ? batch_->read(range->space, from, part, to - from,
-                                                    range->orphans.empty() ? range->end : to,
-                                                    range->use == MemoryUse::payload)
-                                     : range->space->read(from, part, to - from);
-        }
-        pages->read(from, bytes + (from - first), to - from);
-        return true;
+    const auto read_run = [&](const PinnedRun& run, UserAddress from, UserAddress to) {
+        return read_part(*range, run, from, to, bytes + (from - first));
     };
-    if (range == nullptr || !range->for_each_stretch(first, first + size, read_stretch)) {
+    if (range == nullptr || !range->for_each_part(first, first + size, read_run)) {
         return false;
     }
     if (range->filter != nullptr) {
@@ -251,31 +149,103 @@ bool BusMemory::read(model::BusAddress address, void* destination, std::size_t s
     return true;
 }
 
+bool BusMemory::read_part(const Range& range, const PinnedRun& run, UserAddress from, UserAddress to,
+                          std::uint8_t* bytes) {
+    const UserAddress address = from + run.shift;
+    const std::size_t size = to - from;
+    const bool is_payload = range.use == MemoryUse::payload;
+    if (run.orphans) {
+        run.orphans->read(address, bytes, size);
+        return true;
+    }
+    const bool is_read = !is_at_its_address(range, run) ? copy_adrift(run, from, to, bytes, false)
+                         : can_batch(*range.space)
+                             ? batch_->read(range.space, address, bytes, size, run.present_end(), is_payload)
+                             : range.space->read(address, bytes, size);
+    if (!is_read && is_payload) {
+        note_miss(*range.space, from, size, false);
+    }
+    return is_read;
+}
+
 bool BusMemory::write(model::BusAddress address, const void* source, std::size_t size) {
     UserAddress first = 0;
     const Range* range = resolve(address, size, first);
-    const auto* bytes = static_cast<const std::uint8_t*>(source);
-    bool visible = false;
-    const auto write_stretch = [&](UserAddress from, UserAddress to, OrphanedPages* pages) {
-        if (pages == nullptr) {
-            visible = true;
-            if (!can_batch(*range)) {
-                return range->space->write(from, bytes + (from - first), to - from);
-            }
-            batch_->write(range->space, from, bytes + (from - first), to - from,
-                          range->use == MemoryUse::payload);
-            return true;
-        }
-        pages->write(from, bytes + (from - first), to - from);
-        return true;
+    const auto write_run = [&](const PinnedRun& run, UserAddress from, UserAddress to) {
+        return write_part(*range, run, from, to, static_cast<const std::uint8_t*>(source) + (from - first));
     };
-    if (range == nullptr || !range->for_each_stretch(first, first + size, write_stretch)) {
-        return false;
+    return range != nullptr && range->for_each_part(first, first + size, write_run);
+}
+
+bool BusMemory::write_part(const Range& range, const PinnedRun& run, UserAddress from, UserAddress to,
+                           const std::uint8_t* bytes) {
+    const UserAddress address = from + run.shift;
+    const std::size_t size = to - from;
+    const bool is_payload = range.use == MemoryUse::payload;
+    if (run.orphans) {
+        run.orphans->write(address, bytes, size);
+        return true;
     }
-    if (visible && written_) {
-        written_({*range->space, first, size, range->use});
+    bool is_written = true;
+    if (!is_at_its_address(range, run)) {
+        is_written = copy_adrift(run, from, to, const_cast<std::uint8_t*>(bytes), true);
+    } else if (can_batch(*range.space)) {
+        batch_->write(range.space, address, bytes, size, is_payload);
+    } else {
+        is_written = range.space->write(address, bytes, size);
     }
-    return true;
+    if (is_written) {
+        announce_write(range, run, from, to);
+    } else if (is_payload) {
+        note_miss(*range.space, from, size, true);
+    }
+    return is_written;
+}
+
+// Each page may be in another program's sight.
+bool BusMemory::copy_adrift(const PinnedRun& run, UserAddress from, UserAddress to, std::uint8_t* bytes,
+                            bool is_write) {
+    if (batch_) {
+        batch_->settle();
+    }
+    bool is_copied = true;
+    for (UserAddress next = from, until = 0; is_copied && next < to; next = until) {
+        until = std::min(to, next - next % page_bytes + page_bytes);
+        is_copied = false;
+        tracker_.for_each_sighting(run, next, until, [&](const PageTracker::Sighting& seen) {
+            std::uint8_t* part = bytes + (next - from);
+            is_copied = is_copied || (is_write ? seen.space.write(seen.address, part, seen.size)
+                                               : seen.space.read(seen.address, part, seen.size));
+        });
+    }
+    return is_copied;
+}
+
+// A thread may be waiting for the write at any address at which its program maps the page.
+void BusMemory::announce_write(const Range& range, const PinnedRun& run, UserAddress from,
+                               UserAddress to) const {
+    if (!written_) {
+        return;
+    }
+    const bool is_direct = is_at_its_address(range, run);
+    if (is_direct) {
+        written_({*range.space, from + run.shift, to - from, range.use});
+    }
+    if (run.object) {
+        tracker_.for_each_sighting(run, from, to, [&](const PageTracker::Sighting& seen) {
+            if (!is_direct || &seen.space != range.space.get() || seen.address != from + run.shift) {
+                written_({seen.space, seen.address, seen.size, range.use});
+            }
+        });
+    }
+}
+
+// A card stops too, a moment after its program has been killed.
+void BusMemory::note_miss(const AddressSpace& space, UserAddress address, std::size_t size,
+                          bool is_write) const {
+    if (!space.is_dying()) {
+        on_missed_dma({address, size, is_write, space.has_ended()});
+    }
 }
 
 // The kernel's own memory is on NUMA node 0.

@@ -5,8 +5,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <set>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -14,6 +12,7 @@
 #include "hcasim/time.h"
 #include "host/memory/address_space.h"
 #include "host/memory/dma_batch.h"
+#include "host/memory/page_tracker.h"
 
 namespace hcasim::host {
 
@@ -24,6 +23,14 @@ struct DmaWrite {
     UserAddress address;
     std::size_t size;
     MemoryUse use;
+};
+
+// It was for pinned pages that a card would reach, and we cannot.
+struct MissedDma {
+    UserAddress address = 0;
+    std::size_t size = 0;
+    bool is_write = false;
+    bool program_ended = false;
 };
 
 class BusMemory;
@@ -68,17 +75,16 @@ public:
     Pin allocate(std::size_t size);
     std::size_t pin_count() const { return ranges_.size() - free_windows_.size(); }
 
-    // The program is about to unmap this range. As on a card, pinned pages live on out of its sight.
-    void detach(AddressSpace& space, UserAddress address, std::size_t size);
-    // Called when that happens to a region.
-    std::function<void()> on_orphan;
-    // If it has happened to any of these bytes: where their whole pin began and ended in the program.
-    std::optional<std::pair<UserAddress, UserAddress>> orphaned_pin(model::BusAddress address,
-                                                                    std::size_t size) const;
-    // In whole pages, and once for each pin, as Linux counts.
-    std::uint64_t pinned_bytes(const AddressSpace& space) const;
-    // The starts and ends of the runs of pages that hold payload, in order.
-    std::vector<std::pair<UserAddress, UserAddress>> registered_pages(const AddressSpace& space) const;
+    PageTracker& pages() { return tracker_; }
+    std::uint64_t pinned_bytes(const AddressSpace& space) const { return tracker_.pinned_bytes(space); }
+    // If no program maps some of these bytes any more: where their whole pin began and ended.
+    std::optional<PageTracker::Span> orphaned_pin(model::BusAddress address, std::size_t size) const;
+    // The program that pinned the byte, and the address that it had there.
+    std::pair<const AddressSpace*, UserAddress> origin_of(model::BusAddress address) const;
+
+    // Called when the pages of a region may have gone out of every program's sight.
+    std::function<void()> on_orphan = [] {};
+    std::function<void(const MissedDma&)> on_missed_dma = [](const MissedDma&) {};
 
     bool read(model::BusAddress address, void* destination, std::size_t size) override;
     bool write(model::BusAddress address, const void* source, std::size_t size) override;
@@ -88,13 +94,18 @@ public:
 private:
     friend class Pin;
     struct Range;
-    // The space, log2 of the size, the start, and the window. Among ranges of like size, those that overlap
-    // an address start close to it, so a search never walks past the others.
-    using IndexEntry = std::tuple<const AddressSpace*, std::uint32_t, UserAddress, std::size_t>;
 
     Pin place(std::unique_ptr<Range> range);
     void release(model::BusAddress address);
-    bool can_batch(const Range& range);
+    bool can_batch(const AddressSpace& space) const;
+    bool read_part(const Range& range, const PinnedRun& run, UserAddress from, UserAddress to,
+                   std::uint8_t* bytes);
+    bool write_part(const Range& range, const PinnedRun& run, UserAddress from, UserAddress to,
+                    const std::uint8_t* bytes);
+    bool copy_adrift(const PinnedRun& run, UserAddress from, UserAddress to, std::uint8_t* bytes,
+                     bool is_write);
+    void announce_write(const Range& range, const PinnedRun& run, UserAddress from, UserAddress to) const;
+    void note_miss(const AddressSpace& space, UserAddress address, std::size_t size, bool is_write) const;
     Range* resolve(model::BusAddress address, std::size_t size, UserAddress& first_byte) const;
 
     std::function<Time()> now_;
@@ -102,7 +113,7 @@ private:
     std::optional<DmaBatch> batch_;
     std::vector<std::unique_ptr<Range>> ranges_;  // each has a window of the bus to itself
     std::deque<std::size_t> free_windows_;
-    std::set<IndexEntry> index_;
+    PageTracker tracker_{[this] { on_orphan(); }};
 };
 
 }  // namespace hcasim::host

@@ -150,7 +150,10 @@ bool DmaBatch::overwrite(UserAddress address, const void* source, std::size_t si
 
 void DmaBatch::flush() {
     if (!written_places_.empty()) {
-        written_space_->scatter(written_places_, written_bytes_);
+        const std::optional<iovec> missed = written_space_->scatter(written_places_, written_bytes_);
+        if (missed && on_missed_write) {
+            on_missed_write(*written_space_, start_of(*missed), missed->iov_len);
+        }
         written_places_.clear();
         written_bytes_.clear();
         has_written_payload_ = false;

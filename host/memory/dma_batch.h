@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -43,7 +44,11 @@ public:
               std::size_t size, UserAddress end, bool is_payload);
     void write(const std::shared_ptr<AddressSpace>& space, UserAddress address, const void* source,
                std::size_t size, bool is_payload);
-    void flush();
+    // Makes the writes, and forgets the copies.
+    void settle();
+
+    // Hears of a write that was saved up, and then could not be made.
+    std::function<void(const AddressSpace&, UserAddress, std::size_t)> on_missed_write;
 
 private:
     friend class OpenBatches;
@@ -57,7 +62,7 @@ private:
     };
 
     void open(const AddressSpace& space);
-    void settle();
+    void flush();
     bool overwrite(UserAddress address, const void* source, std::size_t size);
     bool has_write_within(const AddressSpace& space, UserAddress start, UserAddress end) const;
 

@@ -40,6 +40,14 @@ void OrphanedPages::adopt(AddressSpace& space, UserAddress start, UserAddress en
     }
 }
 
+void OrphanedPages::hand_back(AddressSpace& space, UserAddress start, UserAddress end,
+                              std::uint64_t shift) const {
+    for (auto page = written_pages_.lower_bound(start - start % page_bytes);
+         page != written_pages_.end() && *page < end; ++page) {
+        space.write(*page + shift, pages_.at(*page).data(), page_bytes);
+    }
+}
+
 void OrphanedPages::read(UserAddress address, std::uint8_t* destination, std::size_t size) const {
     for_each_page(address, size,
                   [&](UserAddress page, std::size_t offset, std::size_t done, std::size_t length) {
@@ -55,6 +63,7 @@ void OrphanedPages::write(UserAddress address, const std::uint8_t* source, std::
     for_each_page(address, size,
                   [&](UserAddress page, std::size_t offset, std::size_t done, std::size_t length) {
                       std::memcpy(pages_[page].data() + offset, source + done, length);
+                      written_pages_.insert(page);
                   });
 }
 

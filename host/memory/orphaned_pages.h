@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <set>
 #include <unordered_map>
 
 #include "host/memory/address_space.h"
@@ -16,15 +17,20 @@ public:
     // Copies the pages that hold the range, which must still be mapped.
     void adopt(AddressSpace& space, UserAddress start, UserAddress end);
 
+    // Gives the program what DMA has written to the range since, now that its pages are back, `shift` further
+    // on.
+    void hand_back(AddressSpace& space, UserAddress start, UserAddress end, std::uint64_t shift) const;
+
     void read(UserAddress address, std::uint8_t* destination, std::size_t size) const;
     void write(UserAddress address, const std::uint8_t* source, std::size_t size);
 
-    std::size_t stored_pages() const { return pages_.size(); }
+    std::int64_t receipt = 0;  // see PageTracker
 
 private:
     using Page = std::array<std::uint8_t, page_bytes>;
 
     std::unordered_map<UserAddress, Page> pages_;
+    std::set<UserAddress> written_pages_;
 };
 
 }  // namespace hcasim::host

@@ -63,7 +63,6 @@ enum class Call : std::uint32_t {
     listening,     // [port]
     remote_shell,  // the program is connecting to an ssh server
     prepare_path,  // text: a redirected path that is about to be used
-    unmapping,     // [address, size]
     file_open,     // text: a name in /dev/infiniband
     file_adopt,    // [descriptor]: the number under which the opened file was installed
     file_read,     // [descriptor, buffer, size]
@@ -87,6 +86,22 @@ enum class Call : std::uint32_t {
     memory_bind,        // [mode, nodes, address, size], for the pages that have not been touched
     memory_move,        // likewise, for all of them
     memory_node,        // [address] -> its NUMA node
+
+    // [address, size, PageFate] -> a receipt if private pages are pinned there; ranges: spare mappings to
+    // unmap. Or {start, end}, which must be given a spare mapping before the call is made again.
+    pages_at_risk,
+    pages_spared,    // [address, size, the address of their spare mapping or 0]
+    pages_returned,  // [address, size, their new address, receipt]
+    pages_removed,   // [address, size]: from the object that is mapped there
+    file_cut,        // [device, inode, offset, size]
+};
+
+// What a system call is about to do to the pages of a range.
+enum class PageFate : std::int64_t {
+    unmapped,
+    emptied,  // the mapping stays, and so do shared pages
+    write_protected,
+    detached,  // the range is the System V segment at the address
 };
 
 // Why a program's times may be wrong.
@@ -325,6 +340,7 @@ struct ProcessBlock {
     std::atomic<std::uint32_t> doubts;  // a bit for each Doubt
     // How often each POSIX timer has expired since the program last took its signal.
     std::array<std::atomic<std::uint32_t>, max_timers> expirations;
+    std::atomic<std::uint32_t> mapping_changes;  // counts the calls that may have changed its shared mappings
     std::array<Slot, max_threads> slots;
 };
 

@@ -8,6 +8,7 @@
 #include "hcasim/incident.h"
 #include "host/kernel/driver/adapter.h"
 #include "host/kernel/process/file_waits.h"
+#include "host/kernel/process/mapping_changes.h"
 #include "host/kernel/sysfs/core_sets.h"
 #include "host/protocol/cpu_clocks.h"
 #include "host/time/timers.h"
@@ -39,8 +40,8 @@ void report_refusal(KernelAdapter& adapter, std::string failure) {
     }
 }
 
-std::int64_t list_regions(const BusMemory& memory, Thread& thread) {
-    const auto regions = memory.registered_pages(*thread.process.memory);
+std::int64_t list_regions(BusMemory& memory, Thread& thread) {
+    const auto regions = memory.pages().registered_pages(*thread.process.memory);
     protocol::Slot& slot = *thread.slot;
     if (regions.size() > slot.ranges.size()) {
         return -E2BIG;
@@ -62,7 +63,11 @@ Services::Services(const config::Parameters& parameters, ThreadScheduler& schedu
       processes_(processes),
       nodes_(nodes),
       memories_(memories),
-      caveats_(caveats) {}
+      caveats_(caveats) {
+    for (std::size_t node = 0; node < memories.size(); ++node) {
+        introduce_programs(memories[node]->pages(), processes, static_cast<int>(node));
+    }
+}
 
 void Services::serve(Thread& thread) {
     const protocol::Request& request = thread.request;
@@ -123,9 +128,12 @@ std::int64_t Services::answer(Thread& thread) {
         case Call::prepare_path:
             nodes_[process.node]->prepare(text_of(thread), process.pid);
             return 0;
-        case Call::unmapping:
-            memories_[process.node]->detach(*process.memory, words[0], words[1]);
-            return 0;
+        case Call::pages_at_risk:
+        case Call::pages_spared:
+        case Call::pages_returned:
+        case Call::pages_removed:
+        case Call::file_cut:
+            return answer_on_mappings(memories_[process.node]->pages(), thread);
         case Call::is_member:
             return processes_.find(static_cast<pid_t>(words[0])) != nullptr ? 1 : 0;
         case Call::cpu_time:
@@ -193,6 +201,7 @@ std::int64_t Services::answer_on_process(Thread& thread) {
             return 0;
         default:
             process.in_exec = thread.request.call == Call::exec_begins;
+            process.memory->is_being_replaced = process.in_exec;
             return 0;
     }
 }

@@ -27,7 +27,7 @@ protected:
     }
     bool put(model::BusAddress address, std::uint8_t byte) { return memory.write(address, &byte, 1); }
     void unmap(const Pages& mapping, std::size_t offset, std::size_t size) {
-        memory.detach(*space, mapping.address() + offset, size);
+        memory.pages().detach(*space, {mapping.address() + offset, mapping.address() + offset + size});
         mapping.replace(offset, size);
     }
 

@@ -1,0 +1,2 @@
+hcasim_guest(pinning_guest)
+hcasim_test_program(pinning_tests LIBRARIES hcasim_test_support RUNS pinning_guest)
