@@ -14,8 +14,6 @@
 namespace hcasim::host {
 namespace {
 
-// Short of `never`, beyond which no time can be told.
-constexpr Time longest_run = std::chrono::hours(50 * 24);
 constexpr int steps_in_slice = 32;
 
 // The parts of a run, in the order in which they depend on each other.

@@ -4,10 +4,12 @@
 #include <sys/times.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "host/preload/calls/calls.h"
 #include "host/preload/spin.h"
 #include "host/preload/thread.h"
+#include "host/protocol/cpu_clocks.h"
 
 namespace hcasim::preload {
 namespace {
@@ -22,13 +24,8 @@ bool is_calendar(clockid_t clock) {
            clock == CLOCK_TAI;
 }
 
-// Negative ids are those of clock_getcpuclockid and pthread_getcpuclockid.
-bool is_cpu_time(clockid_t clock) {
-    return clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID || clock < 0;
-}
-
 time_t start_of(clockid_t clock) {
-    if (is_cpu_time(clock)) {
+    if (protocol::owner_of_clock(clock)) {
         return 0;
     }
     return is_calendar(clock) ? settings().calendar_start : uptime_at_start;
@@ -43,6 +40,15 @@ Time cpu_time(bool of_thread, Time at) {
     return (of_thread ? thread.slot->busy : thread.slot->process_busy) + at - thread.slot->resumed_at;
 }
 
+// Nothing for a task outside the run, or for a device's clock.
+std::optional<Time> cpu_time_of(protocol::CpuClockOwner owner, Time at) {
+    if (owner.id == 0 || owner.id == raw(owner.is_thread ? SYS_gettid : SYS_getpid)) {
+        return cpu_time(owner.is_thread, at);
+    }
+    const protocol::Reply& reply = ask(protocol::Call::cpu_time, {owner.id, owner.is_thread ? 1 : 0});
+    return failed(reply.value) ? std::nullopt : std::optional(Time{reply.extra[0]});
+}
+
 }  // namespace
 
 bool is_valid(const timespec& span) {
@@ -50,21 +56,25 @@ bool is_valid(const timespec& span) {
 }
 
 Time span_of(const timespec& span) {
+    constexpr time_t decade = 315'360'000;
     if (span.tv_sec >= never_in_seconds) {
-        return never;
+        return span.tv_sec >= decade ? never : never - Time{1};
     }
     return std::chrono::seconds(span.tv_sec) + std::chrono::nanoseconds(span.tv_nsec);
 }
 
 Time span_of(const timeval& span) {
-    return span_of(timespec{span.tv_sec + span.tv_usec / 1'000'000, span.tv_usec % 1'000'000 * 1000});
+    return span_of(to_timespec(span));
 }
 
 Time from_now(Time span) {
-    return std::min(now() + span, never);
+    return span == never ? never : std::min(now() + span, never - Time{1});
 }
 
 Time moment_of(clockid_t clock, const timespec& shown) {
+    if (const auto owner = protocol::owner_of_clock(clock)) {
+        return from_now(std::max(span_of(shown) - cpu_time_of(*owner, now()).value_or(Time{}), Time{}));
+    }
     if (shown.tv_sec < start_of(clock)) {
         return {};
     }
@@ -76,23 +86,29 @@ timespec to_timespec(Time span) {
     return {span / 1s, span % 1s / 1ns};
 }
 
+timespec to_timespec(const timeval& span) {
+    return {span.tv_sec + span.tv_usec / 1'000'000, span.tv_usec % 1'000'000 * 1000};
+}
+
 timeval to_timeval(Time span) {
     const timespec exact = to_timespec(span);
     return {exact.tv_sec, exact.tv_nsec / 1000};
 }
 
 long read_clock(clockid_t clock, timespec& shown) {
-    if (!on_simulated_time() || clock > CLOCK_TAI) {
+    const bool may_not_exist = clock < 0 || clock > CLOCK_BOOTTIME;
+    if (!on_simulated_time() || (may_not_exist && failed(raw(SYS_clock_getres, clock, nullptr)))) {
         return raw(SYS_clock_gettime, clock, &shown);
     }
     const Hook hook;
-    Time time = charged_read(settings().costs.clock_read);
-    if (is_cpu_time(clock)) {
-        constexpr clockid_t per_thread_bit = 4;
-        time =
-            cpu_time(clock == CLOCK_THREAD_CPUTIME_ID || (clock < 0 && (clock & per_thread_bit) != 0), time);
+    std::optional<Time> time = charged_read(settings().costs.clock_read);
+    if (const auto owner = protocol::owner_of_clock(clock)) {
+        time = cpu_time_of(*owner, *time);
     }
-    shown = to_timespec(time);
+    if (!time) {
+        return raw(SYS_clock_gettime, clock, &shown);
+    }
+    shown = to_timespec(*time);
     shown.tv_sec += start_of(clock);
     return 0;
 }

@@ -1,10 +1,6 @@
-// The table of system calls. Whatever it does not list goes to the kernel, and takes no simulated time.
 #include "host/preload/dispatch.h"
 
-#include <cerrno>
-
-#include "host/preload/calls/calls.h"
-#include "host/preload/calls/huge_pages.h"
+#include "host/preload/call_table.h"
 #include "host/preload/calls/interfaces.h"
 #include "host/preload/counting.h"
 #include "host/preload/machine.h"
@@ -14,285 +10,21 @@
 namespace hcasim::preload {
 namespace {
 
-using Handler = long (*)(const Syscall&);
-
-long pass_on(const Syscall& call) {
-    return call.run();
+long serve(const Syscall& call) {
+    return is_route_socket_call(call) ? call_on_route_socket(call) : handler_for(call.number)(call);
 }
 
-// The C library then falls back on an older call, which we do serve.
-long refuse(const Syscall& /*call*/) {
-    return -ENOSYS;
-}
-
-template <long (*handler)(const Syscall&, std::size_t), std::size_t index>
-long path_at(const Syscall& call) {
-    return handler(call, index);
-}
-
-// Calls that keep the traps alive. They are all that the child of posix_spawn needs.
-Handler handler_for_traps(long number) {
-    switch (number) {
-        case SYS_rt_sigaction:
-            return set_signal_action;
-        case SYS_rt_sigprocmask:
-            return set_signal_mask;
-        case SYS_sigaltstack:
-            return set_signal_stack;
-        case SYS_execve:
-        case SYS_execveat:
-            return call_exec;
-        default:
-            return nullptr;
+long serve_under_watch(const Syscall& call) {
+    {
+        const Hook hook;
+        catch_up_fully();
     }
-}
-
-// Calls that make a node: its devices, files, address and memory.
-Handler handler_for_node(long number) {
-    switch (number) {
-        case SYS_read:
-        case SYS_readv:
-        case SYS_recvfrom:
-        case SYS_recvmsg:
-        case SYS_recvmmsg:
-        case SYS_accept:
-        case SYS_accept4:
-            return call_receive;
-        case SYS_write:
-        case SYS_writev:
-        case SYS_sendto:
-        case SYS_sendmsg:
-            return call_send;
-        case SYS_close:
-            return call_close;
-        case SYS_close_range:
-            return call_close_range;
-        case SYS_dup:
-        case SYS_dup3:
-            return call_dup;
-        case SYS_fcntl:
-            return call_fcntl;
-        case SYS_fstat:
-            return call_fstat;
-        case SYS_openat:
-            return path_at<call_open, 1>;
-        case SYS_newfstatat:
-        case SYS_statx:
-        case SYS_faccessat:
-        case SYS_faccessat2:
-        case SYS_readlinkat:
-            return path_at<call_with_path, 1>;
-        case SYS_chdir:
-        case SYS_statfs:
-        case SYS_getxattr:
-        case SYS_lgetxattr:
-            return path_at<call_with_path, 0>;
-        case SYS_socket:
-            return call_socket;
-        case SYS_bind:
-            return call_bind;
-        case SYS_connect:
-            return call_connect;
-        case SYS_listen:
-            return call_listen;
-        case SYS_setsockopt:
-            return call_setsockopt;
-        case SYS_ioctl:
-            return call_ioctl;
-        case SYS_shmget:
-            return call_shmget;
-        case SYS_mmap:
-            return call_mmap;
-        case SYS_munmap:
-        case SYS_mremap:
-        case SYS_madvise:
-        case SYS_brk:
-        case SYS_mprotect:
-        case SYS_pkey_mprotect:
-        case SYS_shmat:
-        case SYS_shmdt:
-        case SYS_remap_file_pages:
-        case SYS_ftruncate:
-        case SYS_fallocate:
-            return call_unmap;
-        case SYS_uname:
-            return call_uname;
-        case SYS_exit:
-        case SYS_exit_group:
-            return call_exit;
-        case SYS_clone:
-            return machine::spawn;
-        case SYS_setuid:
-        case SYS_setgid:
-        case SYS_setreuid:
-        case SYS_setregid:
-        case SYS_setresuid:
-        case SYS_setresgid:
-        case SYS_setgroups:
-        case SYS_capset:
-            return call_change_credentials;
-        case SYS_ptrace:
-            return call_ptrace;
-        case SYS_clone3:
-            return refuse;
-#if defined(__x86_64__)
-        case SYS_fork:
-        case SYS_vfork:
-            return machine::spawn;
-        case SYS_dup2:
-            return call_dup;
-        case SYS_open:
-            return path_at<call_open, 0>;
-        case SYS_stat:
-        case SYS_lstat:
-        case SYS_access:
-        case SYS_readlink:
-            return path_at<call_with_path, 0>;
-#endif
-        default:
-            return nullptr;
+    const long result = serve(call);
+    if (!failed(result)) {
+        const Hook hook;
+        notify_io();
     }
-}
-
-Handler handler_for_ipc(long number) {
-    switch (number) {
-        case SYS_semop:
-        case SYS_semtimedop:
-            return call_semop;
-        case SYS_msgsnd:
-        case SYS_msgrcv:
-            return call_system_v_message;
-        case SYS_mq_timedsend:
-        case SYS_mq_timedreceive:
-            return call_posix_message;
-        case SYS_semctl:
-        case SYS_msgctl:
-            return call_and_notify;
-        default:
-            return nullptr;
-    }
-}
-
-// Calls that read the time, wait, or end another's wait.
-Handler handler_for_time(long number) {
-    switch (number) {
-        case SYS_clock_gettime:
-            return call_clock_gettime;
-        case SYS_gettimeofday:
-            return call_gettimeofday;
-        case SYS_times:
-            return call_times;
-        case SYS_getrusage:
-            return call_getrusage;
-        case SYS_nanosleep:
-            return call_nanosleep;
-        case SYS_clock_nanosleep:
-            return call_clock_nanosleep;
-        case SYS_sched_yield:
-            return call_sched_yield;
-        case SYS_futex:
-            return call_futex;
-        case SYS_rt_sigsuspend:
-            return call_sigsuspend;
-        case SYS_rt_sigtimedwait:
-            return call_sigtimedwait;
-        case SYS_setitimer:
-            return call_setitimer;
-        case SYS_getitimer:
-            return call_getitimer;
-        case SYS_timer_create:
-            return call_timer_create;
-        case SYS_timer_settime:
-        case SYS_timerfd_settime:
-            return call_timer_settime;
-        case SYS_timer_gettime:
-        case SYS_timerfd_gettime:
-            return call_timer_gettime;
-        case SYS_timer_getoverrun:
-            return call_timer_getoverrun;
-        case SYS_timer_delete:
-            return call_timer_delete;
-        case SYS_timerfd_create:
-            return call_timerfd_create;
-        case SYS_ppoll:
-            return call_ppoll;
-        case SYS_pselect6:
-            return call_select;
-        case SYS_epoll_pwait:
-        case SYS_epoll_pwait2:
-            return call_epoll_wait;
-        case SYS_epoll_ctl:
-            return call_epoll_ctl;
-        case SYS_shutdown:
-        case SYS_sendmmsg:
-        case SYS_sendfile:
-        case SYS_splice:
-            return call_and_notify;
-        case SYS_flock:
-            return call_lock_file;
-        case SYS_wait4:
-        case SYS_waitid:
-            return call_wait;
-        case SYS_kill:
-        case SYS_tkill:
-        case SYS_tgkill:
-        case SYS_rt_sigqueueinfo:
-        case SYS_rt_tgsigqueueinfo:
-        case SYS_pidfd_send_signal:
-            return call_kill;
-        case SYS_getcpu:
-            return call_getcpu;
-        case SYS_sched_getaffinity:
-            return call_sched_getaffinity;
-        case SYS_sched_setaffinity:
-            return call_sched_setaffinity;
-        case SYS_io_uring_setup:
-        case SYS_futex_waitv:
-            return refuse;
-#if defined(__x86_64__)
-        case SYS_time:
-            return call_time;
-        case SYS_alarm:
-            return call_alarm;
-        case SYS_pause:
-            return call_sigsuspend;
-        case SYS_poll:
-            return call_poll;
-        case SYS_select:
-            return call_select;
-        case SYS_epoll_wait:
-            return call_epoll_wait;
-#endif
-        default:
-            return handler_for_ipc(number);
-    }
-}
-
-Handler handler_for_numa(long number) {
-    switch (number) {
-        case SYS_set_mempolicy:
-            return call_set_mempolicy;
-        case SYS_get_mempolicy:
-            return call_get_mempolicy;
-        case SYS_mbind:
-            return call_mbind;
-        case SYS_move_pages:
-            return call_move_pages;
-        default:
-            return nullptr;
-    }
-}
-
-Handler handler_for(long number) {
-    Handler handler = handler_for_traps(number);
-    if (handler == nullptr && !thread.lent_to_child) {
-        handler = handler_for_node(number);
-        if (handler == nullptr && on_simulated_time()) {
-            handler = handler_for_time(number);
-            handler = handler != nullptr ? handler : handler_for_numa(number);
-        }
-    }
-    return handler != nullptr ? handler : pass_on;
+    return result;
 }
 
 }  // namespace
@@ -308,7 +40,9 @@ void note_system_call(const Syscall& call) {
 }
 
 long dispatch_once(const Syscall& call) {
-    return is_route_socket_call(call) ? call_on_route_socket(call) : handler_for(call.number)(call);
+    const bool is_watched = process.bell->watches_files.load(std::memory_order_relaxed) != 0 &&
+                            on_simulated_time() && !thread.lent_to_child && may_touch_files(call.number);
+    return machine::serve_guarded(is_watched ? serve_under_watch : serve, call);
 }
 
 long dispatch(const Syscall& call) {

@@ -12,6 +12,7 @@
 
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/paths.h"
+#include "host/preload/clocks.h"
 #include "host/preload/dispatch.h"
 #include "host/preload/replace.h"
 #include "host/preload/signals.h"
@@ -44,7 +45,7 @@ std::atomic<unsigned> cancellations{0};
 
 // Makes a call a cancellation point. The C library signals only a thread that it knows to be waiting in the
 // kernel, so pthread_cancel interrupts all that are parked.
-long wait_in(long (*handler)(const Syscall&), const Syscall& call) {
+long wait_in(CallHandler handler, const Syscall& call) {
     for (;;) {
         const unsigned before = cancellations;
         int type = PTHREAD_CANCEL_DEFERRED;
@@ -70,14 +71,18 @@ long sleep_for(timespec span) {
 }
 
 long select_within(const Syscall& call, timeval* limit) {
-    timespec left = limit != nullptr ? timespec{limit->tv_sec + limit->tv_usec / 1'000'000,
-                                                limit->tv_usec % 1'000'000 * 1000}
-                                     : timespec{};
+    timespec left = limit != nullptr ? to_timespec(*limit) : timespec{};
     const long result = wait_in(dispatch_once, call.with(4, limit != nullptr ? &left : nullptr));
     if (limit != nullptr) {
         *limit = {left.tv_sec, left.tv_nsec / 1000};
     }
     return result;
+}
+
+// Unlike the system call, the function leaves its time-out alone.
+long ppoll_within(const Syscall& call, const timespec* limit) {
+    timespec left = limit != nullptr ? *limit : timespec{};
+    return wait_in(call_ppoll, call.with(2, limit != nullptr ? &left : nullptr).with(4, _NSIG / 8));
 }
 
 long copy_host_name(char* name, std::size_t room) {
@@ -171,7 +176,8 @@ HCASIM_UNTRAPPED(timerfd_settime, SYS_timerfd_settime, a, b, c, d)
 HCASIM_UNTRAPPED_IF(on_simulated_time(), alarm, call_alarm(make_syscall(0, a)))
 HCASIM_UNTRAPPED_IF(on_simulated_time(), poll, wait_in(call_poll, make_syscall(0, a, b, c)))
 HCASIM_UNTRAPPED_IF(on_simulated_time(), __poll_chk, wait_in(call_poll, make_syscall(0, a, b, c)))
-HCASIM_UNTRAPPED_IF(on_simulated_time(), ppoll, wait_in(call_ppoll, make_syscall(SYS_ppoll, a, b, c, d)))
+HCASIM_UNTRAPPED_IF(on_simulated_time(), ppoll,
+                    ppoll_within(make_syscall(SYS_ppoll, a, b, c, d), reinterpret_cast<const timespec*>(c)))
 HCASIM_UNTRAPPED_IF(on_simulated_time(), select,
                     select_within(make_syscall(SYS_pselect6, a, b, c, d), reinterpret_cast<timeval*>(e)))
 HCASIM_UNTRAPPED_IF(on_simulated_time(), usleep,

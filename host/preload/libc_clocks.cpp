@@ -86,10 +86,17 @@ HCASIM_REPLACE_ALWAYS(getcpu) {
     return with_errno(on_simulated_time() ? call_getcpu(call) : call.run());
 }
 
+// It is here so that the next can reach the library's own. A sanitizer would take its own for a second lock.
+HCASIM_REPLACE(pthread_spin_trylock) {
+    return HCASIM_NEXT(pthread_spin_trylock)(a, b, c, d, e, f);
+}
+
 // Stepping would find this spin too, but far more slowly.
 HCASIM_REPLACE(pthread_spin_lock) {
-    auto* lock = reinterpret_cast<pthread_spinlock_t*>(a);
-    if (pthread_spin_trylock(lock) == 0) {
+    const auto takes_lock = [&] {
+        return static_cast<int>(HCASIM_NEXT(pthread_spin_trylock)(a, b, c, d, e, f)) == 0;
+    };
+    if (takes_lock()) {
         return 0;
     }
     if (!on_simulated_time()) {
@@ -98,7 +105,7 @@ HCASIM_REPLACE(pthread_spin_lock) {
     do {
         const Hook hook;
         park(protocol::wake_on_memory, from_now(std::chrono::milliseconds(1)));
-    } while (pthread_spin_trylock(lock) != 0);
+    } while (!takes_lock());
     made_progress();
     return 0;
 }

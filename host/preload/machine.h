@@ -28,6 +28,14 @@ void resumed();
 // Called on the way out of a hook after which the thread has been wont to spin.
 void expect_spin();
 
+// Makes the call return EFAULT, as the kernel would, if the handler faults on a pointer of the program's.
+long serve_guarded(CallHandler handler, const Syscall& call);
+
+// Whether a signal has come just as Syscall::run_until_signal had its result from the kernel.
+bool has_ended_blocking_call(void* context);
+// Keeps Syscall::run_until_signal from entering the kernel, or from entering it again.
+void break_blocking_call(void* context);
+
 // The calls clone, fork and vfork.
 long spawn(const Syscall& call);
 

@@ -180,6 +180,15 @@ long fetch_descriptor(std::uint32_t slot) {
     return failed(result) ? result : received[0];
 }
 
+long own_status_field(std::string_view label) {
+    std::array<char, 512> buffer{};
+    const long file = raw(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
+    raw(SYS_read, file, buffer.data(), buffer.size() - 1);
+    raw(SYS_close, file);
+    const std::size_t found = std::string_view(buffer.data()).find(label);
+    return found == std::string_view::npos ? 0 : leading_number(buffer.data() + found + label.size());
+}
+
 void die(std::string_view reason) {
     FixedText<200> line;
     line << "hcasim: " << reason << "\n";

@@ -41,6 +41,9 @@ void announce_thread(std::uint32_t slot);
 // Returns the descriptor that stands in for the file that the calling thread has just opened.
 long fetch_descriptor(std::uint32_t slot);
 
+// The number after `label` in /proc/self/status, or 0.
+long own_status_field(std::string_view label);
+
 [[noreturn]] void die(std::string_view reason);
 
 }  // namespace hcasim::preload

@@ -4,6 +4,7 @@
 #include <csignal>
 #include <utility>
 
+#include "host/preload/calls/timers.h"
 #include "host/preload/counting.h"
 #include "host/preload/machine.h"
 #include "host/preload/thread.h"
@@ -71,6 +72,7 @@ void defer(int signal, siginfo_t* info, void* context) {
     send_again(signal, info);
     mask_in(context) |= bit;
     thread.deferred_signals |= bit;
+    machine::break_blocking_call(context);
     if (thread.slot != nullptr) {
         thread.slot->signal_arrived.store(1);
     }
@@ -82,7 +84,15 @@ void run_native_handler(const KernelAction& action, bool is_fault, int signal, s
     const int depth = is_fault ? std::exchange(thread.depth, 0) : thread.depth;
     const bool was_counted = std::exchange(thread.is_counted, false);
     const bool was_nested = std::exchange(thread.runs_native_handler, true);
+    const bool was_in_trap = std::exchange(thread.is_in_trap, false);
+    void* const guarded_frame = std::exchange(thread.guarded_frame, nullptr);
+    if (was_in_trap) {
+        // The mask of a call such as ppoll may have reached the kernel as the program gave it.
+        raw(SYS_rt_sigprocmask, SIG_UNBLOCK, &trap_signals, nullptr, sizeof trap_signals);
+    }
     reinterpret_cast<void (*)(int, siginfo_t*, void*)>(action.handler)(signal, info, context);
+    thread.guarded_frame = guarded_frame;
+    thread.is_in_trap = was_in_trap;
     thread.runs_native_handler = was_nested;
     thread.is_counted = thread.is_counted || was_counted;
     thread.depth = depth;
@@ -109,8 +119,10 @@ void on_signal(int signal, siginfo_t* info, void* context) {
         send_again(signal, info);
         return;
     }
+    const bool is_busy =
+        thread.depth > 0 || (thread.is_in_trap && !machine::has_ended_blocking_call(context));
     const bool must_wait =
-        thread.is_counted ? !is_at_edge && !thread.lent_to_child : thread.depth > 0 && !is_trap_signal;
+        thread.is_counted ? !is_at_edge && !thread.lent_to_child : is_busy && !is_trap_signal;
     if (must_wait && !is_fault) {
         defer(signal, info, context);
         return;
@@ -119,6 +131,7 @@ void on_signal(int signal, siginfo_t* info, void* context) {
         program_actions[signal] = {};
         install(signal, {});
     }
+    take_timer_signal(*info);
     if (is_at_edge) {
         counting::run_handler(action.handler, signal, info, context);
     }
@@ -128,9 +141,13 @@ void on_signal(int signal, siginfo_t* info, void* context) {
 }  // namespace
 
 void install_trap_handlers() {
-    for (const int signal : {SIGSYS, SIGSEGV, SIGTRAP}) {
-        raw(SYS_rt_sigaction, signal, nullptr, &program_actions[signal], sizeof(std::uint64_t));
-        install(signal, {});
+    // The profiler of a program built with -pg has started even before we have.
+    for (int signal = 1; signal <= last_signal; ++signal) {
+        KernelAction& action = program_actions[signal];
+        raw(SYS_rt_sigaction, signal, nullptr, &action, sizeof action.mask);
+        if (needs_our_handler(signal, action)) {
+            install(signal, action);
+        }
     }
     raw(SYS_rt_sigprocmask, SIG_UNBLOCK, &trap_signals, nullptr, sizeof trap_signals);
 }
@@ -144,14 +161,18 @@ void catch_all_faults() {
 }
 
 std::uint64_t take_deferred_signals() {
-    thread.slot->signal_arrived.store(0);
+    if (thread.deferred_signals != 0) {
+        thread.slot->signal_arrived.store(0);
+    }
     return std::exchange(thread.deferred_signals, 0);
 }
 
 void deliver_deferred_signals() {
     const bool was_counted = std::exchange(thread.is_counted, false);
+    const bool was_in_trap = std::exchange(thread.is_in_trap, false);
     const std::uint64_t signals = take_deferred_signals();
     raw(SYS_rt_sigprocmask, SIG_UNBLOCK, &signals, nullptr, sizeof signals);
+    thread.is_in_trap = was_in_trap;
     thread.is_counted = thread.is_counted || was_counted;
 }
 

@@ -48,7 +48,13 @@ struct Syscall {
     long run() const {
         return hcasim_raw_syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
     }
+
+    // For a call that may block in the real kernel. A signal whose handler has to wait ends it with
+    // restart_call.
+    long run_until_signal() const;
 };
+
+using CallHandler = long (*)(const Syscall&);
 
 template <class... Values>
 Syscall make_syscall(long number, Values... values) {

@@ -142,7 +142,7 @@ Hook::~Hook() {
     if (thread.depth > 0 || thread.is_counted) {
         return;
     }
-    if (thread.deferred_signals != 0) {
+    if (thread.deferred_signals != 0 && !thread.is_in_trap) {
         deliver_deferred_signals();
     }
     if (process.counts) {

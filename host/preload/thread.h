@@ -22,6 +22,8 @@ struct OwnThread {
     protocol::Slot* slot = nullptr;
     int depth = 0;  // of hooks; while above 0, signals wait
     std::uint64_t deferred_signals = 0;
+    bool is_in_trap = false;        // signals wait for the return to the program's system call
+    void* guarded_frame = nullptr;  // where a fault in the handler of a system call leads
     bool progressed = true;
     std::optional<std::uint64_t> spin_expected_at;  // counted in advances
     long sleeps = 0;

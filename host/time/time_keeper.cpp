@@ -56,6 +56,7 @@ void TimeKeeper::step() {
             target = pace_by_wall_clock(event);
         }
     }
+    target = std::min(target, longest_run);
     if (target > cluster_.now() || event <= target) {
         cluster_.run_until(target);
     }

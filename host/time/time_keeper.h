@@ -8,6 +8,9 @@
 
 namespace hcasim::host {
 
+// Short of `never`, beyond which no time can be told.
+inline constexpr Time longest_run = std::chrono::hours(50 * 24);
+
 class TimeKeeper {
 public:
     TimeKeeper(model::Cluster& cluster, OpenBatches& batches, ThreadScheduler& scheduler,

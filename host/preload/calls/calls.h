@@ -36,12 +36,22 @@ long call_timer_gettime(const Syscall& call);
 long call_timer_getoverrun(const Syscall& call);
 long call_timer_delete(const Syscall& call);
 long call_timerfd_create(const Syscall& call);
+long call_signalfd(const Syscall& call);
+
+// receives.cpp
+long call_receive(const Syscall& call);
+long call_recvmmsg(const Syscall& call);
+
+// sends.cpp
+long call_send(const Syscall& call);
+long call_sendmmsg(const Syscall& call);
 
 // transfers.cpp
-long call_receive(const Syscall& call);
-long call_send(const Syscall& call);
+long call_with_optional_offset(const Syscall& call);
+long call_splice(const Syscall& call);
 long call_and_notify(const Syscall& call);
 long call_lock_file(const Syscall& call);
+long call_watch_file(const Syscall& call);
 
 // polls.cpp
 long call_poll(const Syscall& call);
@@ -56,6 +66,7 @@ long call_close_range(const Syscall& call);
 long call_dup(const Syscall& call);
 long call_fcntl(const Syscall& call);
 long call_fstat(const Syscall& call);
+long call_munmap(const Syscall& call);
 
 // paths.cpp; `index` is that of the path among the arguments
 long call_open(const Syscall& call, std::size_t index);
@@ -80,9 +91,12 @@ long call_move_pages(const Syscall& call);
 
 // processes.cpp
 long call_exec(const Syscall& call);
+long call_clone3(const Syscall& call);
 long call_exit(const Syscall& call);
 long call_wait(const Syscall& call);
 long call_kill(const Syscall& call);
+long call_kill_any(const Syscall& call);
+long call_prctl(const Syscall& call);
 long call_change_credentials(const Syscall& call);
 long call_ptrace(const Syscall& call);
 

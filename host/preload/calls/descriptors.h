@@ -2,6 +2,7 @@
 #pragma once
 
 #include <infiniband/verbs.h>
+#include <sys/socket.h>
 
 #include <cstdint>
 
@@ -10,7 +11,7 @@
 namespace hcasim::preload {
 
 struct Descriptor {
-    bool served = false;  // an eventfd that stands in for one of the simulator's files
+    bool served = false;  // it stands in for one of the simulator's files
     bool is_device = false;
     bool has_direct_verbs = false;
     bool on_kernel_path = false;   // a device, or a file that was opened through it
@@ -18,6 +19,8 @@ struct Descriptor {
     bool ipv6_only = false;
     bool is_counter = false;  // of a port, in sysfs
     bool is_route_socket = false;
+    bool is_signalfd = false;
+    bool outlives_close = false;  // it was a device, whose pages below are still mapped
     std::uint8_t* uar = nullptr;
     std::uint8_t* blueflame = nullptr;
     std::uint8_t* clock = nullptr;
@@ -30,9 +33,15 @@ Descriptor& descriptor(long number);
 // After exec.
 void adopt_inherited_files();
 
-// Call these inside a Hook. The first follows a request that opened a file; `flags` are those of open().
+// For those among a message's SCM_RIGHTS: before it is sent, if that has failed, and once it has arrived.
+void release_files_in(msghdr& message);
+void take_back_files_in(msghdr& message);
+void adopt_files_in(msghdr& message);
+
+// Call it inside a Hook, after a request that opened a file. `flags` are those of open().
 long install_opened_file(int flags);
-long transfer_on_served_file(const Syscall& call, bool is_write);
+// Serves read, write, readv or writev.
+long transfer_on_served_file(const Syscall& call);
 
 bool is_nonblocking(long number);
 

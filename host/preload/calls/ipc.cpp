@@ -28,7 +28,9 @@ long wait_and_notify(Time deadline, Attempt attempt) {
 long call_semop(const Syscall& call) {
     const auto* operations = call.get<const sembuf*>(1);
     const auto* timeout = call.number == SYS_semtimedop ? call.get<const timespec*>(3) : nullptr;
-    if (operations == nullptr || (timeout != nullptr && !is_valid(*timeout)) ||
+    constexpr unsigned most_operations = 500;
+    if (operations == nullptr || call.get<unsigned>(2) > most_operations ||
+        (timeout != nullptr && !is_valid(*timeout)) ||
         std::any_of(operations, operations + call.get<unsigned>(2),
                     [](const sembuf& operation) { return (operation.sem_flg & IPC_NOWAIT) != 0; })) {
         return call_and_notify(call);

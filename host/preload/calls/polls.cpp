@@ -1,14 +1,15 @@
 // poll, select and epoll: asked with no time-out, again and again.
+#include <alloca.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/descriptors.h"
 #include "host/preload/clocks.h"
+#include "host/preload/process.h"
 #include "host/preload/waiting.h"
 
 namespace hcasim::preload {
@@ -53,32 +54,45 @@ long poll_entries(pollfd* entries, unsigned count, Time& limit, const std::uint6
         });
 }
 
+// The kernel looks no further than its table of descriptors reaches, and so a program's sets need not either.
+int reach_of_select(int count) {
+    if (count <= FD_SETSIZE) {
+        return count;
+    }
+    const long table_size = own_status_field("FDSize:");
+    return table_size > 0 && table_size < count ? static_cast<int>(table_size) : count;
+}
+
 // select() overwrites its sets, so each attempt starts from a copy.
 class SelectSets {
 public:
-    explicit SelectSets(const Syscall& call)
-        : call_(call), size_((call.get<int>(0) + NFDBITS - 1) / NFDBITS * sizeof(fd_mask)) {
-        for (std::size_t i = 0; i < sets_.size(); ++i) {
-            if (call.words[1 + i] != 0) {
-                std::memcpy(&sets_[i], call.get<void*>(1 + i), size_);
-            }
+    static constexpr std::size_t count = 3;
+    static std::size_t words_for(int reach) { return (reach + NFDBITS - 1) / NFDBITS; }
+
+    SelectSets(const Syscall& call, fd_mask* copies)
+        : call_(call), words_(words_for(call.get<int>(0))), copies_(copies) {
+        std::fill_n(copies_, count * words_, 0);
+        for (std::size_t set = 0; set < count; ++set) {
+            std::copy_n(given(set), given(set) != nullptr ? words_ : 0, copy(set));
+        }
+    }
+
+    void restore() const {
+        for (std::size_t set = 0; set < count; ++set) {
+            std::copy_n(copy(set), given(set) != nullptr ? words_ : 0, given(set));
         }
     }
 
     long count_ready() const {
-        for (std::size_t i = 0; i < sets_.size(); ++i) {
-            if (call_.words[1 + i] != 0) {
-                std::memcpy(call_.get<void*>(1 + i), &sets_[i], size_);
-            }
-        }
+        restore();
         timespec at_once{};
-        return raw(SYS_pselect6, call_.words[0], call_.words[1], call_.words[2], call_.words[3], &at_once,
-                   nullptr);
+        return raw(SYS_pselect6, call_.words[0], given(0), given(1), given(2), &at_once, nullptr);
     }
 
     bool watch_outside() const {
         for (int number = 0; number < call_.get<int>(0); ++number) {
-            if ((FD_ISSET(number, sets_.data()) || FD_ISSET(number, &sets_[1])) && may_lead_outside(number)) {
+            const fd_mask watched = copy(0)[number / NFDBITS] | copy(1)[number / NFDBITS];
+            if ((watched >> number % NFDBITS & 1) != 0 && may_lead_outside(number)) {
                 return true;
             }
         }
@@ -86,10 +100,17 @@ public:
     }
 
 private:
+    fd_mask* given(std::size_t set) const { return call_.get<fd_mask*>(1 + set); }
+    fd_mask* copy(std::size_t set) const { return copies_ + set * words_; }
+
     Syscall call_;
-    std::size_t size_;
-    std::array<fd_set, 3> sets_{};
+    std::size_t words_;
+    fd_mask* copies_;
 };
+
+bool has_wrong_size(const void* signal_mask, long size) {
+    return signal_mask != nullptr && size != sizeof(std::uint64_t);
+}
 
 }  // namespace
 
@@ -100,31 +121,45 @@ long call_poll(const Syscall& call) {
 
 long call_ppoll(const Syscall& call) {
     auto* timeout = call.get<timespec*>(2);
-    if (timeout != nullptr && !is_valid(*timeout)) {
+    const auto* signal_mask = call.get<const std::uint64_t*>(3);
+    if ((timeout != nullptr && !is_valid(*timeout)) || has_wrong_size(signal_mask, call.words[4])) {
         return -EINVAL;
     }
-    Time limit = timeout == nullptr ? never : span_of(*timeout);
-    return poll_entries(call.get<pollfd*>(0), call.get<unsigned>(1), limit,
-                        call.get<const std::uint64_t*>(3));
+    const Time given = timeout == nullptr ? never : span_of(*timeout);
+    Time limit = given;
+    const long result = poll_entries(call.get<pollfd*>(0), call.get<unsigned>(1), limit, signal_mask);
+    if (given != never && limit != given) {
+        *timeout = to_timespec(limit);
+    }
+    return result;
 }
 
 long call_select(const Syscall& call) {
+    struct MaskArgument {
+        const std::uint64_t* mask = nullptr;
+        long size = 0;
+    };
     const bool is_pselect = call.number == SYS_pselect6;
     timespec timeout{};
     if (call.words[4] != 0) {
-        timeout = *call.get<const timespec*>(4);
-        timeout.tv_nsec *= is_pselect ? 1 : 1000;
+        timeout = is_pselect ? *call.get<const timespec*>(4) : to_timespec(*call.get<const timeval*>(4));
     }
-    if (call.get<int>(0) < 0 || !is_valid(timeout)) {
-        return call.run();
+    const auto [signal_mask, mask_size] =
+        is_pselect && call.words[5] != 0 ? *call.get<const MaskArgument*>(5) : MaskArgument{};
+    if (call.get<int>(0) < 0 || !is_valid(timeout) || has_wrong_size(signal_mask, mask_size)) {
+        return -EINVAL;
     }
-    const SelectSets sets(call.with(0, std::min(call.get<int>(0), FD_SETSIZE)));
-    const auto* signal_mask =
-        is_pselect && call.words[5] != 0 ? *call.get<const std::uint64_t**>(5) : nullptr;
+    const int reach = reach_of_select(call.get<int>(0));
+    const SelectSets sets(call.with(0, reach),
+                          static_cast<fd_mask*>(alloca(
+                              SelectSets::count * SelectSets::words_for(reach) * sizeof(fd_mask) + 1)));
     Time limit = call.words[4] == 0 ? never : span_of(timeout);
     const long result = wait_for_ready(
         limit, signal_mask, call.words[1], [&] { return sets.count_ready(); },
         [&] { return sets.watch_outside(); });
+    if (failed(result)) {
+        sets.restore();
+    }
     if (call.words[4] != 0 && is_pselect) {
         *call.get<timespec*>(4) = to_timespec(limit);
     } else if (call.words[4] != 0) {
@@ -143,8 +178,12 @@ long call_epoll_wait(const Syscall& call) {
         limit = timeout == nullptr ? never : span_of(*timeout);
     }
     const bool has_mask = call.number == SYS_epoll_pwait || call.number == SYS_epoll_pwait2;
+    const auto* signal_mask = has_mask ? call.get<const std::uint64_t*>(4) : nullptr;
+    if (has_wrong_size(signal_mask, call.words[5])) {
+        return -EINVAL;
+    }
     return wait_for_ready(
-        limit, has_mask ? call.get<const std::uint64_t*>(4) : nullptr, call.get<int>(0),
+        limit, signal_mask, call.get<int>(0),
         [&] { return raw(SYS_epoll_pwait, call.words[0], call.words[1], call.words[2], 0, nullptr); },
         [&] { return descriptor(call.get<int>(0)).watches_outside; });
 }

@@ -1,9 +1,12 @@
 // The end of threads and programs, waiting for children, and sending signals.
+#include <linux/sched.h>
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "host/preload/calls/calls.h"
 #include "host/preload/counting.h"
@@ -55,6 +58,31 @@ long call_exec(const Syscall& call) {
     return error;
 }
 
+// What clone cannot do is refused as by a kernel without clone3, for which callers are prepared.
+long call_clone3(const Syscall& call) {
+    constexpr std::size_t page_size = 4096;
+    const auto size = call.get<std::size_t>(1);
+    if (size < CLONE_ARGS_SIZE_VER0 || size > page_size) {
+        return size > page_size ? -E2BIG : -EINVAL;
+    }
+    clone_args given{};
+    std::memcpy(&given, call.get<const void*>(0), std::min(size, sizeof given));
+    if (given.exit_signal >= _NSIG || (given.flags & (CSIGNAL & ~CLONE_NEWTIME)) != 0 ||
+        (given.stack == 0) != (given.stack_size == 0) ||
+        ((given.flags & (CLONE_THREAD | CLONE_PARENT)) != 0 && given.exit_signal != 0)) {
+        return -EINVAL;
+    }
+    const bool wants_pidfd = (given.flags & CLONE_PIDFD) != 0;
+    if (given.flags > UINT32_MAX || (given.flags & CLONE_NEWTIME) != 0 || given.set_tid_size != 0 ||
+        (wants_pidfd && (given.flags & CLONE_PARENT_SETTID) != 0)) {
+        return -ENOSYS;
+    }
+    Syscall clone = make_syscall(SYS_clone, given.flags | given.exit_signal, given.stack + given.stack_size,
+                                 wants_pidfd ? given.pidfd : given.parent_tid, given.child_tid, given.tls);
+    clone.context = call.context;
+    return machine::spawn(clone);
+}
+
 long call_exit(const Syscall& call) {
     const Hook hook;
     machine::end_thread();
@@ -68,7 +96,7 @@ long call_exit(const Syscall& call) {
 
 long call_wait(const Syscall& call) {
     if (thread.has_unseen_child) {
-        return call.run();
+        return call.run_until_signal();
     }
     const Hook hook;
     const auto attempt = [&] { return reap(call); };
@@ -90,6 +118,28 @@ long call_kill(const Syscall& call) {
         ask(Call::notify_signal, {names_process ? std::max(call.get<int>(0), 0) : 0});
     }
     return result;
+}
+
+// The simulator shares its process group with the programs, but is none of them.
+long call_kill_any(const Syscall& call) {
+    const int target = call.get<int>(0);
+    const int signal = call.get<int>(1);
+    if (target <= 0 && signal > 0 && signal < _NSIG) {
+        const long group = target == 0 ? raw(SYS_getpgid, 0) : target == -1 ? -1 : -long{target};
+        if (group == -1 || group == raw(SYS_getpgid, settings().simulator)) {
+            const Hook hook;
+            made_progress();
+            now() += settings().costs.system_call;
+            return ask(Call::signal_group, {group, signal}).value;
+        }
+    }
+    return on_simulated_time() ? call_kill(call) : call.run();
+}
+
+// These two carry our traps.
+long call_prctl(const Syscall& call) {
+    const int option = call.get<int>(0);
+    return option == PR_SET_SYSCALL_USER_DISPATCH || option == PR_SET_TSC ? -EINVAL : call.run();
 }
 
 // Device files serve only the credentials that opened them. Linux makes new ones for each of these calls,

@@ -5,28 +5,49 @@
 #include <climits>
 
 #include "host/preload/calls/calls.h"
+#include "host/preload/calls/timers.h"
 #include "host/preload/clocks.h"
 #include "host/preload/waiting.h"
+#include "host/protocol/cpu_clocks.h"
 
 namespace hcasim::preload {
 namespace {
 
 using protocol::Call;
 
-long sleep_until(Time deadline, timespec* remaining) {
+long sleep_until(Time deadline) {
     const long result = retry_until(
         deadline, [] { return long{-EAGAIN}; }, [] { return 0U; });
-    if (result == -EINTR && remaining != nullptr) {
-        *remaining = to_timespec(deadline - now());
-    }
     return result == timed_out ? 0 : result;
+}
+
+// Linux looks at CPU time on each tick.
+long sleep_on_cpu_clock(clockid_t clock, const timespec& wanted, bool is_absolute) {
+    timespec shown{};
+    read_clock(clock, shown);
+    const Time end = span_of(wanted) + (is_absolute ? Time{} : span_of(shown));
+    long result = 0;
+    while (result == 0 && read_clock(clock, shown) == 0 && span_of(shown) < end) {
+        result = sleep_until(from_now(std::chrono::milliseconds(1)));
+    }
+    return result;
+}
+
+// Not by way of Time, which cannot hold the longest sleeps.
+timespec rest_of_sleep(const timespec& wanted, Time slept) {
+    constexpr long second = 1'000'000'000;
+    const timespec gone = to_timespec(slept);
+    const long borrowed = wanted.tv_nsec < gone.tv_nsec ? 1 : 0;
+    const timespec rest{wanted.tv_sec - gone.tv_sec - borrowed,
+                        wanted.tv_nsec - gone.tv_nsec + borrowed * second};
+    return rest.tv_sec < 0 ? timespec{} : rest;
 }
 
 long wait_on_futex(const Syscall& call, bool is_absolute) {
     const int operation = call.get<int>(1);
     const auto* timeout = call.get<const timespec*>(3);
     const std::uint32_t bitset = is_absolute ? call.get<std::uint32_t>(5) : FUTEX_BITSET_MATCH_ANY;
-    if ((timeout != nullptr && !is_valid(*timeout)) || bitset == 0) {
+    if ((timeout != nullptr && !is_valid(*timeout)) || bitset == 0 || call.words[0] % sizeof bitset != 0) {
         return -EINVAL;
     }
     const Hook hook;
@@ -83,15 +104,29 @@ long call_nanosleep(const Syscall& call) {
 }
 
 long call_clock_nanosleep(const Syscall& call) {
-    const auto* wanted = call.get<const timespec*>(2);
-    if (wanted == nullptr || !is_valid(*wanted) || call.get<clockid_t>(0) > CLOCK_TAI) {
+    const auto clock = call.get<clockid_t>(0);
+    const timespec long_ago{};
+    if (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC) {
+        if (const long verdict = call.with(1, TIMER_ABSTIME).with(2, &long_ago).run(); failed(verdict)) {
+            return verdict;
+        }
+    }
+    const auto* given = call.get<const timespec*>(2);
+    if (given == nullptr || !is_valid(*given)) {
         return call.run();
     }
+    const timespec wanted = *given;
+    const bool is_absolute = (call.get<int>(1) & TIMER_ABSTIME) != 0;
     const Hook hook;
-    if ((call.get<int>(1) & TIMER_ABSTIME) != 0) {
-        return sleep_until(moment_of(call.get<clockid_t>(0), *wanted), nullptr);
+    if (protocol::owner_of_clock(clock)) {
+        return sleep_on_cpu_clock(clock, wanted, is_absolute);
     }
-    return sleep_until(from_now(span_of(*wanted)), call.get<timespec*>(3));
+    const Time began = now();
+    const long result = sleep_until(is_absolute ? moment_of(clock, wanted) : from_now(span_of(wanted)));
+    if (auto* rest = call.get<timespec*>(3); result == -EINTR && !is_absolute && rest != nullptr) {
+        *rest = rest_of_sleep(wanted, now() - began);
+    }
+    return result;
 }
 
 long call_sched_yield(const Syscall& call) {
@@ -129,16 +164,21 @@ long call_futex(const Syscall& call) {
         case FUTEX_WAKE_OP: {
             // The kernel does the arithmetic, and waking every waiter is always allowed.
             const long result = call.run();
-            wake_futex(call, call.words[0], INT_MAX, FUTEX_BITSET_MATCH_ANY);
-            wake_futex(call, call.words[4], INT_MAX, FUTEX_BITSET_MATCH_ANY);
-            return result;
+            if (failed(result)) {
+                return result;
+            }
+            const long woken = wake_futex(call, call.words[0], INT_MAX, FUTEX_BITSET_MATCH_ANY);
+            return result + woken + wake_futex(call, call.words[4], INT_MAX, FUTEX_BITSET_MATCH_ANY);
         }
         default:
-            return call.run();
+            return call.run_until_signal();
     }
 }
 
 long call_sigsuspend(const Syscall& call) {
+    if (call.number == SYS_rt_sigsuspend && (call.words[0] == 0 || call.words[1] != sizeof(std::uint64_t))) {
+        return call.run();
+    }
     const Hook hook;
     const TemporaryMask mask(call.number == SYS_rt_sigsuspend ? call.get<const std::uint64_t*>(0) : nullptr);
     // Shells wait for their children this way.
@@ -153,9 +193,14 @@ long call_sigtimedwait(const Syscall& call) {
     }
     const Hook hook;
     const timespec at_once{};
+    siginfo_t own{};
+    auto* info = call.words[1] != 0 ? call.get<siginfo_t*>(1) : &own;
     const long result = retry_until(
         timeout == nullptr ? never : from_now(span_of(*timeout)),
-        [&] { return call.with(2, &at_once).run(); }, [] { return 0U; });
+        [&] { return call.with(1, info).with(2, &at_once).run(); }, [] { return 0U; });
+    if (!failed(result)) {
+        take_timer_signal(*info);
+    }
     return result == timed_out ? -EAGAIN : result;
 }
 

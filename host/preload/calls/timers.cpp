@@ -1,19 +1,30 @@
 // alarm, setitimer, POSIX timers and timerfd. The simulator keeps them; the kernel never sees one.
+#include "host/preload/calls/timers.h"
+
 #include <fcntl.h>
 #include <sys/timerfd.h>
 
-#include <csignal>
+#include <algorithm>
+#include <climits>
 
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/descriptors.h"
 #include "host/preload/clocks.h"
 #include "host/preload/waiting.h"
+#include "host/protocol/cpu_clocks.h"
 
 namespace hcasim::preload {
 namespace {
 
 using protocol::Call;
 using protocol::TimerKind;
+
+struct PosixTimer {
+    int overrun;
+    bool sends_its_id;  // as its signal's value
+};
+
+std::array<PosixTimer, protocol::max_timers> posix_timers;
 
 struct TimerState {
     long clock_or_error;
@@ -44,6 +55,14 @@ TimerKind kind_of(const Syscall& call) {
     return is_file ? TimerKind::descriptor : TimerKind::posix;
 }
 
+// A descriptor that is none of ours, or unknown flags.
+bool is_refused_by_kernel(const Syscall& call) {
+    const bool has_unknown_flags = call.number == SYS_timerfd_settime &&
+                                   (call.get<int>(1) & ~(TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET)) != 0;
+    return kind_of(call) == TimerKind::descriptor &&
+           (!descriptor(call.get<int>(0)).served || has_unknown_flags);
+}
+
 long report(const TimerState& state, itimerspec* out) {
     if (failed(state.clock_or_error)) {
         return state.clock_or_error;
@@ -61,12 +80,45 @@ long report(const TimerState& state, itimerval* out) {
     return 0;
 }
 
+// Takes the fields that both forms of a signal have.
+template <class Code, class Id, class Overrun, class Value>
+void complete_timer_signal(Code& code, Id& id, Overrun& overrun, Value& value) {
+    const auto number = static_cast<int>(id);
+    if (code != SI_TIMER || !on_simulated_time()) {
+        return;
+    }
+    if (number == protocol::alarm_timer_id) {
+        code = SI_KERNEL;
+        id = 0;
+    } else if (static_cast<unsigned>(number) < posix_timers.size()) {
+        const std::uint32_t expirations = process.block->expirations[number].exchange(0);
+        overrun = posix_timers[number].overrun =
+            static_cast<int>(std::clamp<std::uint32_t>(expirations, 1, INT_MAX) - 1);
+        value = posix_timers[number].sends_its_id ? number : value;
+    }
+}
+
 }  // namespace
+
+void take_timer_signal(siginfo_t& info) {
+    complete_timer_signal(info.si_code, info.si_timerid, info.si_overrun, info.si_value.sival_int);
+}
+
+void take_timer_signal(signalfd_siginfo& info) {
+    complete_timer_signal(info.ssi_code, info.ssi_tid, info.ssi_overrun, info.ssi_int);
+}
+
+long call_signalfd(const Syscall& call) {
+    const long number = call.run();
+    descriptor(number).is_signalfd = true;
+    return number;
+}
 
 long call_alarm(const Syscall& call) {
     const Hook hook;
     const Time due = due_after(span_of(timespec{call.get<unsigned>(0), 0}));
-    return std::chrono::ceil<std::chrono::seconds>(set_timer(TimerKind::alarm, 0, due, {}).remaining).count();
+    const Time left = set_timer(TimerKind::alarm, 0, due, {}).remaining;
+    return std::max(std::chrono::round<std::chrono::seconds>(left).count(), left > Time{} ? 1L : 0L);
 }
 
 // Timers of CPU time stay real: they serve profilers, which want the host's truth.
@@ -87,7 +139,7 @@ long call_setitimer(const Syscall& call) {
 }
 
 long call_getitimer(const Syscall& call) {
-    if (call.get<int>(0) != ITIMER_REAL) {
+    if (call.get<int>(0) != ITIMER_REAL || call.words[1] == 0) {
         return call.run();
     }
     const Hook hook;
@@ -107,19 +159,31 @@ long call_timer_create(const Syscall& call) {
     if (call.words[1] != 0) {
         event = *call.get<const sigevent*>(1);
     }
+    auto clock = call.get<clockid_t>(0);
+    if (const auto owner = protocol::owner_of_clock(clock); owner && owner->is_thread && owner->id == 0) {
+        clock = protocol::clock_of_thread(static_cast<int>(raw(SYS_gettid)));
+    } else if (owner && !owner->is_thread && owner->id != 0 && owner->id != raw(SYS_getpid)) {
+        return -EOPNOTSUPP;
+    }
     const Hook hook;
     id = static_cast<int>(
-        ask(Call::timer_create,
-            {call.get<clockid_t>(0), event.sigev_notify == SIGEV_NONE ? 0 : event.sigev_signo,
-             to_word(event.sigev_value.sival_ptr),
-             event.sigev_notify == SIGEV_THREAD_ID ? event._sigev_un._tid : 0})
+        ask(Call::timer_create, {clock, event.sigev_notify == SIGEV_NONE ? 0 : event.sigev_signo,
+                                 to_word(event.sigev_value.sival_ptr),
+                                 event.sigev_notify == SIGEV_THREAD_ID ? event._sigev_un._tid : 0})
             .value);
-    return id < 0 ? id : 0;
+    if (id < 0) {
+        return id;
+    }
+    posix_timers[id] = {0, call.words[1] == 0};
+    return 0;
 }
 
 long call_timer_settime(const Syscall& call) {
     const auto* wanted = call.get<const itimerspec*>(2);
-    if (wanted == nullptr || !is_valid(wanted->it_value) || !is_valid(wanted->it_interval)) {
+    if (is_refused_by_kernel(call) || wanted == nullptr) {
+        return call.run();
+    }
+    if (!is_valid(wanted->it_value) || !is_valid(wanted->it_interval)) {
         return -EINVAL;
     }
     const Hook hook;
@@ -133,13 +197,18 @@ long call_timer_settime(const Syscall& call) {
 }
 
 long call_timer_gettime(const Syscall& call) {
+    if (is_refused_by_kernel(call)) {
+        return call.run();
+    }
     const Hook hook;
-    return report(get_timer(kind_of(call), call.get<int>(0)), call.get<itimerspec*>(1));
+    const long result = report(get_timer(kind_of(call), call.get<int>(0)), call.get<itimerspec*>(1));
+    return result == 0 && call.words[1] == 0 ? -EFAULT : result;
 }
 
 long call_timer_getoverrun(const Syscall& call) {
     const Hook hook;
-    return std::min(get_timer(TimerKind::posix, call.get<int>(0)).clock_or_error, 0L);
+    const long verdict = get_timer(TimerKind::posix, call.get<int>(0)).clock_or_error;
+    return failed(verdict) ? verdict : posix_timers[call.get<int>(0)].overrun;
 }
 
 long call_timer_delete(const Syscall& call) {

@@ -11,11 +11,10 @@
 #include "host/preload/dispatch.h"
 #include "host/preload/signals.h"
 #include "host/preload/thread.h"
+#include "host/preload/x86_64/traps.h"
 
 namespace hcasim::preload {
 namespace {
-
-constexpr greg_t system_call_length = 2;
 
 void note_changed_range(std::uint64_t begin, std::uint64_t size, bool is_rewritten = false) {
     constexpr std::uint64_t page_size = 4096;
@@ -83,12 +82,13 @@ void make_counted_call(ProgramFrame& frame) {
     // A handler that is due must run before the call can wait.
     long result = restart_call;
     if (thread.deferred_signals == 0) {
-        const bool spawns = call.number == SYS_clone || call.number == SYS_fork || call.number == SYS_vfork;
+        const bool spawns = call.number == SYS_clone || call.number == SYS_clone3 ||
+                            call.number == SYS_fork || call.number == SYS_vfork;
         note_system_call(call);
         result = spawns ? spawn_from(frame, call) : dispatch_once(call);
     }
     if (result == restart_call) {
-        registers[REG_RIP] -= system_call_length;
+        registers[REG_RIP] -= machine::system_call_length;
         return;
     }
     registers[REG_RAX] = result;

@@ -15,7 +15,21 @@ extern "C" long hcasim_raw_syscall(long number, long a0, long a1, long a2, long 
     return result;
 }
 
+long hcasim::preload::Syscall::run_until_signal() const {
+    return run();
+}
+
 namespace hcasim::preload::machine {
+
+long serve_guarded(CallHandler handler, const Syscall& call) {
+    return handler(call);
+}
+
+bool has_ended_blocking_call(void* /*context*/) {
+    return false;
+}
+
+void break_blocking_call(void* /*context*/) {}
 
 bool prepare_traps(char** /*environment*/) {
     return false;

@@ -20,6 +20,55 @@ function hcasim_raw_syscall
     ret
     .cfi_endproc
 
+/* long hcasim_blocking_syscall(const Syscall* call, const uint64_t* deferred_signals)
+   A signal between the two labels sends it to the third, so none can slip in after the check. */
+function hcasim_blocking_syscall
+    .cfi_startproc
+    mov %rsi, %rcx
+    mov (%rdi), %rax
+    mov 16(%rdi), %rsi
+    mov 24(%rdi), %rdx
+    mov 32(%rdi), %r10
+    mov 40(%rdi), %r8
+    mov 48(%rdi), %r9
+    mov 8(%rdi), %rdi
+function hcasim_blocking_begin
+    cmpq $0, (%rcx)
+    jne hcasim_blocking_broken
+    syscall
+function hcasim_blocking_end
+    ret
+function hcasim_blocking_broken
+    mov $-512, %rax /* restart_call */
+    ret
+    .cfi_endproc
+
+/* long hcasim_raw_vfork(flags, frame, copy, end, start)
+   Like the next, but the child goes on to use this stack, which is put back afterwards up to `end`, if any. */
+function hcasim_raw_vfork
+    .cfi_startproc
+    mov %r8, %r9
+    jrcxz 2f
+    sub %rsp, %rcx
+2:  mov %rcx, %r10
+    mov %rdi, %rax
+    mov %rsi, %r8
+    mov %rdx, %rdi
+    mov %rsp, %rsi
+    rep movsb
+    mov %rax, %rdi
+    mov %r8, %rsi
+    mov $SYS_clone, %eax
+    syscall
+    test %rax, %rax
+    jz 1f
+    mov %rdx, %rsi
+    mov %rsp, %rdi
+    mov %r10, %rcx
+    rep movsb
+    ret
+    .cfi_endproc
+
 /* long hcasim_raw_clone(flags, frame, parent_tid, child_tid, tls, start)
    The child's stack ends at `frame`, a signal frame. It calls start(frame), and then resumes from the frame. */
 function hcasim_raw_clone

@@ -42,4 +42,23 @@ label hcasim_guarded_failure
     ret
     .cfi_endproc
 
+/* long hcasim_guarded_call(call, handler, void** frame)
+   The handler of a fault may resume at hcasim_guarded_call_ends, with the stack pointer from `frame`. */
+label hcasim_guarded_call
+    .cfi_startproc
+    .irp name, rbx, rbp, r12, r13, r14, r15, rax
+    push %\name
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset %\name, 0
+    .endr
+    mov %rsp, (%rdx)
+    call *%rsi
+label hcasim_guarded_call_ends
+    .irp name, rcx, r15, r14, r13, r12, rbp, rbx
+    pop %\name
+    .cfi_adjust_cfa_offset -8
+    .endr
+    ret
+    .cfi_endproc
+
     .section .note.GNU-stack, "", @progbits

@@ -3,13 +3,19 @@
 
 #include <ucontext.h>
 
+#include <csignal>
 #include <cstdint>
+
+#include "host/preload/syscall.h"
 
 extern "C" {
 void hcasim_guarded_begin();
 bool hcasim_guarded_load(std::uint64_t address, unsigned size, std::uint64_t* value);
 bool hcasim_guarded_store(std::uint64_t address, unsigned size, std::uint64_t value);
 void hcasim_guarded_failure();
+long hcasim_guarded_call(const hcasim::preload::Syscall& call, hcasim::preload::CallHandler handler,
+                         void** frame);
+void hcasim_guarded_call_ends();
 }
 
 namespace hcasim::preload::machine {
@@ -24,5 +30,8 @@ inline bool fail_guarded_access(ucontext_t& context) {
     place = failure;
     return true;
 }
+
+// Likewise, for a fault in the handler of a system call, which then returns EFAULT.
+bool fail_guarded_call(const siginfo_t& info, ucontext_t& context);
 
 }  // namespace hcasim::preload::machine

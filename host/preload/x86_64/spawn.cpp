@@ -1,5 +1,6 @@
 // clone, fork and vfork, made from inside a signal handler.
 #include <sched.h>
+#include <sys/mman.h>
 
 #include <cerrno>
 #include <cstring>
@@ -31,12 +32,12 @@ std::size_t size_of_vector_state(const ucontext_t& context) {
     return note.magic1 == FP_XSTATE_MAGIC1 ? note.extended_size : legacy_size;
 }
 
-long clone_on_new_stack(const Syscall& call, void (*start)(void*), protocol::Slot* slot) {
-    constexpr std::uintptr_t red_zone = 128;
+constexpr std::uintptr_t red_zone = 128;
+
+ChildFrame* make_child_frame(const Syscall& call, std::uintptr_t top, greg_t stack, protocol::Slot* slot) {
     const auto& parent = *static_cast<const ucontext_t*>(call.context);
     const std::size_t vector_size = size_of_vector_state(parent);
-    const std::uintptr_t vectors =
-        (call.get<std::uintptr_t>(1) - red_zone - vector_size) & ~std::uintptr_t{63};
+    const std::uintptr_t vectors = (top - red_zone - vector_size) & ~std::uintptr_t{63};
     auto* frame = reinterpret_cast<ChildFrame*>(vectors) - 1;
     std::memcpy(reinterpret_cast<void*>(vectors), parent.uc_mcontext.fpregs, vector_size);
     std::memcpy(frame->context.data(), &parent, ChildFrame::context_size);
@@ -45,10 +46,34 @@ long clone_on_new_stack(const Syscall& call, void (*start)(void*), protocol::Slo
 
     auto* child = reinterpret_cast<ucontext_t*>(frame);
     child->uc_mcontext.fpregs = reinterpret_cast<fpregset_t>(vectors);
-    child->uc_mcontext.gregs[REG_RSP] = call.words[1];
+    child->uc_mcontext.gregs[REG_RSP] = stack;
     child->uc_mcontext.gregs[REG_RAX] = 0;
     child->uc_stack = {nullptr, SS_DISABLE, 0};
+    return frame;
+}
+
+long clone_on_new_stack(const Syscall& call, void (*start)(void*), protocol::Slot* slot) {
+    ChildFrame* frame = make_child_frame(call, call.get<std::uintptr_t>(1), call.words[1], slot);
     return hcasim_raw_clone(call.words[0], frame, call.words[2], call.words[3], call.words[4], start);
+}
+
+// The child runs on the program's stack, where it overwrites the frames of a trap. They are kept elsewhere
+// meanwhile.
+long clone_on_same_stack(const Syscall& call, void (*start)(void*)) {
+    constexpr std::uintptr_t half = 64 << 10;
+    constexpr std::uintptr_t own_frame = 1024;
+    const long room =
+        raw(SYS_mmap, nullptr, 2 * half, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (failed(room)) {
+        return room;
+    }
+    const greg_t stack = static_cast<const ucontext_t*>(call.context)->uc_mcontext.gregs[REG_RSP];
+    const auto distance = static_cast<std::uintptr_t>(stack - to_word(__builtin_frame_address(0)));
+    const bool shares_stack = distance + own_frame < half;
+    const long pid = hcasim_raw_vfork(call.words[0], make_child_frame(call, room + 2 * half, stack, nullptr),
+                                      reinterpret_cast<void*>(room), shares_stack ? stack : 0, start);
+    raw(SYS_munmap, room, 2 * half);
+    return pid;
 }
 
 void start_thread(void* frame) {
@@ -74,8 +99,9 @@ long spawn_thread(const Syscall& call) {
 // The parent stands still until the child calls exec, and the child's calls until then take no time.
 long spawn_borrower(const Syscall& call) {
     thread.lent_to_child = true;
-    const long pid = clone_on_new_stack(
-        call, [](void*) { trap_system_calls(); }, nullptr);
+    const auto start = [](void*) { trap_system_calls(); };
+    const long pid =
+        call.words[1] == 0 ? clone_on_same_stack(call, start) : clone_on_new_stack(call, start, nullptr);
     // A child that gave up before exec has cleared the mark.
     const bool has_exec = thread.lent_to_child;
     thread.lent_to_child = false;
@@ -87,6 +113,8 @@ long spawn_borrower(const Syscall& call) {
 
 void start_copy(void* frame) {
     thread.depth = 0;
+    thread.is_in_trap = false;
+    thread.guarded_frame = nullptr;
     thread.is_counted = false;
     join_after_fork();
     counting::enter_on_return(frame);
@@ -106,10 +134,11 @@ long spawn_copy(const Syscall& call) {
 
 long spawn(const Syscall& call) {
     constexpr long shares_memory = CLONE_VM | CLONE_VFORK;
-    // A child that ran on its parent's stack would overwrite this handler's frame, so vfork is fork.
-    Syscall clone = call.number == SYS_clone ? call : Syscall{SYS_clone, {SIGCHLD}, call.context};
-    if (clone.words[1] == 0) {
-        clone.words[0] &= ~shares_memory;
+    const long plain_flags = call.number == SYS_vfork ? shares_memory | SIGCHLD : SIGCHLD;
+    const Syscall clone = call.number == SYS_clone ? call : Syscall{SYS_clone, {plain_flags}, call.context};
+    if (clone.words[1] == 0 && (clone.words[0] & CLONE_VM) != 0 &&
+        (clone.words[0] & ~CSIGNAL) != shares_memory) {
+        return -EINVAL;
     }
     const long flags = clone.words[0];
     const bool is_thread = (flags & CLONE_THREAD) != 0 && (flags & CLONE_SETTLS) != 0;

@@ -1,7 +1,6 @@
 // Catches every system call, the C library's internal ones too, by Linux's syscall user dispatch.
 #include "host/preload/x86_64/traps.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 
 #include <cerrno>
@@ -27,26 +26,33 @@ long set_dispatch(int mode) {
     return raw(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, mode, begin, end - begin, nullptr);
 }
 
-bool is_being_debugged() {
-    constexpr std::string_view field = "TracerPid:";
-    std::array<char, 512> buffer{};
-    const long file = raw(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
-    raw(SYS_read, file, buffer.data(), buffer.size() - 1);
-    raw(SYS_close, file);
-    const std::size_t found = std::string_view(buffer.data()).find(field);
-    return found != std::string_view::npos && leading_number(buffer.data() + found + field.size()) != 0;
-}
-
 void handle_system_call(ucontext_t& context) {
     greg_t* registers = context.uc_mcontext.gregs;
     if (registers[REG_RAX] == SYS_rt_sigreturn) {
         registers[REG_RIP] = to_word(&hcasim_sigaction_restorer);
         return;
     }
-    registers[REG_RAX] = dispatch({registers[REG_RAX],
-                                   {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
-                                    registers[REG_R10], registers[REG_R8], registers[REG_R9]},
-                                   &context});
+    const Syscall call{registers[REG_RAX],
+                       {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX], registers[REG_R10],
+                        registers[REG_R8], registers[REG_R9]},
+                       &context};
+    if (thread.depth > 0 || thread.is_counted) {
+        registers[REG_RAX] = dispatch(call);
+        return;
+    }
+    // Handlers run once this one has returned, and so find the program at its call, as they would natively.
+    // pthread_cancel depends on that.
+    thread.is_in_trap = true;
+    note_system_call(call);
+    const long result = dispatch_once(call);
+    thread.is_in_trap = false;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    take_deferred_signals();
+    if (result == restart_call) {
+        registers[REG_RIP] -= system_call_length;
+    } else {
+        registers[REG_RAX] = result;
+    }
 }
 
 bool handle_counter_read(ucontext_t& context) {
@@ -74,7 +80,7 @@ bool handle_counter_read(ucontext_t& context) {
 bool prepare_traps(char** environment) {
     // Valgrind would pass the request on to the kernel, and be trapped itself.
     const char* libraries = find_variable(environment, "LD_PRELOAD");
-    if ((libraries != nullptr && contains(libraries, "vgpreload")) || is_being_debugged() ||
+    if ((libraries != nullptr && contains(libraries, "vgpreload")) || own_status_field("TracerPid:") != 0 ||
         is_go_program(environment) || failed(set_dispatch(PR_SYS_DISPATCH_OFF))) {
         return false;
     }
@@ -145,7 +151,25 @@ bool handle_trap(int signal, siginfo_t* info, void* context) {
         handle_system_call(interrupted);
         return true;
     }
-    return signal == SIGSEGV && info->si_code == SI_KERNEL && handle_counter_read(interrupted);
+    return (signal == SIGSEGV && info->si_code == SI_KERNEL && handle_counter_read(interrupted)) ||
+           (signal != SIGSYS && info->si_code > 0 && fail_guarded_call(*info, interrupted));
+}
+
+bool has_ended_blocking_call(void* context) {
+    return static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP] == to_word(&hcasim_blocking_end);
+}
+
+void break_blocking_call(void* context) {
+    greg_t& place = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
+    if (place >= to_word(&hcasim_blocking_begin) && place < to_word(&hcasim_blocking_end)) {
+        place = to_word(&hcasim_blocking_broken);
+    }
 }
 
 }  // namespace hcasim::preload::machine
+
+// Inside a hook no handler can run, so the call would be broken for ever.
+long hcasim::preload::Syscall::run_until_signal() const {
+    static_assert(offsetof(Syscall, words) == sizeof number);
+    return thread.depth > 0 ? run() : hcasim_blocking_syscall(this, &thread.deferred_signals);
+}

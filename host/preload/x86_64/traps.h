@@ -12,6 +12,11 @@ void hcasim_untrapped_end();
 void hcasim_sigaction_restorer();
 void hcasim_breakpoint();
 void hcasim_after_breakpoint();
+long hcasim_blocking_syscall(const void* call, const std::uint64_t* deferred_signals);
+void hcasim_blocking_begin();
+void hcasim_blocking_end();
+void hcasim_blocking_broken();
+long hcasim_raw_vfork(long flags, void* frame, void* copy, long end, void (*start)(void*));
 long hcasim_raw_clone(long flags, void* frame, long parent_tid, long child_tid, long tls,
                       void (*start)(void*));
 }
@@ -19,6 +24,7 @@ long hcasim_raw_clone(long flags, void* frame, long parent_tid, long child_tid, 
 namespace hcasim::preload::machine {
 
 inline constexpr greg_t trap_flag = 0x100;
+inline constexpr greg_t system_call_length = 2;
 
 void trap_system_calls();
 void trap_counter_reads(bool trap);
