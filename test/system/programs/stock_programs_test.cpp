@@ -5,8 +5,8 @@ namespace hcasim::test {
 namespace {
 
 TEST(StockPrograms, ListTheDevice) {
-    EXPECT_THAT(run_hcasim({"run", "--", "ibv_devices"}).out, HasSubstr("mlx4_0"));
-    const Outcome outcome = run_hcasim({"run", "--", "ibv_devinfo", "-v"});
+    EXPECT_THAT(run_hcasim({"run", "--strict", "--", "ibv_devices"}).out, HasSubstr("mlx4_0"));
+    const Outcome outcome = run_hcasim({"run", "--strict", "--", "ibv_devinfo", "-v"});
     EXPECT_EQ(outcome.status, 0) << outcome;
     for (const char* fact : {"0x02c9", "4099", "PORT_ACTIVE", "InfiniBand", "16351"}) {
         EXPECT_THAT(outcome.out, HasSubstr(fact));
@@ -16,7 +16,7 @@ TEST(StockPrograms, ListTheDevice) {
 class Pingpong : public testing::TestWithParam<std::string> {};
 
 TEST_P(Pingpong, Succeeds) {
-    const Outcome outcome = run_hcasim(Command{"pair", "--"} + words_of(GetParam()));
+    const Outcome outcome = run_hcasim(Command{"pair", "--strict", "--"} + words_of(GetParam()));
     EXPECT_EQ(outcome.status, 0) << outcome;
     EXPECT_THAT(outcome.out, HasSubstr("1000 iters in"));
     EXPECT_EQ(outcome.err, "");
@@ -31,7 +31,7 @@ INSTANTIATE_TEST_SUITE_P(StockPrograms, Pingpong,
 class Perftest : public testing::TestWithParam<std::string> {};
 
 TEST_P(Perftest, PrintsPlausibleRows) {
-    const Outcome outcome = run_hcasim(Command{"pair", "--"} + words_of(GetParam()));
+    const Outcome outcome = run_hcasim(Command{"pair", "--strict", "--"} + words_of(GetParam()));
     ASSERT_EQ(outcome.status, 0) << outcome;
     EXPECT_EQ(outcome.err, "");
     const std::vector<PerftestRow> rows = perftest_rows(outcome.out);
