@@ -36,7 +36,7 @@ long path_at(const Syscall& call) {
     return handler(call, index);
 }
 
-// Calls that keep the traps alive. They are all that the child of posix_spawn needs.
+// Calls that keep the traps alive. They are all that the child of vfork or posix_spawn needs.
 CallHandler handler_for_traps(long number) {
     switch (number) {
         case SYS_rt_sigaction:
@@ -48,6 +48,8 @@ CallHandler handler_for_traps(long number) {
         case SYS_execve:
         case SYS_execveat:
             return call_exec;
+        case SYS_ptrace:
+            return call_ptrace;
         default:
             return nullptr;
     }
@@ -153,8 +155,6 @@ CallHandler handler_for_node(long number) {
         case SYS_setgroups:
         case SYS_capset:
             return call_change_credentials;
-        case SYS_ptrace:
-            return call_ptrace;
         case SYS_clone3:
             return call_clone3;
 #if defined(__x86_64__)

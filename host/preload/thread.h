@@ -31,7 +31,7 @@ struct OwnThread {
     std::int64_t left_at_cpu_ns = 0;
     std::uint64_t calls_at_long_gap = 0;
     long exit_word = 0;  // the address that the kernel clears when the thread ends
-    // Set while the child of posix_spawn runs in this thread's memory.
+    // Set while the child of vfork or posix_spawn runs in this thread's memory.
     bool lent_to_child = false;
     // Set once it has a child that shares its memory but is not simulated, as leak checkers do.
     bool has_unseen_child = false;

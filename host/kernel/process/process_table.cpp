@@ -147,6 +147,7 @@ void ProcessTable::begin_image(Process& process, const protocol::Greeting& greet
     block->settings.calendar_start = calendar_start;
     if (greeting.forked == 0) {
         keep_inherited_files(process, former_files);
+        process.uses_adapter = false;
     }
     block->settings.outside = process.newcomer_files.value_or(block->settings.outside);
     block->settings.image_number = process.number << 8 | process.images++ % 256;
@@ -206,7 +207,7 @@ void ProcessTable::end_process(Process& process) {
         caveats_.escaped(process);
     }
     caveats_.take_doubts(process);
-    if (process.uses_adapter && !process.real_clock) {
+    if (process.block && process.uses_adapter && !process.real_clock) {
         caveats_.judge_uncharged_computing(process, scheduler_.now());
         if (!process.trapping) {
             caveats_.ran_untrapped(process);

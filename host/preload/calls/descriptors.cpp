@@ -270,8 +270,10 @@ long transfer_on_served_file(const Syscall& call) {
     // A verbs command never waits, though it may be refused with EAGAIN.
     const bool is_command = descriptor(number).uar != nullptr && !descriptor(number).outlives_close;
     if (on_simulated_time() && is_command) {
-        const long result = retry_until(Time{}, attempt, [] { return protocol::wake_on_io; });
-        return result == timed_out ? -EAGAIN : result;
+        long answer = 0;
+        retry_until(
+            Time{}, [&] { return answer = attempt(); }, [] { return protocol::wake_on_io; });
+        return answer;
     }
     if (on_simulated_time()) {
         if (is_nonblocking(number)) {

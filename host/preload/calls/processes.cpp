@@ -159,6 +159,10 @@ long call_ptrace(const Syscall& call) {
     if (call.get<int>(0) != PTRACE_TRACEME) {
         return call.run();
     }
+    if (thread.lent_to_child) {
+        machine::end_traps();
+        return call.run();
+    }
     const auto& slots = process.block->slots;
     const auto is_another_thread = [](const protocol::Slot& slot) {
         return &slot != thread.slot && slot.turn != protocol::Turn::unused;

@@ -170,7 +170,7 @@ long call_lock_file(const Syscall& call) {
         from_now(1ms), [&] { return call.with(1, without_waiting).run(); },
         [] { return protocol::wake_on_io; });
     if (result == timed_out) {
-        result = restart_call;
+        result = interruption();
     }
     notify_io();
     return restartable(result);

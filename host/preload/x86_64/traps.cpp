@@ -116,8 +116,10 @@ void end_thread() {
 }
 
 void end_traps() {
-    delete_probe_timer();
-    forget_probe();
+    if (!thread.lent_to_child) {
+        delete_probe_timer();
+        forget_probe();
+    }
     trap_counter_reads(false);
     set_dispatch(PR_SYS_DISPATCH_OFF);
 }
