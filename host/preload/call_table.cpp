@@ -5,6 +5,7 @@
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/huge_pages.h"
 #include "host/preload/calls/interfaces.h"
+#include "host/preload/calls/paths.h"
 #include "host/preload/machine.h"
 #include "host/preload/signals.h"
 #include "host/preload/thread.h"
@@ -105,6 +106,14 @@ CallHandler handler_for_node(long number) {
         case SYS_faccessat2:
         case SYS_readlinkat:
             return path_at<call_with_path, 1>;
+        case SYS_openat2:
+            return call_openat2;
+        case SYS_getcwd:
+            return call_getcwd;
+        case SYS_fstatfs:
+            return call_fstatfs;
+        case SYS_listxattr:
+        case SYS_llistxattr:
         case SYS_chdir:
         case SYS_statfs:
         case SYS_getxattr:

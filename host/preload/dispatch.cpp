@@ -1,7 +1,7 @@
 #include "host/preload/dispatch.h"
 
 #include "host/preload/call_table.h"
-#include "host/preload/calls/interfaces.h"
+#include "host/preload/calls/netlink.h"
 #include "host/preload/counting.h"
 #include "host/preload/machine.h"
 #include "host/preload/signals.h"
@@ -11,7 +11,7 @@ namespace hcasim::preload {
 namespace {
 
 long serve(const Syscall& call) {
-    return is_route_socket_call(call) ? call_on_route_socket(call) : handler_for(call.number)(call);
+    return is_netlink_call(call) ? call_on_netlink_socket(call) : handler_for(call.number)(call);
 }
 
 long serve_under_watch(const Syscall& call) {

@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "host/preload/calls/descriptors.h"
+#include "host/preload/calls/served_files.h"
 #include "host/preload/counting.h"
 #include "host/preload/environment.h"
 #include "host/preload/machine.h"

@@ -63,6 +63,7 @@ enum class Call : std::uint32_t {
     listening,     // [port]
     remote_shell,  // the program is connecting to an ssh server
     prepare_path,  // text: a redirected path that is about to be used
+    rdma_netlink,  // [n], text: a request -> text: message n of the answer, and its size; then 0 or an error
     file_open,     // text: a name in /dev/infiniband
     file_adopt,    // [descriptor]: the number under which the opened file was installed
     file_read,     // [descriptor, buffer, size]

@@ -134,6 +134,8 @@ std::int64_t Services::answer(Thread& thread) {
         case Call::pages_removed:
         case Call::file_cut:
             return answer_on_mappings(memories_[process.node]->pages(), thread);
+        case Call::rdma_netlink:
+            return nodes_[process.node]->answer_netlink(thread.slot->text, words[0]);
         case Call::is_member:
             return processes_.find(static_cast<pid_t>(words[0])) != nullptr ? 1 : 0;
         case Call::cpu_time:

@@ -22,12 +22,7 @@ struct NodeInterface : protocol::Interface {
 
 std::array<NodeInterface, 2> node_interfaces();
 
-// Both serve what asks about interfaces: ioctl, and the calls on a socket from open_route_socket().
+// Serves the requests about interfaces.
 long call_ioctl(const Syscall& call);
-long call_on_route_socket(const Syscall& call);
-
-// Stands for socket(AF_NETLINK, type, NETLINK_ROUTE).
-long open_route_socket(int type);
-bool is_route_socket_call(const Syscall& call);
 
 }  // namespace hcasim::preload

@@ -1,6 +1,8 @@
 #include "host/preload/calls/network.h"
 
+#include <linux/inet_diag.h>
 #include <linux/netlink.h>
+#include <linux/sock_diag.h>
 #include <netinet/tcp.h>
 
 #include <algorithm>
@@ -8,7 +10,7 @@
 
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/descriptors.h"
-#include "host/preload/calls/interfaces.h"
+#include "host/preload/calls/netlink.h"
 #include "host/preload/waiting.h"
 
 namespace hcasim::preload {
@@ -48,6 +50,46 @@ void bind_if_unbound(long socket) {
         own.assign(&bound, sizeof bound)) {
         raw(SYS_bind, socket, own.address(), sizeof bound);
     }
+}
+
+// Linux keeps the remains of a closed connection for a minute of real time, so they may be an earlier run's.
+// It lets a socket bind over them only if both have SO_REUSEADDR.
+void let_remains_be_reused(long socket) {
+    sockaddr_in6 bound{};
+    if (get_address(SYS_getsockname, socket, bound) && bound.sin6_port != 0 && is_stream(socket)) {
+        set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+    }
+}
+
+// Also true if the host does not say.
+bool has_remains(const NodeAddress& address, std::uint8_t family) {
+    struct {
+        nlmsghdr header;
+        inet_diag_req_v2 body;
+    } request{{sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP, 0, 0}, {}};
+    request.body.sdiag_family = family;
+    request.body.sdiag_protocol = IPPROTO_TCP;
+    request.body.idiag_states = 1U << TCP_FIN_WAIT1 | 1U << TCP_FIN_WAIT2 | 1U << TCP_TIME_WAIT |
+                                1U << TCP_LAST_ACK | 1U << TCP_CLOSING;
+    request.body.id.idiag_sport = htons(address.port());
+    const long socket = raw(SYS_socket, AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    nlmsghdr first{};
+    raw(SYS_write, socket, &request, sizeof request);
+    raw(SYS_recvfrom, socket, &first, sizeof first, MSG_DONTWAIT, nullptr, nullptr);
+    raw(SYS_close, socket);
+    return first.nlmsg_type != NLMSG_DONE;
+}
+
+long bind_over_remains(const Syscall& bind, const NodeAddress& address) {
+    const int socket = bind.get<int>(0);
+    long result = bind.run();
+    if (result == -EADDRINUSE && is_stream(socket) && get_option(socket, SOL_SOCKET, SO_REUSEADDR) == 0 &&
+        (has_remains(address, AF_INET) || has_remains(address, AF_INET6))) {
+        set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+        result = bind.run();
+        set_option(socket, SOL_SOCKET, SO_REUSEADDR, 0);
+    }
+    return result;
 }
 
 }  // namespace
@@ -126,12 +168,13 @@ bool is_stream(long socket) {
 
 long call_socket(const Syscall& call) {
     const int family = call.get<int>(0);
-    // Netlink would list the host's real devices. Without it, libibverbs reads sysfs.
-    if (family == AF_NETLINK && call.get<int>(2) == NETLINK_RDMA) {
-        return -EPROTONOSUPPORT;
+    const int kind = call.get<int>(2);
+    if (family == AF_NETLINK && (kind == NETLINK_ROUTE || kind == NETLINK_RDMA) && process.trapping) {
+        return open_netlink_socket(call.get<int>(1), kind);
     }
-    if (family == AF_NETLINK && call.get<int>(2) == NETLINK_ROUTE && process.trapping) {
-        return open_route_socket(call.get<int>(1));
+    // The host would list its real devices. Without netlink, libibverbs reads sysfs.
+    if (family == AF_NETLINK && kind == NETLINK_RDMA) {
+        return -EPROTONOSUPPORT;
     }
     const long socket = call.run();
     if (!failed(socket) && (family == AF_INET || family == AF_INET6)) {
@@ -164,16 +207,12 @@ long call_bind(const Syscall& call) {
     if (!own.assign(call.get<const void*>(1), size)) {
         return call.run();
     }
-    // An earlier run at this address may have left connections in TIME_WAIT.
-    if (is_stream(socket) && own.port() != 0) {
-        set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
-    }
     const Syscall bind = call.with(1, own.address()).with(2, size);
-    long result = bind.run();
+    long result = bind_over_remains(bind, own);
     // One port for IPv4 and again for IPv6 alone: the first socket serves both, and the second stands aside.
     if (result == -EADDRINUSE && (descriptor(socket).ipv6_only || own.port() == ipv6_only_port)) {
         own.set_host(settings().address + protocol::spare_address_offset);
-        result = bind.run();
+        result = bind_over_remains(bind, own);
     }
     if (descriptor(socket).ipv6_only) {
         ipv6_only_port = own.port();
@@ -184,6 +223,7 @@ long call_bind(const Syscall& call) {
 long call_listen(const Syscall& call) {
     const int socket = call.get<int>(0);
     bind_if_unbound(socket);
+    let_remains_be_reused(socket);
     const long result = call.run();
     sockaddr_in6 bound{};
     if (result == 0 && get_address(SYS_getsockname, socket, bound)) {
@@ -194,6 +234,7 @@ long call_listen(const Syscall& call) {
 }
 
 long call_connect(const Syscall& call) {
+    let_remains_be_reused(call.get<int>(0));
     if (!on_simulated_time()) {
         return with_node_address(call, 1);
     }

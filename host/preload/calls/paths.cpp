@@ -11,6 +11,7 @@
 
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/descriptors.h"
+#include "host/preload/calls/served_files.h"
 #include "host/preload/text.h"
 #include "host/preload/waiting.h"
 

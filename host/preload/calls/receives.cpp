@@ -8,6 +8,7 @@
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/network.h"
 #include "host/preload/calls/paths.h"
+#include "host/preload/calls/served_files.h"
 #include "host/preload/calls/timers.h"
 #include "host/preload/calls/transfers.h"
 

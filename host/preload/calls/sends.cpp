@@ -7,6 +7,7 @@
 
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/network.h"
+#include "host/preload/calls/served_files.h"
 #include "host/preload/calls/transfers.h"
 
 namespace hcasim::preload {

@@ -9,6 +9,7 @@
 
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/descriptors.h"
+#include "host/preload/calls/served_files.h"
 #include "host/preload/clocks.h"
 #include "host/preload/waiting.h"
 #include "host/protocol/cpu_clocks.h"

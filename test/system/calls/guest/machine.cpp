@@ -63,10 +63,17 @@ CALLS(paths) {
         SHOW(readlinkat, AT_FDCWD, path, room.data(), room.size());
         TRY(getxattr, path, nullptr, room.data(), room.size());
         TRY(lgetxattr, path, nullptr, room.data(), room.size());
+        TRY(listxattr, path, bad, 0);
+        TRY(llistxattr, path, bad, 0);
         SHOW(chdir, path);
     }
     SHOW(openat, closed, "relative", O_RDONLY);
     SHOW(stat, "/sys/class", bad);
+    SHOW(getcwd, room.data(), room.size());
+    SHOW(getcwd, room.data(), 2);
+    SHOW(getcwd, bad, room.size());
+    SHOW(fstatfs, open(".", O_RDONLY), room.data());
+    SHOW(fstatfs, closed, room.data());
     SHOW(readlink, "/proc/self/cwd", room.data(), room.size());
     SHOW(readlink, "/proc/self/cwd", bad, room.size());
 }
