@@ -1,0 +1,3 @@
+hcasim_guest(machine_guest)
+
+hcasim_test_program(machine_tests LIBRARIES hcasim_test_support RUNS machine_guest)
