@@ -99,8 +99,7 @@ Diagnosis Wording::explain(const incident::UnmappedBufferUsed& buffer) const {
 
 Diagnosis Wording::explain(const incident::MemoryUnreachable& memory) const {
     return {"unreachable-memory",
-            fmt::format("hcasim could not {} {} on {}, {}; a card would still reach the pinned pages, so "
-                        "this run's data is wrong",
+            fmt::format("hcasim could not {} {} on {}, {}; a card would still reach the pinned pages",
                         memory.written ? "write" : "read", address_range(memory.address, memory.length),
                         place(memory.lid),
                         memory.program_ended

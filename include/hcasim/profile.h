@@ -29,16 +29,20 @@ public:
     // Takes "key=value", as --set does.
     void set(std::string_view assignment);
     void describe(std::string description) { description_ = std::move(description); }
+    void note_file(std::string path) { files_.push_back(std::move(path)); }
 
     const Parameters& parameters() const { return parameters_; }
     // One for each declaration, in the same order.
     const std::vector<Setting>& settings() const { return settings_; }
     const std::string& description() const { return description_; }
+    // The files that it was loaded from: its own, and those that it extends.
+    const Names& files() const { return files_; }
 
 private:
     Parameters parameters_;
     std::vector<Setting> settings_;
     std::string description_;
+    Names files_;
 };
 
 Names builtin_profile_names();

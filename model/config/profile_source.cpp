@@ -1,13 +1,12 @@
 #include "model/config/profile_source.h"
 
-#include <cerrno>
 #include <filesystem>
-#include <fstream>
 #include <system_error>
 
 #include "hcasim/error.h"
 #include "hcasim/profile.h"
 #include "model/config/encoding.h"
+#include "model/config/input_file.h"
 #include "model/config/text.h"
 
 namespace hcasim::config {
@@ -25,23 +24,7 @@ const std::vector<BuiltinProfile>& builtin_profiles() {
     return table;
 }
 
-constexpr std::streamsize largest_profile = 1 << 20;
-
-std::string read_profile_file(const std::string& path) {
-    const auto unreadable = [&](const std::string& cause) {
-        return Error("cannot read the profile " + path + ": " + cause);
-    };
-    std::string text(largest_profile, '\0');
-    std::ifstream file(path, std::ios::binary);
-    if (!file || file.read(text.data(), largest_profile).bad()) {
-        throw unreadable(std::generic_category().message(errno));
-    }
-    if (!file.eof()) {
-        throw unreadable("at 1 MiB or more, it is too large to be one");
-    }
-    text.resize(static_cast<std::size_t>(file.gcount()));
-    return to_utf8(text, path);
-}
+constexpr std::size_t profile_limit_mib = 1;
 
 }  // namespace
 
@@ -68,7 +51,8 @@ ProfileSource find_profile_source(std::string_view name_or_path, const std::stri
     }
     // A pipe, such as the shell's <(...), has no canonical path.
     const std::filesystem::path canonical = std::filesystem::canonical(path, failure);
-    return {path, failure ? path : canonical, read_profile_file(path)};
+    return {path, failure ? path : canonical,
+            to_utf8(read_input_file(path, "the profile", profile_limit_mib), path), true};
 }
 
 }  // namespace hcasim::config

@@ -10,6 +10,7 @@ struct ProfileSource {
     std::string name;      // for messages: the built-in name, or the path
     std::string identity;  // the same however the path was spelt
     std::string text;
+    bool is_file = false;
 };
 
 // A built-in name wins over a file of that name. A relative path starts at the directory of the file

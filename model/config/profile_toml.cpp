@@ -8,11 +8,13 @@
 #include "hcasim/profile.h"
 #include "model/config/profile_source.h"
 #include "model/config/text.h"
+#include "model/config/toml_depth.h"
 
 namespace hcasim::config {
 namespace {
 
 constexpr std::size_t deepest_extension = 32;
+constexpr std::size_t longest_toml_complaint = 200;
 
 std::string toml_text(const toml::node& node) {
     std::ostringstream text;
@@ -77,10 +79,14 @@ Names top_level_names(bool of_tables) {
 class ProfileDocument {
 public:
     explicit ProfileDocument(ProfileSource source) : source_(std::move(source)) {
+        if (const auto line = find_too_deep_line(source_.text)) {
+            throw Error(source_.name + ":" + std::to_string(*line) +
+                        ": keys or values are nested more than " + std::to_string(deepest_toml) + " deep");
+        }
         try {
             root_ = toml::parse(source_.text);
         } catch (const toml::parse_error& error) {
-            throw Error(place(error.source()) + std::string(error.description()) +
+            throw Error(place(error.source()) + excerpt(error.description(), longest_toml_complaint) +
                         quoting_hint(error.source()));
         }
         // A failed `hcasim profile > FILE` leaves an empty file, which must not pass for the default profile.
@@ -110,6 +116,9 @@ public:
 
     void apply_to(Profile& profile) const {
         profile.describe("");
+        if (source_.is_file) {
+            profile.note_file(source_.name);
+        }
         for (const auto& entry : root_) {
             const std::string name(entry.first.str());
             if (is_group(name) && entry.second.is_table()) {
@@ -123,7 +132,7 @@ public:
 private:
     static void check_format(const std::string& format) {
         if (format != std::to_string(profile_format)) {
-            throw Error("the profile has format " + format + ", and this hcasim reads format " +
+            throw Error("the profile has format " + excerpt(format) + ", and this hcasim reads format " +
                         std::to_string(profile_format));
         }
     }

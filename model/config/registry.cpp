@@ -62,7 +62,7 @@ Value parse_in_range(const Declaration& declaration, std::string_view text) {
     Value value = parse_value(declaration.kind, text);
     if (value < parse_value(declaration.kind, range.substr(0, dots)) ||
         value > parse_value(declaration.kind, range.substr(dots + 2))) {
-        throw Error("'" + std::string(text) + "' is out of the range " + std::string(range));
+        throw Error(quote(text) + " is out of the range " + std::string(range));
     }
     return value;
 }

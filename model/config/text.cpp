@@ -83,6 +83,22 @@ std::string join(const Names& names, std::string_view separator) {
     return result;
 }
 
+std::string excerpt(std::string_view text, std::size_t most_bytes) {
+    std::size_t size = std::min({text.size(), most_bytes, text.find_first_of("\r\n")});
+    const auto continues_character = [](char byte) { return (byte & 0xc0) == 0x80; };
+    while (size > 0 && size < text.size() && continues_character(text[size])) {
+        --size;
+    }
+    std::string shown(text.substr(0, size));
+    std::replace_if(
+        shown.begin(), shown.end(), [](unsigned char byte) { return std::iscntrl(byte) != 0; }, '?');
+    return size < text.size() ? shown + "..." : shown;
+}
+
+std::string quote(std::string_view text) {
+    return "'" + excerpt(text) + "'";
+}
+
 std::string nearest(std::string_view name, const Names& candidates) {
     const std::string wanted = lowercase(name.substr(0, longest_compared_name));
     const auto rank = [&](const std::string& candidate) {
@@ -94,7 +110,7 @@ std::string nearest(std::string_view name, const Names& candidates) {
 }
 
 std::string unknown_name(std::string_view what, std::string_view name, const Names& candidates) {
-    std::string message = "unknown " + std::string(what) + " '" + std::string(name) + "'";
+    std::string message = "unknown " + std::string(what) + " " + quote(name);
     if (!candidates.empty()) {
         message += "; did you mean '" + nearest(name, candidates) + "'?";
     }

@@ -24,7 +24,7 @@ constexpr double kibi = 1024;
 constexpr double largest_integer = static_cast<double>(never.count());
 
 [[noreturn]] void refuse_value(std::string_view text, const std::string& cause) {
-    throw Error("'" + std::string(text) + "' " + cause);
+    throw Error(quote(text) + " " + cause);
 }
 
 UnitScale look_up(std::string_view word, std::initializer_list<Unit> units) {
@@ -110,7 +110,7 @@ double parse_quantity(std::string_view text, UnitScale (*scale_of)(std::string_v
         return number * *scale;
     }
     if (!unit.empty()) {
-        refuse_value(text, "has the unknown unit '" + std::string(unit) + "'; write it like " + example);
+        refuse_value(text, "has the unknown unit " + quote(unit) + "; write it like " + example);
     }
     if (number != 0) {
         refuse_value(text, "has no unit; write it like " + example);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <tuple>
 
 #include "hcasim/error.h"
 #include "model/config/text.h"
@@ -68,25 +67,6 @@ std::optional<double> to_number(std::string_view text) {
 double median(Values values) {
     std::sort(values.begin(), values.end());
     return (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
-}
-
-Measurements merge_repeats(const Measurements& points) {
-    std::map<std::tuple<std::string, std::string, std::int64_t, Metric>, std::size_t> places;
-    Measurements merged;
-    std::vector<Values> repeats;
-    for (const Measurement& point : points) {
-        const auto [place, is_new] =
-            places.try_emplace({point.profile, point.test(), point.bytes, point.metric}, merged.size());
-        if (is_new) {
-            merged.push_back(point);
-            repeats.emplace_back();
-        }
-        repeats[place->second].push_back(point.value);
-    }
-    for (std::size_t index = 0; index < merged.size(); ++index) {
-        merged[index].value = median(repeats[index]);
-    }
-    return merged;
 }
 
 }  // namespace hcasim::calibrate

@@ -24,6 +24,8 @@ struct Measurement {
 
     std::string source;   // who published it, or the file that it is from
     std::string profile;  // of the system that it was taken on, if that is known
+    std::string device;   // likewise
+    bool is_loopback = false;
 
     bool is_latency() const { return metric != Metric::bw_avg; }
     // The tool with its options: what the points of one sweep have in common.
@@ -53,8 +55,5 @@ double scale_of(std::string_view unit, Metric metric, std::int64_t bytes);
 std::optional<double> to_number(std::string_view text);
 
 double median(Values values);
-
-// Makes one point, with the median value, of those that repeat the same test.
-Measurements merge_repeats(const Measurements& points);
 
 }  // namespace hcasim::calibrate

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdlib>
 #include <optional>
 
 #include "hcasim/error.h"
@@ -55,8 +56,9 @@ std::string checked_setting(const NumericSetting& setting, std::string word) {
     }
     const std::optional<double> number = to_number(word);
     if (!number || *number < setting.lowest || *number > setting.highest) {
-        throw config::Error(std::string(setting.label) + ": '" + word + "' is not a number from " +
-                            std::to_string(setting.lowest) + " to " + std::to_string(setting.highest));
+        throw config::Error(std::string(setting.label) + ": " + config::quote(word) +
+                            " is not a number from " + std::to_string(setting.lowest) + " to " +
+                            std::to_string(setting.highest));
     }
     return std::to_string(static_cast<int>(*number));
 }
@@ -73,6 +75,7 @@ void PerftestBanner::read(std::string_view line) {
         settings_["-e"] = "";
     } else if (!tool_.empty()) {
         read_settings(lowered);
+        read_ends(lowered);
     }
 }
 
@@ -130,6 +133,16 @@ void PerftestBanner::read_settings(const std::string& line) {
     }
     if (setting_after(line, "using srq") == "on") {
         settings_["--use-srq"] = "";
+    }
+}
+
+// An address reads "local address: LID 0x05 QPN ...". Ethernet has no LIDs, and shows 0.
+void PerftestBanner::read_ends(const std::string& line) {
+    if (const auto device = setting_after(line, "device")) {
+        device_ = config::excerpt(*device);
+    }
+    if (const std::size_t at = line.find("lid "); at != std::string::npos && contains(line, "address")) {
+        (contains(line, "remote") ? remote_lid_ : local_lid_) = std::strtoul(&line[at + 4], nullptr, 16);
     }
 }
 

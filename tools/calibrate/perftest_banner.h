@@ -21,13 +21,20 @@ public:
     // Those that repeat the run and that perftest would not choose by itself.
     std::map<std::string, std::string> options() const;
     std::int64_t qps() const;
+    // Empty if the banner does not name it.
+    const std::string& device() const { return device_; }
+    bool is_loopback() const { return local_lid_ != 0 && local_lid_ == remote_lid_; }
 
 private:
     void read_title(const std::string& line);
     void read_command(const std::string& line);
     void read_settings(const std::string& line);
+    void read_ends(const std::string& line);
 
     std::string tool_;
+    std::string device_;
+    unsigned long local_lid_ = 0;
+    unsigned long remote_lid_ = 0;
     std::string obstacle_;
     std::map<std::string, std::string> settings_;  // by the option that sets them
 };

@@ -59,7 +59,13 @@ public:
         if (const std::size_t start = config::lowercase(text).find("#bytes"); start != std::string::npos) {
             begin_table(text.substr(start), place);
         } else if (const config::Names cells = words_of(text); is_row(cells)) {
-            read_row(cells);
+            has_rows_ = true;
+            try {
+                read_row(cells);
+            } catch (const config::Error& error) {
+                // perftest prints zeros, inf or nan when a measurement fails, and goes on.
+                reading_.remarks.push_back(place + error.what() + "; left out this row");
+            }
         } else {
             banner_.read(text);
             // A rule ends a table, whereas a warning may stand between two of its rows.
@@ -93,6 +99,8 @@ private:
         table_.tool = banner_.tool();
         table_.options = banner_.options();
         table_.source = file_;
+        table_.device = banner_.device();
+        table_.is_loopback = banner_.is_loopback();
         if (table_.tool.empty()) {
             throw config::Error(
                 "nothing says which test made this table; keep perftest's title above it, or the command");
@@ -102,6 +110,11 @@ private:
                                        banner_.obstacle());
             columns_.clear();
             return;
+        }
+        if (table_.is_loopback) {
+            reading_.remarks.push_back(
+                place + "this run of " + table_.tool +
+                " was a loopback, as both ends have one LID; the simulated run crosses a link");
         }
 
         const bool latency = measures_latency(table_.tool);
@@ -147,7 +160,6 @@ private:
         if (point.value <= 0) {
             throw config::Error(columns_[value_column_].name + " is zero");
         }
-        has_rows_ = true;
         reading_.points.push_back(point);
     }
 
@@ -158,8 +170,8 @@ private:
     double number_in(const config::Names& cells, std::size_t column, double lowest, double highest) const {
         const std::optional<double> number = read_cell(cells[column]);
         if (!number || *number < lowest || *number > highest) {
-            throw config::Error(columns_[column].name + ": '" + cells[column] +
-                                (number ? "' is out of range" : "' is not a number"));
+            throw config::Error(config::excerpt(columns_[column].name) + ": " + config::quote(cells[column]) +
+                                (number ? " is out of range" : " is not a number"));
         }
         return *number;
     }

@@ -13,6 +13,8 @@ namespace {
 
 using Row = std::map<std::string, std::string>;
 
+constexpr std::size_t longest_source = 200;
+
 struct TableHeading {
     std::size_t line = 0;
     char separator = ',';
@@ -62,8 +64,8 @@ std::int64_t read_size(const Row& row, const std::string& column, std::int64_t l
         to_number(text) ? to_number(text).value_or(0) : static_cast<double>(config::parse_bytes(text));
     if (size < static_cast<double>(lowest) || size > static_cast<double>(highest) ||
         size != std::floor(size)) {
-        throw config::Error(column + ": '" + text + "' is not a whole number from " + std::to_string(lowest) +
-                            " to " + std::to_string(highest));
+        throw config::Error(column + ": " + config::quote(text) + " is not a whole number from " +
+                            std::to_string(lowest) + " to " + std::to_string(highest));
     }
     return static_cast<std::int64_t>(size);
 }
@@ -76,8 +78,8 @@ Metric read_metric(const std::string& name, const std::string& tool) {
         return Metric::bw_avg;
     }
     throw config::Error("the metric of " + tool + " is " +
-                        (measures_latency(tool) ? "t_typical or t_avg" : "bw_avg or msg_rate") + ", not '" +
-                        name + "'");
+                        (measures_latency(tool) ? "t_typical or t_avg" : "bw_avg or msg_rate") + ", not " +
+                        config::quote(name));
 }
 
 Measurement read_point(Row row, char separator) {
@@ -102,10 +104,11 @@ Measurement read_point(Row row, char separator) {
     }
     const double number = to_number(value).value_or(0);
     if (number <= 0 || number > 1e15) {
-        throw config::Error("value: '" + row["value"] + "' is not a positive number like 3423.78");
+        throw config::Error("value: " + config::quote(row["value"]) +
+                            " is not a positive number like 3423.78");
     }
     point.value = number * scale_of(row["unit"], point.metric, point.bytes);
-    point.source = row["source"];
+    point.source = config::excerpt(row["source"], longest_source);
     point.profile = row["profile"];
     return point;
 }

@@ -11,7 +11,7 @@ namespace hcasim::calibrate {
 
 struct Reading {
     Measurements points;
-    std::vector<std::string> remarks;  // about runs that had to be left out
+    std::vector<std::string> remarks;  // about what was left out, or may mislead
 };
 
 // Any number of runs of any version of perftest, with anything in between.
@@ -21,7 +21,7 @@ Reading read_perftest_output(const std::vector<std::string>& lines, const std::s
 bool is_point_table(const std::vector<std::string>& lines);
 Measurements read_point_table(const std::vector<std::string>& lines, const std::string& file);
 
-// Each file may be of either kind, and must hold a point. Repeats are merged.
+// Each file may be of either kind, and must hold a point. Repeats on one adapter are merged.
 Reading read_measurements(const std::vector<std::string>& paths);
 
 // The points of published.csv, to which the built-in profiles are fitted.

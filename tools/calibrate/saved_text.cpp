@@ -1,21 +1,40 @@
 #include "tools/calibrate/saved_text.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/predicate.hpp>
-#include <cerrno>
-#include <fstream>
-#include <system_error>
 #include <utility>
 
 #include "hcasim/error.h"
 #include "model/config/encoding.h"
+#include "model/config/input_file.h"
 #include "tools/common/quoting.h"
 
 namespace hcasim::calibrate {
 namespace {
 
-constexpr std::size_t largest_saved_file = 64 << 20;
+constexpr std::size_t saved_file_limit_mib = 64;
+constexpr std::size_t longest_saved_line = 64 << 10;
+constexpr std::size_t most_saved_lines = 1'000'000;
+
+void check_saved_lines(std::string_view text, const std::string& path) {
+    const char line_end = text.find('\n') == std::string_view::npos ? '\r' : '\n';
+    for (std::size_t start = 0, number = 1; start < text.size(); ++number) {
+        const std::size_t end = std::min(text.find(line_end, start), text.size());
+        if (end - start > longest_saved_line) {
+            throw config::Error(
+                fmt::format("{}:{}: the line is longer than {} KiB", path, number, longest_saved_line >> 10));
+        }
+        start = end + 1;
+    }
+    for (const char end : {'\n', '\r'}) {
+        if (static_cast<std::size_t>(std::count(text.begin(), text.end(), end)) > most_saved_lines) {
+            throw config::Error(fmt::format("{}: it has more than {} lines", path, most_saved_lines));
+        }
+    }
+}
 
 // What stands for the start of `text`, and how many bytes that takes.
 std::pair<std::string_view, std::size_t> next_piece(std::string_view text) {
@@ -48,20 +67,10 @@ std::pair<std::string_view, std::size_t> next_piece(std::string_view text) {
 }  // namespace
 
 std::string read_saved_file(const std::string& path) {
-    std::ifstream file(path == "-" ? "/dev/stdin" : path, std::ios::binary);
-    std::string text;
-    std::array<char, 1 << 16> block{};
-    while (file && text.size() <= largest_saved_file) {
-        file.read(block.data(), block.size());
-        text.append(block.data(), static_cast<std::size_t>(file.gcount()));
-    }
-    if (text.size() > largest_saved_file) {
-        throw config::Error(path + ": at more than 64 MiB, it is too large to be perftest's output");
-    }
-    if (!file.eof()) {
-        throw config::Error("cannot read " + path + ": " + std::generic_category().message(errno));
-    }
-    return config::to_utf8(text, path);
+    std::string text = config::to_utf8(
+        config::read_input_file(path_of_saved_file(path), "the measurements", saved_file_limit_mib), path);
+    check_saved_lines(text, path);
+    return text;
 }
 
 std::vector<std::string> clean_lines(std::string_view text) {

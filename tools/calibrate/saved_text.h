@@ -7,7 +7,11 @@
 
 namespace hcasim::calibrate {
 
-// Returns UTF-8. "-" is the standard input. Throws config::Error.
+inline std::string path_of_saved_file(const std::string& name) {
+    return name == "-" ? "/dev/stdin" : name;
+}
+
+// Returns UTF-8. Throws config::Error.
 std::string read_saved_file(const std::string& path);
 
 // The lines of a text, without BOMs, line ends and colour codes. Each kind of blank

@@ -44,9 +44,22 @@ std::vector<calibrate::Knob> chosen_knobs(const Arguments& arguments) {
     return knobs;
 }
 
+calibrate::Measurements without_loopbacks(calibrate::Measurements points) {
+    const auto loopbacks = std::remove_if(
+        points.begin(), points.end(), [](const calibrate::Measurement& point) { return point.is_loopback; });
+    if (loopbacks == points.begin()) {
+        throw config::Error("every run was a loopback, and a fit needs runs between two machines");
+    }
+    if (loopbacks != points.end()) {
+        std::cerr << "hcasim: the fit leaves out the loopback runs\n";
+    }
+    points.erase(loopbacks, points.end());
+    return points;
+}
+
 // A table may hold the points of several systems, whereas a profile describes one.
 calibrate::Measurements points_of_one_system(const Arguments& arguments, const std::string& profile) {
-    const calibrate::Measurements all = read_measurement_files(arguments.operands());
+    const calibrate::Measurements all = without_loopbacks(read_measurement_files(arguments.operands()));
     std::set<std::string> systems;
     calibrate::Measurements own;
     for (const calibrate::Measurement& point : all) {
@@ -58,7 +71,7 @@ calibrate::Measurements points_of_one_system(const Arguments& arguments, const s
     systems.erase("");
     if (systems.size() > 1 && systems.count(profile) == 0) {
         throw config::Error("the points are of several systems; choose one with --profile: " +
-                            config::join({systems.begin(), systems.end()}, ", "));
+                            config::excerpt(config::join({systems.begin(), systems.end()}, ", ")));
     }
     return systems.size() > 1 ? own : all;
 }
@@ -114,10 +127,10 @@ int execute_calibrate(const Arguments& arguments) {
     task.knobs = reading("--fit", [&] { return chosen_knobs(arguments); });
     const std::string most = arguments.value("points").value_or(std::to_string(usual_points_to_fit));
     const int most_points = reading("--points", [&] { return parse_bounded(most, 1, 1000); });
-    std::optional<OutputFile> output;
-    if (const auto path = arguments.value("output")) {
-        output.emplace(*path, arguments.operands());
-    }
+    FileClaims claims;
+    claims.read(task.start);
+    claim_measurement_files(claims, arguments.operands());
+    const std::optional<OutputFile> output = claim_output_file(arguments, "output", claims);
 
     calibrate::Measurements points = points_of_one_system(arguments, base);
     const std::vector<bool> chosen = choose_points(points, static_cast<std::size_t>(most_points));

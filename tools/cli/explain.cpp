@@ -101,7 +101,12 @@ int execute_explain(const Arguments& arguments) {
     if (paths.empty() || paths.size() > 2) {
         throw config::Error("explain needs one trace or two, as in: hcasim explain send.json");
     }
-    trace::RecordingPlan plan = recording_plan(arguments, paths);
+    FileClaims claims;
+    for (const std::string& path : paths) {
+        claims.read(path, "the trace to explain");
+    }
+    claim_recordings(claims, arguments);
+    trace::RecordingPlan plan = recording_plan(arguments);
     plan.question = asked_question(arguments);
     if (paths.size() == 2 && plan.writes_files()) {
         throw config::Error("explain writes files from one trace at a time");

@@ -18,7 +18,7 @@ namespace {
 
 }  // namespace
 
-OutputFile::OutputFile(std::string path, const std::vector<std::string>& inputs) : path_(std::move(path)) {
+OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
     struct stat own {};
     if (stat(path_.c_str(), &own) != 0) {
         const std::string directory = path_.substr(0, path_.rfind('/') + 1) + ".";
@@ -30,12 +30,6 @@ OutputFile::OutputFile(std::string path, const std::vector<std::string>& inputs)
     if (S_ISDIR(own.st_mode) || access(path_.c_str(), W_OK) != 0) {
         refuse_output(path_, S_ISDIR(own.st_mode) ? EISDIR : errno);
     }
-    for (const std::string& input : inputs) {
-        struct stat other {};
-        if (stat(input.c_str(), &other) == 0 && other.st_dev == own.st_dev && other.st_ino == own.st_ino) {
-            throw config::Error("will not write over " + path_ + ", as it holds the measurements");
-        }
-    }
 }
 
 void OutputFile::write(const std::string& text) const {
@@ -43,6 +37,16 @@ void OutputFile::write(const std::string& text) const {
     if (!(file << text).flush()) {
         refuse_output(path_, errno);
     }
+}
+
+std::optional<OutputFile> claim_output_file(const Arguments& arguments, const std::string& option,
+                                            FileClaims& claims) {
+    const std::optional<std::string> path = arguments.value(option);
+    if (!path) {
+        return std::nullopt;
+    }
+    claims.write(*path, "--" + option);
+    return OutputFile(*path);
 }
 
 }  // namespace hcasim::cli

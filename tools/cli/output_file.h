@@ -2,20 +2,27 @@
 // leaves an earlier file as it was.
 #pragma once
 
+#include <optional>
 #include <string>
-#include <vector>
+
+#include "tools/cli/arguments.h"
+#include "tools/cli/file_claims.h"
 
 namespace hcasim::cli {
 
 class OutputFile {
 public:
-    // Throws config::Error if the path cannot be written, or is one of `inputs`.
-    OutputFile(std::string path, const std::vector<std::string>& inputs);
+    // Throws config::Error if the path cannot be written.
+    explicit OutputFile(std::string path);
 
     void write(const std::string& text) const;
 
 private:
     std::string path_;
 };
+
+// The file that `option` names, if it is given.
+std::optional<OutputFile> claim_output_file(const Arguments& arguments, const std::string& option,
+                                            FileClaims& claims);
 
 }  // namespace hcasim::cli

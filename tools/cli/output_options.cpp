@@ -1,7 +1,8 @@
 #include "tools/cli/output_options.h"
 
-#include <sys/stat.h>
+#include <filesystem>
 
+#include "model/config/text.h"
 #include "model/config/units.h"
 
 namespace hcasim::cli {
@@ -24,37 +25,6 @@ public:
 private:
     trace::Recording recording_;
 };
-
-// Equal for two ways to name one file, whether or not it exists yet. Empty for a device or a pipe.
-std::string file_identity(const std::string& path) {
-    struct stat status {};
-    std::string name;
-    if (stat(path.c_str(), &status) != 0) {
-        const std::size_t name_start = path.rfind('/') + 1;
-        name = path.substr(name_start);
-        if (stat((path.substr(0, name_start) + ".").c_str(), &status) != 0) {
-            return path;
-        }
-    } else if (!S_ISREG(status.st_mode)) {
-        return "";
-    }
-    return std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino) + "/" + name;
-}
-
-void refuse_shared_files(const Arguments& arguments, const Words& inputs) {
-    std::map<std::string, std::string> users;
-    for (const std::string& input : inputs) {
-        users[file_identity(input)] = "the trace to explain";
-    }
-    for (const std::string& option : file_options()) {
-        const std::optional<std::string> path = arguments.value(option);
-        const std::string identity = path ? file_identity(*path) : "";
-        if (const auto [user, is_new] = users.emplace(identity, "--" + option);
-            !is_new && !identity.empty()) {
-            throw config::Error("--" + option + " names the same file as " + user->second);
-        }
-    }
-}
 
 trace::Limits chosen_limits(const Arguments& arguments) {
     trace::Limits limits;
@@ -93,8 +63,31 @@ std::vector<Option> output_options() {
     };
 }
 
-trace::RecordingPlan recording_plan(const Arguments& arguments, const Words& inputs) {
-    refuse_shared_files(arguments, inputs);
+void claim_command_files(FileClaims& claims, const Arguments& arguments) {
+    Words words = arguments.operands();
+    for (const char* script : {"server", "client"}) {
+        const Words parts = config::split(arguments.value(script).value_or(""), ' ');
+        words.insert(words.end(), parts.begin(), parts.end());
+    }
+    // A bare word is more likely a mode, or a program on the PATH, than a file.
+    for (const std::string& word : words) {
+        if (std::error_code failure; word.find_first_of("./") != std::string::npos &&
+                                     std::filesystem::is_regular_file(word, failure)) {
+            claims.read(word, "the command's " + config::quote(word));
+        }
+    }
+}
+
+void claim_recordings(FileClaims& claims, const Arguments& arguments, const std::string& whose) {
+    for (const std::string& option : file_options()) {
+        // Each run of a sweep has descriptors of its own.
+        if (const auto path = arguments.value(option); path && (whose.empty() || !names_descriptor(*path))) {
+            claims.write(*path, config::join({"--", option, whose}, ""));
+        }
+    }
+}
+
+trace::RecordingPlan recording_plan(const Arguments& arguments) {
     return {arguments.value("trace"),
             arguments.value("pcap"),
             arguments.value("vcd"),
@@ -105,6 +98,10 @@ trace::RecordingPlan recording_plan(const Arguments& arguments, const Words& inp
 }
 
 void plan_outputs(host::RunPlan& plan, const config::Profile& profile, const Arguments& arguments) {
+    FileClaims claims;
+    claims.read(profile);
+    claim_command_files(claims, arguments);
+    claim_recordings(claims, arguments);
     const trace::RecordingPlan recording = recording_plan(arguments);
     const trace::Limits& limits = recording.limits;
     if (!limits.nodes.empty() && *limits.nodes.rbegin() >= plan.nodes) {

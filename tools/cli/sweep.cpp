@@ -1,16 +1,15 @@
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 #include <iostream>
 #include <set>
-#include <system_error>
 
 #include "host/installation.h"
 #include "model/config/text.h"
 #include "tools/calibrate/saved_text.h"
+#include "tools/cli/output_file.h"
 #include "tools/cli/subcommand.h"
+#include "tools/cli/sweep_files.h"
 #include "tools/common/jobs.h"
 #include "tools/sweep/batch.h"
 #include "tools/sweep/plot.h"
@@ -79,25 +78,6 @@ private:
     std::set<std::string> told_;
 };
 
-// Before the runs, so that none is wasted, and without touching what the file holds.
-void require_sweep_file(const std::string& path) {
-    const int fresh = open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    const int file = fresh >= 0 || errno != EEXIST ? fresh : open(path.c_str(), O_RDWR | O_CLOEXEC);
-    if (file < 0) {
-        throw std::system_error(errno, std::generic_category(), "cannot write " + path);
-    }
-    close(file);
-    if (fresh >= 0) {
-        unlink(path.c_str());
-    }
-}
-
-void write_sweep_file(const std::string& path, const std::string& content) {
-    if (std::ofstream file(path); !(file << content).flush()) {
-        throw std::system_error(errno, std::generic_category(), "cannot write " + path);
-    }
-}
-
 std::vector<Words> commands_of(const std::vector<sweep::Run>& runs) {
     const std::string program = host::own_program();
     std::vector<Words> commands;
@@ -147,19 +127,14 @@ int gather_sweep(const Arguments& arguments, const std::vector<sweep::Run>& runs
 }
 
 int tabulate_sweep(const Arguments& arguments, const std::vector<sweep::Axis>& axes,
-                   const std::vector<sweep::Run>& runs) {
-    const auto csv = arguments.value("csv");
-    const auto plot = arguments.value("plot");
-    for (const auto& path : {csv, plot}) {
-        if (path) {
-            require_sweep_file(*path);
-        }
-    }
+                   const std::vector<sweep::Run>& runs, FileClaims& claims) {
+    const std::optional<OutputFile> csv = claim_output_file(arguments, "csv", claims);
+    const std::optional<OutputFile> plot = claim_output_file(arguments, "plot", claims);
     SweepHarvest harvest(axes, runs);
     const int signal = gather_sweep(arguments, runs, harvest);
     const sweep::Table table = harvest.table();
     if (csv) {
-        write_sweep_file(*csv, table.csv());
+        csv->write(table.csv());
     } else {
         std::cout << table.csv() << std::flush;
     }
@@ -171,8 +146,7 @@ int tabulate_sweep(const Arguments& arguments, const std::vector<sweep::Axis>& a
         std::cerr << "hcasim: no run printed a table of perftest's, or a line such as 'name 12.5'\n";
     }
     if (plot && harvest.count("0") > 0) {
-        write_sweep_file(
-            *plot, plot_table(table, arguments.value("x").value_or(""), arguments.value("y").value_or("")));
+        plot->write(plot_table(table, arguments.value("x").value_or(""), arguments.value("y").value_or("")));
     }
     return signal != 0 ? 128 + signal : lacking > 0 ? 1 : 0;
 }
@@ -208,7 +182,9 @@ int execute_sweep(const Arguments& arguments) {
         axes.push_back(reading("--vary", [&] { return sweep::parse_axis(text); }));
     }
     const std::vector<sweep::Run> runs = sweep::expand(axes, command);
+    FileClaims claims = claim_files_of_runs(arguments, runs);
     if (const auto path = arguments.value("save")) {
+        claims.write(*path, "--save");
         return save_one_run(runs, *path);
     }
     if (const auto directory = arguments.value("print")) {
@@ -219,7 +195,7 @@ int execute_sweep(const Arguments& arguments) {
         std::cout << lines;
         return 0;
     }
-    return tabulate_sweep(arguments, axes, runs);
+    return tabulate_sweep(arguments, axes, runs, claims);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "tools/cli/fabric_options.h"
 #include "tools/cli/measurement_files.h"
 #include "tools/cli/output_file.h"
+#include "tools/cli/profile_advice.h"
 #include "tools/cli/subcommand.h"
 
 namespace hcasim::cli {
@@ -36,8 +37,8 @@ Measurements points_to_validate(const Arguments& arguments) {
 bool is_published(const Measurement& point) {
     static const Measurements published = calibrate::published_measurements();
     return std::any_of(published.begin(), published.end(), [&](const Measurement& other) {
-        return other.profile == point.profile && other.test() == point.test() && other.bytes == point.bytes &&
-               other.value == point.value;
+        return other.source == point.source && other.profile == point.profile &&
+               other.test() == point.test() && other.bytes == point.bytes && other.value == point.value;
     });
 }
 
@@ -65,6 +66,16 @@ public:
         return comparison;
     }
 
+    void claim_profiles(FileClaims& claims) const {
+        for (const auto& [name, profile] : profiles_) {
+            claims.read(profile);
+        }
+    }
+
+    Words advice_on(const Comparison& comparison) {
+        return advise_on_profiles(comparison, profiles_, simulator_);
+    }
+
 private:
     bool altered_;
     std::map<std::string, config::Profile> profiles_;
@@ -85,15 +96,19 @@ std::optional<double> error_limit(const Arguments& arguments, const std::string&
 int execute_validate(const Arguments& arguments) {
     const std::optional<double> median_limit = error_limit(arguments, "max-median");
     const std::optional<double> worst_limit = error_limit(arguments, "max-worst");
-    std::optional<OutputFile> plot;
-    if (const auto path = arguments.value("plot")) {
-        plot.emplace(*path, arguments.operands());
-    }
-
     const Measurements points = points_to_validate(arguments);
     Validation validation(arguments, points);
+    FileClaims claims;
+    claim_measurement_files(claims, arguments.operands());
+    validation.claim_profiles(claims);
+    const std::optional<OutputFile> plot = claim_output_file(arguments, "plot", claims);
+
     const Comparison comparison = validation.compare(points);
     std::cout << (arguments.has("json") ? to_json(comparison) : to_table(comparison)) << std::flush;
+    for (const std::string& line :
+         arguments.operands().empty() ? Words{} : validation.advice_on(comparison)) {
+        std::cerr << "hcasim: " << line << '\n';
+    }
     if (plot) {
         plot->write(to_svg(comparison, validation.compare(sweep_sizes(points))));
     }

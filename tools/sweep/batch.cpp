@@ -7,8 +7,10 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <sstream>
 
 #include "hcasim/error.h"
+#include "model/config/input_file.h"
 #include "tools/common/quoting.h"
 
 namespace hcasim::sweep {
@@ -16,6 +18,7 @@ namespace {
 
 // The second line has the status and the sizes of the two streams, which follow.
 constexpr std::string_view result_heading = "hcasim sweep result, format 1";
+constexpr std::size_t result_limit_mib = 64;
 
 }  // namespace
 
@@ -61,7 +64,7 @@ std::optional<JobResult> load_result(const std::string& path) {
     if (!std::filesystem::exists(path)) {
         return std::nullopt;
     }
-    std::ifstream file(path, std::ios::binary);
+    std::istringstream file(config::read_input_file(path, "the result", result_limit_mib));
     std::string heading;
     JobResult result;
     std::size_t output_size = 0;

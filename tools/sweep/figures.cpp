@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "hcasim/error.h"
 #include "model/config/text.h"
 #include "tools/calibrate/readers.h"
 #include "tools/calibrate/saved_text.h"
@@ -59,8 +60,11 @@ Figures figures_of_point(const calibrate::Measurement& point, bool in_cycles) {
 std::vector<Figures> read_figures(const std::string& output) {
     const std::vector<std::string> lines = calibrate::clean_lines(output);
     std::vector<Figures> rows;
-    for (const calibrate::Measurement& point :
-         calibrate::read_perftest_output(bare_tables(lines), "table").points) {
+    const calibrate::Reading reading = calibrate::read_perftest_output(bare_tables(lines), "table");
+    if (!reading.remarks.empty()) {
+        throw config::Error(reading.remarks.front());
+    }
+    for (const calibrate::Measurement& point : reading.points) {
         rows.push_back(figures_of_point(point, output.find("[cycles]") != std::string::npos));
     }
     rows.resize(std::max<std::size_t>(rows.size(), 1));

@@ -25,12 +25,33 @@ constexpr off_t longest_closing = 64;
 constexpr std::int64_t most_nodes = 1023;
 constexpr std::int64_t most_adapters = 16;
 
+// A trace may have any length, but none of its events. The names of the public members are RapidJSON's.
+class EventStream : public rapidjson::FileReadStream {
+public:
+    using FileReadStream::FileReadStream;
+
+    void begin_event() { room_ = largest_event_mib << 20; }
+    Ch Take() {
+        if (--room_ == 0) {
+            throw BadTimeline(
+                fmt::format("it goes on for {} MiB without the end of an event", largest_event_mib));
+        }
+        return FileReadStream::Take();
+    }
+
+private:
+    // The first holds the run's command line.
+    static constexpr std::size_t largest_event_mib = 8;
+
+    std::size_t room_ = largest_event_mib << 20;
+};
+
 // Follows {"traceEvents":[{"args":{"command_line":[...]}}],"otherData":{...}} by its depth of nesting. The
 // names of the public functions are RapidJSON's.
 class TimelineHandler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, TimelineHandler> {
 public:
-    TimelineHandler(const Playback& playback, std::function<void()> report)
-        : playback_(playback), report_(std::move(report)) {}
+    TimelineHandler(const Playback& playback, EventStream& stream, std::function<void()> report)
+        : playback_(playback), stream_(stream), report_(std::move(report)) {}
 
     bool has_begun() const { return sink_ != nullptr; }
     const RunEnd& end() const { return end_; }
@@ -159,6 +180,7 @@ private:
             decoder_.declare_track(event_);
         }
         event_.clear();
+        stream_.begin_event();
         if (++events_ % events_between_reports == 0) {
             report_();
         }
@@ -178,6 +200,7 @@ private:
     }
 
     const Playback& playback_;
+    EventStream& stream_;
     std::function<void()> report_;
     std::size_t depth_ = 0;
     std::array<std::string, too_deep> keys_;
@@ -202,8 +225,8 @@ RunEnd read_timeline(const std::string& path, const Playback& playback) {
         throw std::system_error(errno, std::generic_category(), "cannot read " + name);
     }
     std::vector<char> buffer(TraceFile::batch_size);
-    rapidjson::FileReadStream stream(file.get(), buffer.data(), buffer.size());
-    TimelineHandler handler(playback, [&] {
+    EventStream stream(file.get(), buffer.data(), buffer.size());
+    TimelineHandler handler(playback, stream, [&] {
         if (playback.progress && status.st_size > 0) {
             playback.progress(static_cast<double>(stream.Tell()) / static_cast<double>(status.st_size));
         }

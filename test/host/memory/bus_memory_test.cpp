@@ -106,6 +106,67 @@ TEST_F(BusMemoryTest, AgreesWithAPlainCopyThroughRandomUnmapping) {
     }
 }
 
+TEST_F(BusMemoryTest, FollowsPagesThroughRandomMoves) {
+    constexpr std::size_t count = 8;
+    std::mt19937 random(5);
+    const Pin pinned = pin(pages.address() + 1, count * page_bytes - 2);
+    // Which page of the pin each page of the mapping is, if any.
+    std::vector<std::optional<std::size_t>> names{0, 1, 2, 3, 4, 5, 6, 7};
+    names.resize(2 * count);
+    for (int round = 1; round <= 100; ++round) {
+        const std::size_t from = random() % names.size();
+        const std::size_t to = random() % names.size();
+        if (!names[from] || names[to]) {
+            continue;
+        }
+        const UserAddress source = pages.address() + from * page_bytes;
+        const PageTracker::Span range{source, source + page_bytes};
+        const model::BusAddress probe = pinned.address() + *names[from] * page_bytes;
+        const PageTracker::Receipt receipt = memory.pages().detach(*space, range);
+        ASSERT_NE(mremap(pages.data() + from * page_bytes, page_bytes, page_bytes,
+                         MREMAP_MAYMOVE | MREMAP_FIXED, pages.data() + to * page_bytes),
+                  MAP_FAILED);
+        pages.replace(from * page_bytes, page_bytes);
+        // On the real clock, DMA can come in the middle of the call.
+        ASSERT_TRUE(put(probe + 1, round));
+        memory.pages().reattach(*space, receipt, range, pages.address() + to * page_bytes);
+        std::swap(names[from], names[to]);
+        ASSERT_EQ(pages.data()[to * page_bytes + 2], round);
+
+        const std::vector<std::uint8_t> bytes(count * page_bytes - 2, round + 100);
+        ASSERT_TRUE(memory.write(pinned.address(), bytes.data(), bytes.size()));
+        for (std::size_t index = 0; index < names.size(); ++index) {
+            ASSERT_EQ(pages.data()[index * page_bytes + 1], names[index] ? round + 100 : 0);
+        }
+    }
+}
+
+TEST_F(BusMemoryTest, SharedPagesWithoutASpareAreFoundInAnotherMapping) {
+    int misses = 0;
+    memory.on_missed_dma = [&](const MissedDma&) { ++misses; };
+    memory.pages().for_each_space = [&](const std::function<void(AddressSpace&)>& visit) {
+        space->shared.reread();
+        visit(*space);
+    };
+    ASSERT_EQ(
+        mmap(pages.data(), page_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+        pages.data());
+    auto* second = static_cast<std::uint8_t*>(mremap(pages.data(), 0, page_bytes, MREMAP_MAYMOVE));
+    ASSERT_TRUE(space->is_mapped(pages.address(), page_bytes, true));
+    const Pin pinned = pin(pages.address(), page_bytes);
+    const PageTracker::Span range{pages.address(), pages.address() + page_bytes};
+    ASSERT_EQ(memory.pages().find_need_of_spare(*space, range), range);
+    memory.pages().note_spare(*space, range, 0);
+    pages.replace(0, page_bytes);
+
+    EXPECT_TRUE(put(pinned.address(), 7));
+    EXPECT_EQ(*second, 7);
+    munmap(second, page_bytes);
+    EXPECT_FALSE(put(pinned.address(), 8));
+    EXPECT_EQ(misses, 1);
+    EXPECT_EQ(*pages.data(), 0);
+}
+
 TEST_F(BusMemoryTest, AHugeOrphanTakesRoomOnlyForWhatItHolds) {
     constexpr std::size_t size = 4ULL << 30;
     const Pages huge(size);

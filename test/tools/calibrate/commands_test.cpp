@@ -67,6 +67,29 @@ TEST(Validate, AgreesWithPerftestItselfAndFailsBeyondALimit) {
     EXPECT_THAT(slower.out, HasSubstr("3 predicted points"));
 }
 
+TEST(Validate, CallsAPointFittedOnlyIfItIsAPublishedOne) {
+    const TemporaryDirectory directory;
+    const std::string points = directory.write("points.csv",
+                                               "source,tool,mtu,bytes,value,unit\nteaker,ib_write_lat,2048,2,"
+                                               "0.98,us\n,ib_send_lat,2048,2,1.07,us\n");
+    const nlohmann::json result = validation({points});
+    EXPECT_EQ(result["points"][0]["fitted"], true);
+    EXPECT_EQ(result["points"][1]["fitted"], false);
+}
+
+TEST(Validate, NamesAProfileThatFitsAnotherLink) {
+    const TemporaryDirectory directory;
+    const auto advice_on = [&](const std::string& rate, const std::string& profile) {
+        const std::string points =
+            directory.write("points.csv", "tool,bytes,value,unit\nib_write_bw,65536," + rate + ",MiB/s\n");
+        return run_hcasim({"validate", "--profile", profile, points}).err;
+    };
+    EXPECT_THAT(advice_on("6000", "cx3-qdr"), HasSubstr("carries at most 3815; --profile cx3-fdr fits it"));
+    EXPECT_THAT(advice_on("11000", "cx3-qdr"), HasSubstr("no built-in profile fits it"));
+    EXPECT_THAT(advice_on("3700", "cx3-fdr"), HasSubstr("--profile cx3-qdr fits it"));
+    EXPECT_EQ(advice_on("3700", "cx3-qdr"), "");
+}
+
 TEST(Validate, PlotsACurveAndItsPoints) {
     const TemporaryDirectory directory;
     const std::string profile = directory.write("a<b.toml", "format = 1\n");

@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
 #include <random>
 
 #include "hcasim/error.h"
@@ -134,16 +135,49 @@ TEST(SavedOutput, SaysWhichRunsItLeavesOut) {
         ElementsAre(HasSubstr("saved.txt:15: left out this run of ib_send_lat, as it ran over Ethernet")));
 }
 
+TEST(SavedOutput, SaysWhichRowsItLeavesOut) {
+    for (const auto& [from, to, remark] : std::vector<std::array<std::string, 3>>{
+             {"1.25", "-1.25", "saved.txt:16: t_typical: '-1.25' is out of range; left out this row"},
+             {"1.25", "inf", "saved.txt:16: t_typical: 'inf' is not a number; left out"},
+             {"1.25", "0.00", "saved.txt:16: t_typical is zero; left out"},
+             {"3000.00", "", "saved.txt:31: the row has 3 columns"}}) {
+        const Reading reading = read_text(with(session, from, to));
+        EXPECT_EQ(reading.points.size(), 2U);
+        EXPECT_THAT(reading.remarks, ElementsAre(HasSubstr(remark)));
+    }
+    EXPECT_THAT(refusal_of("Send BW Test\n #bytes #iterations BW average[MB/sec]\n 2 1000 0.00\n"),
+                HasSubstr("is zero; left out this row, and the file holds no other results"));
+}
+
+TEST(SavedOutput, KeepsAdaptersApart) {
+    const Reading reading = read_text(session + with(with(session, "mlx4_0", "mlx5_1"), "1.25", "0.75"));
+    ASSERT_EQ(reading.points.size(), 5U);
+    EXPECT_EQ(reading.points[0].value, 1.25);
+    EXPECT_EQ(reading.points[3].value, 0.75);
+    EXPECT_THAT(reading.points[3].source, testing::EndsWith("saved.txt on mlx5_1"));
+    EXPECT_THAT(reading.remarks, ElementsAre(HasSubstr("different adapters (mlx4_0, mlx5_1)")));
+}
+
+TEST(SavedOutput, DoubtsRepeatsThatDisagree) {
+    EXPECT_THAT(read_text(session + with(session, "3000.00", "6000.00")).remarks,
+                ElementsAre(HasSubstr("range from 3000.00 to 6000.00 MiB/s")));
+}
+
+TEST(SavedOutput, KeepsALoopbackApart) {
+    const auto with_peer = [](const std::string& lid) {
+        return with(session, "0xfd096e\n", "0xfd096e\n remote address: LID " + lid + " QPN 0x01c9\n");
+    };
+    EXPECT_THAT(read_text(with_peer("0x05")).remarks, ElementsAre());
+    const Reading reading = read_text(with_peer("0x05") + with_peer("0x0004"));
+    ASSERT_EQ(reading.points.size(), 5U);
+    EXPECT_TRUE(reading.points[3].is_loopback);
+    EXPECT_THAT(reading.remarks, ElementsAre(HasSubstr("this run of ib_send_lat was a loopback")));
+}
+
 TEST(SavedOutput, RefusesWithFileLineAndCause) {
     EXPECT_THAT(refusal_of(with(session, "t_typical[usec]", "t_typical")),
                 HasSubstr("saved.txt:15: the unit is missing"));
     EXPECT_THAT(refusal_of(with(session, "MB/sec", "usec")), HasSubstr("saved.txt:30: "));
-    EXPECT_THAT(refusal_of(with(session, "1.25", "-1.25")),
-                HasSubstr("saved.txt:16: t_typical: '-1.25' is out of range"));
-    EXPECT_THAT(refusal_of(with(session, "1.25", "inf")),
-                HasSubstr("saved.txt:16: t_typical: 'inf' is not a number"));
-    EXPECT_THAT(refusal_of(with(session, "1.25", "0.00")), HasSubstr("saved.txt:16: t_typical is zero"));
-    EXPECT_THAT(refusal_of(with(session, "3000.00", "")), HasSubstr("saved.txt:31: the row has 3 columns"));
     EXPECT_THAT(refusal_of(with(session, "2048[B]", "9000[B]")),
                 HasSubstr("saved.txt:8: mtu: '9000' is not a number from"));
     EXPECT_THAT(refusal_of("\n #bytes #iterations t_typical[usec]\n"),
