@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "hcasim/mlx4/grants.h"
+#include "host/protocol/verb_checks.h"
 #include "provider/cqe_reader.h"
 #include "provider/errors.h"
 #include "provider/kernel_command.h"
@@ -17,8 +18,8 @@ namespace {
 
 constexpr int unknown_queue = -2;
 
-std::uint32_t checked_cq_slots(const UserContext& driver, int entries) {
-    require(entries >= 1 && entries <= driver.device().max_cqe);
+std::uint32_t checked_cq_slots(int entries) {
+    enforce(verb_checks::cq_size(entries));
     return mlx4::grant_cq_slots(static_cast<std::uint32_t>(entries));
 }
 
@@ -64,7 +65,7 @@ void CqeRing::put(std::uint32_t index, mlx4::Cqe cqe) {
 UserCq::UserCq(ibv_context* device, int entries, const ibv_comp_channel* events, int vector, bool timestamps)
     : ibv_cq_ex{},
       driver_(abi::context_of(device)),
-      ring_(checked_cq_slots(driver_, entries), driver_.cqe_size()),
+      ring_(checked_cq_slots(entries), driver_.cqe_size()),
       record_(driver_.records()) {
     ib_uverbs_ex_create_cq request{};
     request.user_handle = address_of(static_cast<ibv_cq_ex*>(this));
@@ -203,11 +204,13 @@ void UserCq::discard_entries_of(const UserSrq& srq) {
 // before the marker each move one place on, to join up with those that follow.
 void UserCq::resize(int entries) {
     const std::lock_guard guard(lock_);
-    const std::uint32_t slots = checked_cq_slots(driver_, entries);
+    const std::uint32_t slots = checked_cq_slots(entries);
     if (slots == ring_.slots()) {
         return;
     }
-    require(end_index() - consumer_index_ < slots);
+    const std::uint32_t held = end_index() - consumer_index_;
+    enforce(Objection().unless(held < slots, EINVAL,
+                               "cqe leaves no room for the %u completions that the CQ holds", held));
     CqeRing resized(slots, driver_.cqe_size());
     ib_uverbs_resize_cq request{};
     request.cq_handle = handle;
@@ -229,18 +232,18 @@ void UserCq::resize(int entries) {
 }
 
 ibv_cq* verbs::create_cq(ibv_context* context, int entries, ibv_comp_channel* channel, int vector) noexcept {
-    return created_by([&] {
+    return created_by({"ibv_create_cq", context}, [&] {
         return ibv_cq_ex_to_cq(std::make_unique<UserCq>(context, entries, channel, vector, false).release());
     });
 }
 
 int verbs::resize_cq(ibv_cq* cq, int entries) noexcept {
-    return error_number_of([&] { UserCq::of(cq).resize(entries); });
+    return error_number_of({"ibv_resize_cq", cq->context}, [&] { UserCq::of(cq).resize(entries); });
 }
 
 int verbs::modify_cq(ibv_cq* cq, ibv_modify_cq_attr* attributes) noexcept {
-    return error_number_of([&] {
-        require(attributes->attr_mask < IBV_CQ_ATTR_RESERVED);
+    return error_number_of({"ibv_modify_cq", cq->context}, [&] {
+        enforce(verb_checks::cq_change(*attributes));
         ib_uverbs_ex_modify_cq request{cq->handle,
                                        attributes->attr_mask,
                                        {attributes->moderate.cq_count, attributes->moderate.cq_period},
@@ -250,7 +253,7 @@ int verbs::modify_cq(ibv_cq* cq, ibv_modify_cq_attr* attributes) noexcept {
 }
 
 int verbs::destroy_cq(ibv_cq* cq) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_destroy_cq", cq->context}, [&] {
         ib_uverbs_destroy_cq request{0, cq->handle, 0};
         ib_uverbs_destroy_cq_resp response{};
         execute(cq->context, IB_USER_VERBS_CMD_DESTROY_CQ, {&request}, {&response});

@@ -9,6 +9,7 @@
 #include "hcasim/mlx4/cqe.h"
 #include "hcasim/mlx4/limits.h"
 #include "hcasim/mlx4/wqe.h"
+#include "host/protocol/verb_checks.h"
 #include "provider/direct_verbs.h"
 #include "provider/errors.h"
 #include "provider/kernel_command.h"
@@ -16,11 +17,10 @@
 
 namespace hcasim::provider {
 
-UserContext::UserContext(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer,
-                         const ibv_device_attr& device)
-    : device_(device),
-      cqe_size_((offer.dev_caps & MLX4_USER_DEV_CAP_LARGE_CQE) != 0 ? offer.cqe_size : sizeof(mlx4::Cqe)),
+UserContext::UserContext(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer)
+    : cqe_size_((offer.dev_caps & MLX4_USER_DEV_CAP_LARGE_CQE) != 0 ? offer.cqe_size : sizeof(mlx4::Cqe)),
       offers_extended_post_send_((offer.dev_caps & mlx4::extended_post_send_capability) != 0),
+      is_ethernet_((offer.dev_caps & verb_checks::ethernet_capability) != 0),
       qps_(offer.qp_tab_size),
       xrc_srqs_(offer.qp_tab_size),
       uar_(Mapping::of_device(command_fd, mlx4::uar_page_offset)),
@@ -58,17 +58,19 @@ void UserContext::write_blueflame(const void* wqe, std::uint32_t size) {
 }
 
 UserContext* verbs::open_context(ibv_context* context) noexcept {
-    return created_by([&] {
+    return created_by({"ibv_open_device", context}, [&] {
         ib_uverbs_get_context request{};
         ib_uverbs_get_context_resp response{};
         mlx4_ib_alloc_ucontext_resp offer{};
         execute(context, IB_USER_VERBS_CMD_GET_CONTEXT, {&request}, {&response, &offer});
         context->async_fd = static_cast<int>(response.async_fd);
         context->num_comp_vectors = static_cast<int>(response.num_comp_vectors);
+        // The limits are known, but opening is to take as long as with libmlx4, which asks for them.
         ibv_device_attr_ex device{};
-        const int error = query_device_ex(context, nullptr, &device, sizeof device);
-        require(error == 0, error);
-        return std::make_unique<UserContext>(context->cmd_fd, offer, device.orig_attr).release();
+        if (const int error = query_device_ex(context, nullptr, &device, sizeof device); error != 0) {
+            throw KernelRefusal{error};
+        }
+        return std::make_unique<UserContext>(context->cmd_fd, offer).release();
     });
 }
 

@@ -19,14 +19,14 @@ class UserSrq;
 
 class UserContext {
 public:
-    UserContext(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer, const ibv_device_attr& device);
+    UserContext(int command_fd, const mlx4_ib_alloc_ucontext_resp& offer);
 
-    const ibv_device_attr& device() const { return device_; }
     std::uint32_t cqe_size() const { return cqe_size_; }
     RecordPool& records() { return records_; }
     NumberTable<UserQp>& qps() { return qps_; }
     NumberTable<UserSrq>& xrc_srqs() { return xrc_srqs_; }
     bool offers_extended_post_send() const { return offers_extended_post_send_; }
+    bool is_ethernet() const { return is_ethernet_; }
 
     // In cycles of the adapter's clock, as CQE timestamps are.
     std::uint64_t read_clock() const;
@@ -49,10 +49,10 @@ public:
     bool allows_blueflame = true;
 
 private:
-    ibv_device_attr device_;
     std::uint32_t cqe_size_;
     RecordPool records_;
     bool offers_extended_post_send_;
+    bool is_ethernet_;
     NumberTable<UserQp> qps_;
     NumberTable<UserSrq> xrc_srqs_;
     Mapping uar_;

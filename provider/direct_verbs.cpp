@@ -25,8 +25,9 @@ const hcasimdv_fast_reg_wr& as_registration(const ibv_send_wr& request) {
 }
 
 int set_path(ibv_context* context, hcasimdv_path path) noexcept {
-    return error_number_of([&] {
-        require(path == HCASIMDV_PATH_USER || path == HCASIMDV_PATH_KERNEL);
+    return error_number_of({"hcasimdv_set_path", context}, [&] {
+        require(path == HCASIMDV_PATH_USER || path == HCASIMDV_PATH_KERNEL, EINVAL,
+                "path is neither HCASIMDV_PATH_USER nor HCASIMDV_PATH_KERNEL");
         direct::SetPath request{path == HCASIMDV_PATH_KERNEL ? 1U : 0U};
         execute(context, direct::set_path, {&request});
         abi::context_of(context).on_kernel_path = path == HCASIMDV_PATH_KERNEL;
@@ -39,7 +40,7 @@ int allow_blueflame(ibv_context* context, int allowed) noexcept {
 }
 
 int dma_map(ibv_context* context, void* address, std::size_t length, hcasimdv_dma_mapping* mapping) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"hcasimdv_dma_map", context}, [&] {
         direct::DmaMap request{0, address_of(address), length};
         direct::Created response{};
         execute(context, direct::dma_map, {&request}, {&response});
@@ -48,15 +49,15 @@ int dma_map(ibv_context* context, void* address, std::size_t length, hcasimdv_dm
 }
 
 int dma_unmap(ibv_context* context, const hcasimdv_dma_mapping* mapping) noexcept {
-    return error_number_of([&] {
-        require(abi::context_of(context).on_kernel_path, EPERM);
+    return error_number_of({"hcasimdv_dma_unmap", context}, [&] {
+        require(abi::context_of(context).on_kernel_path, EPERM, "the context is not on HCASIMDV_PATH_KERNEL");
         direct::Destroy request{mapping->handle};
         execute(context, direct::dma_unmap, {&request});
     });
 }
 
 ibv_mr* alloc_fast_mr(ibv_pd* pd, std::uint32_t max_pages) noexcept {
-    return created_by([&]() -> ibv_mr* {
+    return created_by({"hcasimdv_alloc_fast_mr", pd->context}, [&]() -> ibv_mr* {
         auto region = std::make_unique<UserFastRegion>();
         direct::AllocFastMr request{0, address_of(region->page_list.data()), pd->handle, max_pages};
         direct::Created response{};

@@ -3,24 +3,13 @@
 
 #include <memory>
 
+#include "host/protocol/verb_checks.h"
 #include "provider/completion_queue.h"
 #include "provider/errors.h"
 #include "provider/verbs.h"
 
 namespace hcasim::provider {
 namespace {
-
-void check_extended_cq_request(const ibv_cq_init_attr_ex& attributes) {
-    constexpr std::uint64_t timestamp = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP;
-    require((attributes.comp_mask & ~IBV_CQ_INIT_ATTR_MASK_FLAGS) == 0);
-    require(attributes.comp_mask == 0 || (attributes.flags & ~IBV_CREATE_CQ_ATTR_SINGLE_THREADED) == 0,
-            EOPNOTSUPP);
-    require((attributes.wc_flags & ~(IBV_WC_STANDARD_FLAGS | timestamp)) == 0, EOPNOTSUPP);
-    // In a CQE the timestamp takes the place of these two.
-    require((attributes.wc_flags & timestamp) == 0 ||
-                (attributes.wc_flags & (IBV_WC_EX_WITH_SLID | IBV_WC_EX_WITH_SL)) == 0,
-            EOPNOTSUPP);
-}
 
 template <auto field, typename Result>
 Result read_current(ibv_cq_ex* cq) {
@@ -69,8 +58,8 @@ void announce_cq(ibv_cq_ex* cq, const ibv_context& context) {
 }  // namespace
 
 ibv_cq_ex* verbs::create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attributes) noexcept {
-    return created_by([&] {
-        check_extended_cq_request(*attributes);
+    return created_by({"ibv_create_cq", context}, [&] {
+        enforce(verb_checks::extended_cq(*attributes));
         ibv_cq_ex* cq =
             std::make_unique<UserCq>(context, static_cast<int>(attributes->cqe), attributes->channel,
                                      static_cast<int>(attributes->comp_vector),

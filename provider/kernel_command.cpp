@@ -19,7 +19,11 @@ void write_parts(ibv_context* context, std::initializer_list<Part> parts) {
         bytes.insert(bytes.end(), first, first + part.size());
     }
     const ssize_t written = write(context->cmd_fd, bytes.data(), bytes.size());
-    require(written == static_cast<ssize_t>(bytes.size()), written < 0 ? errno : EIO);
+    if (written < 0) {
+        throw KernelRefusal{errno};
+    }
+    require(written == static_cast<ssize_t>(bytes.size()), EIO,
+            "the device file took only a part of the command");
 }
 
 std::uint16_t count_words(std::size_t bytes, std::size_t word_bytes) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "host/protocol/verb_checks.h"
 #include "provider/context.h"
 #include "provider/direct_verbs.h"
 #include "provider/errors.h"
@@ -37,7 +38,7 @@ mlx4::AddressVector to_address_vector(std::uint32_t pdn, const ibv_ah_attr& attr
 }  // namespace
 
 ibv_pd* verbs::alloc_pd(ibv_context* context) noexcept {
-    return created_by([&] {
+    return created_by({"ibv_alloc_pd", context}, [&] {
         auto pd = std::make_unique<UserPd>();
         ib_uverbs_alloc_pd request{};
         ib_uverbs_alloc_pd_resp response{};
@@ -50,7 +51,7 @@ ibv_pd* verbs::alloc_pd(ibv_context* context) noexcept {
 }
 
 int verbs::dealloc_pd(ibv_pd* pd) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_dealloc_pd", pd->context}, [&] {
         ib_uverbs_dealloc_pd request{pd->handle};
         execute(pd->context, IB_USER_VERBS_CMD_DEALLOC_PD, {&request});
         delete static_cast<UserPd*>(pd);
@@ -59,7 +60,7 @@ int verbs::dealloc_pd(ibv_pd* pd) noexcept {
 
 ibv_mr* verbs::reg_mr(ibv_pd* pd, void* address, std::size_t length, std::uint64_t iova,
                       int access) noexcept {
-    return created_by([&] {
+    return created_by({"ibv_reg_mr", pd->context}, [&] {
         auto mr = std::make_unique<abi::Mr>();
         ib_uverbs_reg_mr request{};
         request.start = address_of(address);
@@ -79,7 +80,9 @@ ibv_mr* verbs::reg_mr(ibv_pd* pd, void* address, std::size_t length, std::uint64
 
 int verbs::rereg_mr(ibv_mr* mr, int flags, ibv_pd* pd, void* address, std::size_t length,
                     int access) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_rereg_mr", mr->context}, [&] {
+        require((flags & IBV_REREG_MR_CHANGE_PD) == 0 || pd != nullptr, EINVAL,
+                "flags names pd, which is NULL");
         ib_uverbs_rereg_mr request{};
         request.mr_handle = mr->handle;
         request.flags = static_cast<std::uint32_t>(flags);
@@ -95,7 +98,7 @@ int verbs::rereg_mr(ibv_mr* mr, int flags, ibv_pd* pd, void* address, std::size_
 }
 
 int verbs::dereg_mr(ibv_mr* mr) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_dereg_mr", mr->context}, [&] {
         if (is_fast_region(*mr)) {
             return destroy_fast_region(mr);
         }
@@ -106,7 +109,7 @@ int verbs::dereg_mr(ibv_mr* mr) noexcept {
 }
 
 ibv_mw* verbs::alloc_mw(ibv_pd* pd, ibv_mw_type type) noexcept {
-    return created_by([&] {
+    return created_by({"ibv_alloc_mw", pd->context}, [&] {
         auto mw = std::make_unique<ibv_mw>();
         ib_uverbs_alloc_mw request{};
         request.pd_handle = pd->handle;
@@ -134,7 +137,7 @@ int verbs::bind_mw(ibv_qp* qp, ibv_mw* mw, ibv_mw_bind* binding) noexcept {
 }
 
 int verbs::dealloc_mw(ibv_mw* mw) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_dealloc_mw", mw->context}, [&] {
         ib_uverbs_dealloc_mw request{mw->handle};
         execute(mw->context, IB_USER_VERBS_CMD_DEALLOC_MW, {&request});
         delete mw;
@@ -142,9 +145,8 @@ int verbs::dealloc_mw(ibv_mw* mw) noexcept {
 }
 
 ibv_ah* verbs::create_ah(ibv_pd* pd, ibv_ah_attr* attributes) noexcept {
-    return created_by([&] {
-        require(attributes->port_num >= 1 &&
-                attributes->port_num <= abi::context_of(pd->context).device().phys_port_cnt);
+    return created_by({"ibv_create_ah", pd->context}, [&] {
+        enforce(verb_checks::address(*attributes, abi::context_of(pd->context).is_ethernet()));
         auto ah = std::make_unique<AddressHandle>();
         ah->path = to_address_vector(static_cast<UserPd*>(pd)->pdn, *attributes);
         return ah.release();

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstring>
 
+#include "host/protocol/verb_checks.h"
 #include "provider/context.h"
 #include "provider/errors.h"
 #include "provider/kernel_command.h"
@@ -82,8 +83,9 @@ ibv_port_attr to_port_attributes(const ib_uverbs_query_port_resp& from) {
 // `size` is that of the struct which the program was compiled with.
 int verbs::query_device_ex(ibv_context* context, const ibv_query_device_ex_input* input,
                            ibv_device_attr_ex* attributes, std::size_t size) noexcept {
-    return error_number_of([&] {
-        require((input == nullptr || input->comp_mask == 0) && size >= sizeof(ibv_device_attr));
+    return error_number_of({"ibv_query_device", context}, [&] {
+        require(input == nullptr || input->comp_mask == 0, EINVAL, "the input's comp_mask is not 0");
+        require(size >= sizeof(ibv_device_attr), EINVAL, "attr_size is less than that of an ibv_device_attr");
         ib_uverbs_ex_query_device request{};
         ib_uverbs_ex_query_device_resp response{};
         execute_extended(context, IB_USER_VERBS_EX_CMD_QUERY_DEVICE, {&request}, {&response});
@@ -103,8 +105,8 @@ int verbs::query_device_ex(ibv_context* context, const ibv_query_device_ex_input
 
 // As in libmlx4, the nanoseconds hold cycles.
 int verbs::query_rt_values(ibv_context* context, ibv_values_ex* values) noexcept {
-    if ((values->comp_mask & ~IBV_VALUES_MASK_RAW_CLOCK) != 0) {
-        return EINVAL;
+    if (const Objection objection = verb_checks::clock_query(*values)) {
+        return complain({"ibv_query_rt_values_ex", context}, objection);
     }
     if (values->comp_mask != 0) {
         values->raw_clock = {0, static_cast<long>(abi::context_of(context).read_clock())};
@@ -113,7 +115,7 @@ int verbs::query_rt_values(ibv_context* context, ibv_values_ex* values) noexcept
 }
 
 int verbs::query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attributes) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_query_port", context}, [&] {
         ib_uverbs_query_port request{};
         request.port_num = port;
         ib_uverbs_query_port_resp response{};

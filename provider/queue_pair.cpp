@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "hcasim/mlx4/grants.h"
-#include "hcasim/mlx4/limits.h"
+#include "host/protocol/verb_checks.h"
 #include "provider/completion_queue.h"
 #include "provider/errors.h"
 #include "provider/qp_marshalling.h"
@@ -15,31 +15,6 @@
 
 namespace hcasim::provider {
 namespace {
-
-// The kernel has the last word. These checks only keep the rings within reason.
-void check_qp_request(const ibv_device_attr& device, const ibv_qp_init_attr_ex& attributes) {
-    const ibv_qp_cap& asked = attributes.cap;
-    require(std::max(asked.max_send_wr, asked.max_recv_wr) <= static_cast<std::uint32_t>(device.max_qp_wr));
-    require(std::max(asked.max_send_sge, asked.max_recv_sge) <= static_cast<std::uint32_t>(device.max_sge));
-    require(asked.max_inline_data <= mlx4::limits::max_send_stride);
-    if (attributes.qp_type == IBV_QPT_XRC_RECV) {
-        require((attributes.comp_mask & IBV_QP_INIT_ATTR_XRCD) != 0 && attributes.xrcd != nullptr);
-        return;
-    }
-    require((attributes.comp_mask & IBV_QP_INIT_ATTR_PD) != 0 && attributes.pd != nullptr);
-    require(attributes.send_cq != nullptr &&
-            (attributes.recv_cq != nullptr || attributes.qp_type == IBV_QPT_XRC_SEND));
-}
-
-void check_qp_extensions(const UserContext& driver, const ibv_qp_init_attr_ex& attributes) {
-    // Receive-side scaling is for raw Ethernet QPs.
-    require((attributes.comp_mask & (IBV_QP_INIT_ATTR_RX_HASH | IBV_QP_INIT_ATTR_IND_TABLE)) == 0,
-            attributes.qp_type == IBV_QPT_RAW_PACKET ? EOPNOTSUPP : EINVAL);
-    const std::uint32_t known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
-                                IBV_QP_INIT_ATTR_MAX_TSO_HEADER |
-                                (driver.offers_extended_post_send() ? IBV_QP_INIT_ATTR_SEND_OPS_FLAGS : 0);
-    require((attributes.comp_mask & ~known) == 0, EOPNOTSUPP);
-}
 
 void shape_queue(UserRing& queue, std::uint32_t slots, std::uint32_t stride, std::uint32_t max_wr,
                  std::uint32_t max_sge) {
@@ -64,7 +39,7 @@ void create_in_kernel(UserQp& qp, const ibv_qp_init_attr_ex& attributes) {
     ib_uverbs_ex_create_qp request{};
     request.user_handle = address_of(static_cast<ibv_qp*>(&qp));
     request.pd_handle =
-        qp.pd != nullptr ? qp.pd->handle : static_cast<UserXrcDomain*>(attributes.xrcd)->handle;
+        qp.qp_type == IBV_QPT_XRC_RECV ? static_cast<UserXrcDomain*>(attributes.xrcd)->handle : qp.pd->handle;
     request.send_cq_handle = qp.send_cq != nullptr ? qp.send_cq->handle : 0;
     request.recv_cq_handle = qp.recv_cq != nullptr ? qp.recv_cq->handle : 0;
     request.max_send_wr = asked.max_send_wr;
@@ -121,18 +96,17 @@ void empty_queues(UserQp& qp) {
 
 UserQp::UserQp(ibv_context* device, const ibv_qp_init_attr_ex& attributes)
     : abi::Qp{}, driver(abi::context_of(device)), signals_all(attributes.sq_sig_all != 0) {
-    check_qp_extensions(driver, attributes);
-    check_qp_request(driver.device(), attributes);
+    enforce(verb_checks::new_qp(attributes, driver.offers_extended_post_send()));
     context = device;
     qp_context = attributes.qp_context;
     state = IBV_QPS_RESET;
     qp_type = attributes.qp_type;
     pthread_mutex_init(&mutex, nullptr);
     pthread_cond_init(&cond, nullptr);
+    pd = attributes.pd;  // librdmacm takes it from an XRC target too
     if (qp_type == IBV_QPT_XRC_RECV) {
         return;
     }
-    pd = attributes.pd;
     send_cq = attributes.send_cq;
     if (qp_type != IBV_QPT_XRC_SEND) {
         recv_cq = attributes.recv_cq;
@@ -163,23 +137,14 @@ UserQp::UserQp(ibv_context* device, const ibv_qp_init_attr_ex& attributes)
 }
 
 ibv_qp* verbs::create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes) noexcept {
-    ibv_qp_init_attr_ex extended{};
-    extended.qp_context = attributes->qp_context;
-    extended.send_cq = attributes->send_cq;
-    extended.recv_cq = attributes->recv_cq;
-    extended.srq = attributes->srq;
-    extended.cap = attributes->cap;
-    extended.qp_type = attributes->qp_type;
-    extended.sq_sig_all = attributes->sq_sig_all;
-    extended.comp_mask = IBV_QP_INIT_ATTR_PD;
-    extended.pd = pd;
+    ibv_qp_init_attr_ex extended = verb_checks::extended(pd, *attributes);
     ibv_qp* qp = create_qp_ex(pd->context, &extended);
     attributes->cap = extended.cap;
     return qp;
 }
 
 ibv_qp* verbs::create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attributes) noexcept {
-    return created_by([&] {
+    return created_by({"ibv_create_qp", context}, [&] {
         auto qp = std::make_unique<UserQp>(context, *attributes);
         create_in_kernel(*qp, *attributes);
         try {
@@ -197,8 +162,9 @@ ibv_qp* verbs::create_qp_ex(ibv_context* context, ibv_qp_init_attr_ex* attribute
 }
 
 int verbs::modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_modify_qp", handle->context}, [&] {
         auto& qp = static_cast<UserQp&>(*handle);
+        enforce(verb_checks::qp_mask(mask));
         const auto goes_to = [&](ibv_qp_state state) {
             return (mask & IBV_QP_STATE) != 0 && attributes->qp_state == state;
         };
@@ -217,9 +183,9 @@ int verbs::modify_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask) noexcept
 }
 
 int verbs::query_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask, ibv_qp_init_attr* initial) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_query_qp", handle->context}, [&] {
         const auto& qp = static_cast<UserQp&>(*handle);
-        require(static_cast<unsigned>(mask) < IBV_QP_RATE_LIMIT, EOPNOTSUPP);
+        enforce(verb_checks::qp_mask(mask));
         ib_uverbs_query_qp request{};
         request.qp_handle = qp.handle;
         request.attr_mask = static_cast<std::uint32_t>(mask);
@@ -233,7 +199,7 @@ int verbs::query_qp(ibv_qp* handle, ibv_qp_attr* attributes, int mask, ibv_qp_in
 }
 
 int verbs::destroy_qp(ibv_qp* handle) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_destroy_qp", handle->context}, [&] {
         auto* qp = static_cast<UserQp*>(handle);
         await_acknowledgements(*qp, qp->events_completed, destroy_in_kernel(*qp));
         discard_completions(*qp);

@@ -1,6 +1,7 @@
 #include "provider/request_builder.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "provider/errors.h"
 #include "provider/queue_pair.h"
@@ -97,7 +98,7 @@ RequestBuilder::RequestBuilder(UserQp& qp, std::uint64_t operations)
       requests_(qp.sends.max_wr),
       gather_lists_(requests_.size() * qp.sends.max_sge),
       inline_data_(requests_.size() * qp.max_inline) {
-    require((operations & ~operations_of(qp.qp_type)) == 0, EOPNOTSUPP);
+    enforce(Objection().unless_among("send_ops_flags", operations, operations_of(qp.qp_type), EOPNOTSUPP));
     extended_.wr_start = [](ibv_qp_ex* self) { builder_of(self).start(); };
     extended_.wr_complete = [](ibv_qp_ex* self) { return builder_of(self).complete(); };
     extended_.wr_abort = [](ibv_qp_ex* self) { builder_of(self).abort(); };
@@ -109,20 +110,33 @@ void RequestBuilder::start() {
     lock_.lock();
     count_ = 0;
     error_ = 0;
+    reason_ = nullptr;
 }
 
-int RequestBuilder::reason_to_refuse(const ibv_send_wr& request) const {
-    const bool lacks_address = qp_.qp_type == IBV_QPT_UD && request.wr.ud.ah == nullptr;
-    return lacks_address || qp_.state < IBV_QPS_RTS ? EINVAL : qp_.reason_to_refuse(request);
+void RequestBuilder::fail(int error, const char* reason) {
+    if (error_ == 0) {
+        error_ = error;
+        reason_ = reason;
+    }
+}
+
+void RequestBuilder::check(const ibv_send_wr& request) {
+    if (qp_.qp_type == IBV_QPT_UD && request.wr.ud.ah == nullptr) {
+        fail(EINVAL, "a datagram lacks its ibv_wr_set_ud_addr");
+    } else if (qp_.state < IBV_QPS_RTS) {
+        fail(EINVAL, "the QP has not reached RTS");
+    } else if (const int error = qp_.reason_to_refuse(request); error != 0) {
+        fail(error, "an atomic, a bind or an invalidation needs the room of one SGE of cap.max_send_sge");
+    }
 }
 
 int RequestBuilder::complete() {
     for (std::size_t index = 0; index < count_; ++index) {
-        fail(reason_to_refuse(requests_[index]));
+        check(requests_[index]);
         requests_[index].next = index + 1 < count_ ? &requests_[index + 1] : nullptr;
     }
     if (count_ > qp_.sends.room()) {
-        fail(ENOMEM);
+        fail(ENOMEM, "the batch has more requests than are free of cap.max_send_wr");
     }
     if (error_ == 0 && count_ > 0) {
         // By the public entry, where a simulator charges the post.
@@ -130,15 +144,19 @@ int RequestBuilder::complete() {
         error_ = ibv_post_send(&qp_, requests_.data(), &refused);
     }
     const int error = error_;
+    const char* const news = std::exchange(told_, reason_) != reason_ ? reason_ : nullptr;
     lock_.unlock();
+    if (news != nullptr) {
+        complain({"ibv_wr_complete", qp_.context}, Objection().unless(false, error, "%s", news));
+    }
     return error;
 }
 
 ibv_send_wr& RequestBuilder::begin(ibv_wr_opcode opcode, std::uint64_t operation) {
     if ((operations_ & operation) == 0) {
-        fail(EINVAL);
+        fail(EINVAL, "the QP's send_ops_flags lack one of the operations");
     } else if (count_ == requests_.size()) {
-        fail(ENOMEM);
+        fail(ENOMEM, "the batch has more requests than are free of cap.max_send_wr");
     }
     if (error_ != 0) {
         return ignored_;
@@ -154,7 +172,7 @@ ibv_send_wr& RequestBuilder::begin(ibv_wr_opcode opcode, std::uint64_t operation
 
 ibv_send_wr& RequestBuilder::latest() {
     if (count_ == 0) {
-        fail(EINVAL);
+        fail(EINVAL, "an ibv_wr_set_* call came before any operation");
     }
     return error_ != 0 ? ignored_ : requests_[count_ - 1];
 }
@@ -162,7 +180,7 @@ ibv_send_wr& RequestBuilder::latest() {
 void RequestBuilder::set_gather_list(const ibv_sge* list, std::size_t count) {
     ibv_send_wr& request = latest();
     if (count > qp_.sends.max_sge) {
-        fail(ENOMEM);
+        fail(ENOMEM, "a request has more SGEs than cap.max_send_sge");
     }
     if (error_ == 0) {
         std::copy_n(list, count, request.sg_list);
@@ -179,7 +197,7 @@ void RequestBuilder::set_inline_data(const ibv_data_buf* list, std::size_t count
     std::uint32_t length = 0;
     for (std::size_t index = 0; index < count; ++index) {
         if (list[index].length > qp_.max_inline - length) {
-            return fail(ENOMEM);
+            return fail(ENOMEM, "a request has more inline bytes than cap.max_inline_data");
         }
         std::copy_n(static_cast<const std::uint8_t*>(list[index].addr), list[index].length, copy + length);
         length += static_cast<std::uint32_t>(list[index].length);

@@ -33,8 +33,8 @@ public:
     void set_inline_data(const ibv_data_buf* list, std::size_t count);
 
 private:
-    void fail(int error) { error_ = error_ != 0 ? error_ : error; }
-    int reason_to_refuse(const ibv_send_wr& request) const;
+    void fail(int error, const char* reason);
+    void check(const ibv_send_wr& request);
 
     UserQp& qp_;
     ibv_qp_ex& extended_;
@@ -47,6 +47,8 @@ private:
     ibv_send_wr ignored_{};
     std::size_t count_ = 0;
     int error_ = 0;
+    const char* reason_ = nullptr;
+    const char* told_ = nullptr;  // a program may repeat a batch until there is room
 };
 
 }  // namespace hcasim::provider

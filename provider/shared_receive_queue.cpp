@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 
+#include "host/protocol/verb_checks.h"
 #include "provider/completion_queue.h"
 #include "provider/errors.h"
 #include "provider/kernel_command.h"
@@ -15,9 +16,8 @@
 namespace hcasim::provider {
 namespace {
 
-mlx4::ReceiveQueueGrant checked_srq_shape(const ibv_device_attr& device, const ibv_srq_attr& asked) {
-    require(asked.max_wr <= static_cast<std::uint32_t>(device.max_srq_wr) &&
-            asked.max_sge <= static_cast<std::uint32_t>(device.max_srq_sge));
+mlx4::ReceiveQueueGrant checked_srq_shape(const ibv_srq_attr& asked) {
+    enforce(verb_checks::srq_size(asked.max_wr, asked.max_sge));
     return mlx4::grant_shared_receive_queue(asked.max_wr, asked.max_sge);
 }
 
@@ -26,7 +26,7 @@ mlx4::ReceiveQueueGrant checked_srq_shape(const ibv_device_attr& device, const i
 UserSrq::UserSrq(ibv_pd* domain, ibv_srq_attr& attributes, const XrcBinding& xrc)
     : ibv_srq{},
       xrc_(xrc),
-      shape_(checked_srq_shape(abi::context_of(domain->context).device(), attributes)),
+      shape_(checked_srq_shape(attributes)),
       ring_(Mapping::for_dma(std::size_t{shape_.slots} * shape_.stride)),
       record_(abi::context_of(domain->context).records()),
       request_ids_(shape_.slots),
@@ -105,20 +105,17 @@ std::uint64_t UserSrq::retire(std::uint32_t slot) {
 }
 
 ibv_srq* verbs::create_srq(ibv_pd* pd, ibv_srq_init_attr* attributes) noexcept {
-    return created_by(
-        [&] { return std::make_unique<UserSrq>(pd, attributes->attr, UserSrq::XrcBinding{}).release(); });
+    return created_by({"ibv_create_srq", pd->context}, [&] {
+        return std::make_unique<UserSrq>(pd, attributes->attr, UserSrq::XrcBinding{}).release();
+    });
 }
 
 // libibverbs itself turns a request for a plain SRQ into create_srq, unless it sets needless fields.
 ibv_srq* verbs::create_srq_ex(ibv_context* context, ibv_srq_init_attr_ex* attributes) noexcept {
-    return created_by([&] {
-        const auto has = [&](std::uint32_t fields) { return (attributes->comp_mask & fields) == fields; };
-        require(has(IBV_SRQ_INIT_ATTR_PD));
+    return created_by({"ibv_create_srq", context}, [&] {
+        enforce(verb_checks::extended_srq(*attributes));
         UserSrq::XrcBinding xrc;
-        if (has(IBV_SRQ_INIT_ATTR_TYPE) && attributes->srq_type != IBV_SRQT_BASIC) {
-            require(attributes->srq_type == IBV_SRQT_XRC, EOPNOTSUPP);
-            require(has(IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ) && attributes->xrcd != nullptr &&
-                    attributes->cq != nullptr);
+        if (verb_checks::asks_for_xrc(*attributes)) {
             xrc = {attributes->xrcd, attributes->cq};
         }
         auto srq = std::make_unique<UserSrq>(attributes->pd, attributes->attr, xrc);
@@ -138,16 +135,15 @@ ibv_srq* verbs::create_srq_ex(ibv_context* context, ibv_srq_init_attr_ex* attrib
 }
 
 int verbs::get_srq_num(ibv_srq* handle, std::uint32_t* number) noexcept {
-    const auto& srq = static_cast<UserSrq&>(*handle);
-    if (srq.xrc().domain == nullptr) {
-        return EOPNOTSUPP;
-    }
-    *number = srq.number();
-    return 0;
+    return error_number_of({"ibv_get_srq_num", handle->context}, [&] {
+        const auto& srq = static_cast<UserSrq&>(*handle);
+        enforce(verb_checks::srq_number(srq.xrc().domain != nullptr));
+        *number = srq.number();
+    });
 }
 
 int verbs::modify_srq(ibv_srq* srq, ibv_srq_attr* attributes, int mask) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_modify_srq", srq->context}, [&] {
         ib_uverbs_modify_srq request{};
         request.srq_handle = srq->handle;
         request.attr_mask = static_cast<std::uint32_t>(mask);
@@ -158,7 +154,7 @@ int verbs::modify_srq(ibv_srq* srq, ibv_srq_attr* attributes, int mask) noexcept
 }
 
 int verbs::query_srq(ibv_srq* srq, ibv_srq_attr* attributes) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_query_srq", srq->context}, [&] {
         ib_uverbs_query_srq request{};
         request.srq_handle = srq->handle;
         ib_uverbs_query_srq_resp response{};
@@ -168,7 +164,7 @@ int verbs::query_srq(ibv_srq* srq, ibv_srq_attr* attributes) noexcept {
 }
 
 int verbs::destroy_srq(ibv_srq* handle) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_destroy_srq", handle->context}, [&] {
         auto* srq = static_cast<UserSrq*>(handle);
         ib_uverbs_destroy_srq request{0, srq->handle, 0};
         ib_uverbs_destroy_srq_resp response{};

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "host/protocol/verb_checks.h"
 #include "provider/errors.h"
 #include "provider/kernel_command.h"
 #include "provider/queue_pair.h"
@@ -11,9 +12,8 @@
 namespace hcasim::provider {
 
 ibv_xrcd* verbs::open_xrcd(ibv_context* context, ibv_xrcd_init_attr* attributes) noexcept {
-    return created_by([&] {
-        require(attributes->comp_mask < IBV_XRCD_INIT_ATTR_RESERVED, EOPNOTSUPP);
-        require(attributes->comp_mask == (IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS));
+    return created_by({"ibv_open_xrcd", context}, [&] {
+        enforce(verb_checks::xrc_domain(*attributes));
         auto domain = std::make_unique<UserXrcDomain>();
         ib_uverbs_open_xrcd request{};
         request.fd = static_cast<std::uint32_t>(attributes->fd);
@@ -27,7 +27,7 @@ ibv_xrcd* verbs::open_xrcd(ibv_context* context, ibv_xrcd_init_attr* attributes)
 }
 
 int verbs::close_xrcd(ibv_xrcd* xrcd) noexcept {
-    return error_number_of([&] {
+    return error_number_of({"ibv_close_xrcd", xrcd->context}, [&] {
         auto* domain = static_cast<UserXrcDomain*>(xrcd);
         ib_uverbs_close_xrcd request{domain->handle};
         execute(domain->context, IB_USER_VERBS_CMD_CLOSE_XRCD, {&request});
@@ -36,11 +36,8 @@ int verbs::close_xrcd(ibv_xrcd* xrcd) noexcept {
 }
 
 ibv_qp* verbs::open_qp(ibv_context* context, ibv_qp_open_attr* attributes) noexcept {
-    return created_by([&] {
-        constexpr std::uint32_t needed = IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE;
-        require(attributes->comp_mask < IBV_QP_OPEN_ATTR_RESERVED, EOPNOTSUPP);
-        require((attributes->comp_mask & needed) == needed);
-
+    return created_by({"ibv_open_qp", context}, [&] {
+        enforce(verb_checks::qp_opening(*attributes));
         ibv_qp_init_attr_ex target{};
         target.qp_context =
             (attributes->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT) != 0 ? attributes->qp_context : nullptr;

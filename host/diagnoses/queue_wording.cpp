@@ -132,8 +132,7 @@ Diagnosis Wording::explain(const incident::GidRefused& path) const {
     return {"empty-gid",
             fmt::format("{}: GID {} is empty, as the port has {}", refused, path.index,
                         count_of(path.gids, "GID")),
-            path.ethernet ? "the IPv4 address is at sgid_index 1 of a node's first adapter"
-                          : "use sgid_index 0; or, for code written for Soft-RoCE, --profile cx3-roce"};
+            "the IPv4 address is at sgid_index 1 of a node's first adapter"};
 }
 
 Diagnosis Wording::explain(const incident::SilentCq& silent) const {

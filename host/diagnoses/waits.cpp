@@ -15,6 +15,12 @@
 namespace hcasim::host {
 namespace {
 
+// A thread has no slot before its program has greeted us, nor once it has ended.
+const auto& idling_of(const Thread& thread) {
+    static const decltype(protocol::Slot::idling) never_idle{};
+    return thread.slot != nullptr ? thread.slot->idling : never_idle;
+}
+
 // Such as "socket:[1234]".
 std::string target_of_link(const std::filesystem::path& link) {
     std::error_code ignored;
@@ -34,13 +40,14 @@ void add_listeners(std::set<std::string>& sockets, const char* table, const char
     }
 }
 
-bool holds_listening_socket(const Process& process) {
+// By thread, since /proc shows no descriptors for a process whose first thread has ended.
+bool holds_listening_socket(const Thread& thread) {
     std::set<std::string> listeners;
     add_listeners(listeners, "/proc/net/tcp", "0A", 9);
     add_listeners(listeners, "/proc/net/tcp6", "0A", 9);
     add_listeners(listeners, "/proc/net/unix", "00010000", 6);
     std::error_code error;
-    for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", process.pid), error), end;
+    for (std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", thread.tid), error), end;
          !error && entry != end; entry.increment(error)) {
         if (listeners.count(target_of_link(entry->path())) > 0) {
             return true;
@@ -50,7 +57,7 @@ bool holds_listening_socket(const Process& process) {
 }
 
 bool accepts(const Thread& thread) {
-    const std::int64_t call = thread.slot->idling.system_call;
+    const std::int64_t call = idling_of(thread).system_call;
     return call == SYS_accept || call == SYS_accept4;
 }
 
@@ -66,7 +73,7 @@ std::string describe_descriptor_wait(const Thread& thread) {
     if (thread.process.file(*number) != nullptr) {
         return fmt::format("waits for an event on descriptor {}", *number);
     }
-    const std::string target = target_of_link(fmt::format("/proc/{}/fd/{}", thread.process.pid, *number));
+    const std::string target = target_of_link(fmt::format("/proc/{}/fd/{}", thread.tid, *number));
     return fmt::format("waits on descriptor {} ({})", *number, target.substr(0, target.find(":[")));
 }
 
@@ -75,8 +82,8 @@ std::string describe_activity(const Thread& thread) {
     const bool is_parked =
         thread.slot != nullptr && !thread.is_loose() && thread.request.call == protocol::Call::wait;
     const std::uint32_t wakers = is_parked ? thread.request.wakers : 0;
-    if (thread.slot != nullptr && thread.slot->idling.subject != 0) {
-        return describe_polling(thread.process, thread.slot->idling.subject);
+    if (idling_of(thread).subject != 0) {
+        return describe_polling(thread.process, idling_of(thread).subject);
     }
     if (thread.futex) {
         return "waits for a lock, a condition or another thread";
@@ -99,7 +106,7 @@ std::optional<int> awaited_descriptor(const Thread& thread) {
     if (thread.awaited_file != nullptr) {
         return static_cast<int>(thread.request.arguments[0]);
     }
-    switch (thread.slot->idling.system_call) {
+    switch (idling_of(thread).system_call) {
         case SYS_read:
         case SYS_readv:
         case SYS_recvfrom:
@@ -110,7 +117,7 @@ std::optional<int> awaited_descriptor(const Thread& thread) {
         case SYS_sendmsg:
         case SYS_connect:
         case SYS_flock:
-            return static_cast<int>(thread.slot->idling.first_argument);
+            return static_cast<int>(idling_of(thread).first_argument);
         default:
             return std::nullopt;
     }
@@ -119,10 +126,10 @@ std::optional<int> awaited_descriptor(const Thread& thread) {
 Wait wait_of(const Thread& thread) {
     const protocol::Request& request = thread.request;
     if (thread.slot == nullptr || thread.is_loose() || thread.process.real_clock || thread.process.in_exec ||
-        ((request.wakers | thread.slot->idling.wakers) & protocol::wake_on_outside) != 0) {
+        ((request.wakers | idling_of(thread).wakers) & protocol::wake_on_outside) != 0) {
         return Wait::none;
     }
-    if (thread.slot->idling.spun >= protocol::long_spin) {
+    if (idling_of(thread).spun >= protocol::long_spin) {
         return Wait::polls;
     }
     if (request.call == protocol::Call::wait && (request.wakers & protocol::wake_on_completion) == 0 &&
@@ -147,9 +154,13 @@ Wait wait_of(const Thread& thread) {
 }
 
 std::string describe_wait(const Thread& thread) {
-    const auto& threads = thread.process.threads;
-    const auto is_it = [&](const auto& other) { return other.get() == &thread; };
-    const auto number = std::find_if(threads.begin(), threads.end(), is_it) - threads.begin() + 1;
+    std::vector<const Thread*> threads;
+    for (const auto& other : thread.process.threads) {
+        if (other->state != Thread::State::gone) {
+            threads.push_back(other.get());
+        }
+    }
+    const auto number = std::find(threads.begin(), threads.end(), &thread) - threads.begin() + 1;
     return fmt::format("{}{} on node {} {}", threads.size() > 1 ? fmt::format("thread {} of ", number) : "",
                        thread.process.name, thread.process.node, describe_activity(thread));
 }
@@ -157,13 +168,13 @@ std::string describe_wait(const Thread& thread) {
 bool awaits_clients(const Process& process) {
     const auto listens = [](const auto& file) { return file.second->is_listening(); };
     const auto may_accept = [](const auto& thread) {
-        return wait_of(*thread) == Wait::descriptor
-                   ? !awaited_descriptor(*thread)
-                   : (thread->slot->idling.wakers & protocol::wake_on_io) != 0;
+        return wait_of(*thread) == Wait::descriptor ? !awaited_descriptor(*thread)
+                                                    : (idling_of(*thread).wakers & protocol::wake_on_io) != 0;
     };
+    const auto& threads = process.threads;
+    const auto acceptor = std::find_if(threads.begin(), threads.end(), may_accept);
     return std::any_of(process.files.begin(), process.files.end(), listens) ||
-           (std::any_of(process.threads.begin(), process.threads.end(), may_accept) &&
-            holds_listening_socket(process));
+           (acceptor != threads.end() && holds_listening_socket(**acceptor));
 }
 
 }  // namespace hcasim::host

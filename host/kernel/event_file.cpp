@@ -7,6 +7,10 @@
 namespace hcasim::host {
 
 CallResult EventFile::read(const Caller& caller, UserAddress buffer, std::size_t size) {
+    const char* const verb = kind_ == Kind::completions ? "ibv_get_cq_event" : "ibv_get_async_event";
+    if (is_hung_up_) {
+        return CallResult::refused(verb, {EIO, "the channel's context has been closed"});
+    }
     if (events_.empty()) {
         return {-EAGAIN};
     }
@@ -14,13 +18,11 @@ CallResult EventFile::read(const Caller& caller, UserAddress buffer, std::size_t
     const std::size_t record_size =
         kind_ == Kind::completions ? sizeof(ib_uverbs_comp_event_desc) : sizeof(ib_uverbs_async_event_desc);
     if (size < record_size) {
-        return {-EINVAL};
+        return CallResult::refused(
+            verb,
+            {EINVAL, fmt::format("a read of {} bytes has no room for an event of {}", size, record_size)});
     }
     const Event event = events_.front();
-    const ib_uverbs_async_event_desc record{event.element, event.type, 0};
-    if (!caller.memory->write(buffer, &record, record_size)) {
-        return {-EFAULT};
-    }
     events_.pop_front();
     if (event.source != nullptr) {
         ++event.source->read_;
@@ -28,7 +30,17 @@ CallResult EventFile::read(const Caller& caller, UserAddress buffer, std::size_t
     if (events_.empty()) {
         announce_drained();
     }
+    // As in Linux, the event counts as read even if it cannot be stored.
+    const ib_uverbs_async_event_desc record{event.element, event.type, 0};
+    if (!caller.memory->write(buffer, &record, record_size)) {
+        return CallResult::refused(verb,
+                                   {EFAULT, fmt::format("the event cannot be stored at {:#x}", buffer)});
+    }
     return {static_cast<std::int64_t>(record_size)};
+}
+
+CallResult EventFile::write(const Caller& /*caller*/, UserAddress /*buffer*/, std::size_t /*size*/) {
+    return CallResult::refused("write", {EBADF, "a file of verbs events is open only for reading"});
 }
 
 std::optional<int> EventFile::handler_core() const {
@@ -43,9 +55,14 @@ void EventFile::push(std::uint64_t element, std::uint32_t type, EventSource* sou
 void EventFile::withdraw(const EventSource& source) {
     const auto is_from_source = [&](const Event& event) { return event.source == &source; };
     events_.erase(std::remove_if(events_.begin(), events_.end(), is_from_source), events_.end());
-    if (events_.empty()) {
+    if (events_.empty() && !is_hung_up_) {
         announce_drained();
     }
+}
+
+void EventFile::hang_up() {
+    is_hung_up_ = true;
+    announce_readable();
 }
 
 void EventFile::note_departure(const Departure& departure) {

@@ -20,11 +20,14 @@ public:
 
     Kind kind() const { return kind_; }
     CallResult read(const Caller& caller, UserAddress buffer, std::size_t size) override;
+    CallResult write(const Caller& caller, UserAddress buffer, std::size_t size) override;
     std::optional<int> handler_core() const override;
 
     // `source` is null for an event of a port or of the device. `core` took the interrupt.
     void push(std::uint64_t element, std::uint32_t type, EventSource* source, int core = 0);
     void withdraw(const EventSource& source);
+    // A completion channel's context has been closed.
+    void hang_up();
 
     // The latest objects to be destroyed after events of theirs were read, in case the program hangs over it.
     struct Departure {
@@ -44,6 +47,7 @@ private:
 
     Kind kind_;
     bool on_kernel_path_;
+    bool is_hung_up_ = false;
     std::deque<Event> events_;
     std::deque<Departure> departures_;
 };

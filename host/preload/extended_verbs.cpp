@@ -1,51 +1,17 @@
 #include "host/preload/extended_verbs.h"
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <cerrno>
-#include <utility>
 
 #include "host/preload/data_path.h"
+#include "host/preload/evidence.h"
+#include "host/preload/failed_verbs.h"
 #include "host/preload/spin.h"
+#include "host/preload/wrapping.h"
+#include "host/protocol/verb_checks.h"
 
 namespace hcasim::preload {
 namespace {
-
-// Replaces a function pointer by one that calls `wrapper(original, arguments...)`. We have no heap to keep an
-// original for each object, but the providers of a process have few, and each gets an entry of its own.
-template <auto wrapper>
-class Wrapping;
-
-template <typename AluResult, typename... Arguments,
-          AluResult (*wrapper)(AluResult (*)(Arguments...), Arguments...)>
-class Wrapping<wrapper> {
-public:
-    using Function = AluResult (*)(Arguments...);
-
-    static void apply(Function& pointer) {
-        constexpr std::array<Function, 4> entries{enter<0>, enter<1>, enter<2>, enter<3>};
-        if (pointer == nullptr || std::find(entries.begin(), entries.end(), pointer) != entries.end()) {
-            return;
-        }
-        for (std::size_t index = 0; index < entries.size(); ++index) {
-            Function known = nullptr;
-            if (originals_[index].compare_exchange_strong(known, pointer) || known == pointer) {
-                pointer = entries[index];
-                return;
-            }
-        }
-        die("a process uses too many providers");
-    }
-
-private:
-    template <std::size_t index>
-    static AluResult enter(Arguments... arguments) {
-        return wrapper(originals_[index].load(std::memory_order_relaxed), arguments...);
-    }
-
-    static inline std::array<std::atomic<Function>, 4> originals_{};
-};
 
 // A batch costs what one ibv_poll_cq of its entries does. The program holds the CQ's lock throughout, so here
 // the baton may change hands inside it, and a thread that wants the lock waits as for any spin lock.
@@ -59,6 +25,10 @@ int poll_one_entry(ibv_cq_ex& cq, bool starts_batch, Poll poll) {
 }
 
 int start_poll(decltype(ibv_cq_ex::start_poll) original, ibv_cq_ex* cq, ibv_poll_cq_attr* options) {
+    if (options->comp_mask != 0) {
+        complain(*cq->context, "ibv_start_poll",
+                 Objection().unless_among("comp_mask", options->comp_mask, 0));
+    }
     return poll_one_entry(*cq, true, [&] { return original(cq, options); });
 }
 
@@ -76,6 +46,8 @@ ibv_cq_ex* create_cq_ex(decltype(verbs_context::create_cq_ex) original, ibv_cont
     ibv_cq_ex* cq = original(context, attributes);
     if (cq != nullptr) {
         watch_extended_cq(*cq);
+    } else {
+        complain(*context, "ibv_create_cq", verb_checks::extended_cq(*attributes));
     }
     return cq;
 }
@@ -91,6 +63,7 @@ int query_rt_values(decltype(verbs_context::query_rt_values) original, ibv_conte
             ask(protocol::Call::file_read, {context->cmd_fd, address, sizeof(std::uint64_t)}).extra[0]};
         now() += cost;
     }
+    complain(*context, "ibv_query_rt_values_ex", verb_checks::clock_query(*values));
     return original(context, values);
 }
 
@@ -116,6 +89,10 @@ ibv_qp* create_qp_ex(decltype(verbs_context::create_qp_ex) original, ibv_context
         (attributes->send_ops_flags & ~operations_of_card) == 0) {
         explain_missing_extended_post_send();
     }
+    // Our provider has spoken for itself, and knows whether it offers ibv_wr_*.
+    if (qp == nullptr && !descriptor(context->cmd_fd).has_direct_verbs) {
+        complain(*context, "ibv_create_qp", verb_checks::new_qp(*attributes, false));
+    }
     return qp;
 }
 
@@ -127,6 +104,7 @@ void watch_extended_verbs(ibv_context& context) {
         Wrapping<create_cq_ex>::apply(extended->create_cq_ex);
         Wrapping<create_qp_ex>::apply(extended->create_qp_ex);
         Wrapping<query_rt_values>::apply(extended->query_rt_values);
+        watch_for_failures(*extended);
     }
 }
 

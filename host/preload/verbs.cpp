@@ -100,8 +100,8 @@ int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
     const int error = call.provider().post_send(qp, first, refused);
     const ibv_send_wr* end = error != 0 ? *refused : nullptr;
     const auto note_outcome = [&] {
-        if (error == ENOMEM && end != nullptr) {
-            note_refusal(call, *end);
+        if (end != nullptr) {
+            note_refusal(call, *qp, *end, error);
         }
         return error;
     };
@@ -118,6 +118,9 @@ int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
         lend_buffers(call, *request);
     }
     finish_send(call);
+    for (const ibv_send_wr* request = first; request != end; request = request->next) {
+        review_request(*qp, *request);
+    }
     show_lent_buffers();
     return note_outcome();
 }
@@ -128,15 +131,16 @@ int bind_window(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* binding) {
     if (error == 0) {
         charge_wqe(call, {});
         finish_send(call);
+    } else {
+        ibv_send_wr request{};
+        request.wr_id = binding->wr_id;
+        note_refusal(call, *qp, request, error);
     }
     return error;
 }
 
 // The doorbell record is stored once, after the last WQE of the list.
 void charge_receives(DataPathCall& call, Kind kind, const ibv_recv_wr* first, const ibv_recv_wr* end) {
-    if (end != nullptr) {
-        note_refusal(call, *end);
-    }
     if (first == end) {
         charge_refusal(call);
         return;
@@ -158,6 +162,9 @@ void charge_receives(DataPathCall& call, Kind kind, const ibv_recv_wr* first, co
 int post_receive(ibv_qp* qp, ibv_recv_wr* first, ibv_recv_wr** refused) {
     DataPathCall call(*qp->context, qp->handle);
     const int error = call.provider().post_recv(qp, first, refused);
+    if (error != 0) {
+        note_refusal(call, *qp, **refused, error);
+    }
     charge_receives(call, Kind::receive_posted, first, error != 0 ? *refused : nullptr);
     return error;
 }
@@ -165,6 +172,9 @@ int post_receive(ibv_qp* qp, ibv_recv_wr* first, ibv_recv_wr** refused) {
 int post_shared_receive(ibv_srq* srq, ibv_recv_wr* first, ibv_recv_wr** refused) {
     DataPathCall call(*srq->context, srq->handle);
     const int error = call.provider().post_srq_recv(srq, first, refused);
+    if (error != 0) {
+        note_refusal(call, **refused);
+    }
     charge_receives(call, Kind::shared_receive_posted, first, error != 0 ? *refused : nullptr);
     return error;
 }
@@ -201,7 +211,12 @@ const ibv_context_ops* keep(const ibv_context_ops& entries) {
 }
 
 void watch(ibv_context* context) {
-    if (context == nullptr || !descriptor(context->cmd_fd).is_device || context->ops.post_send == post_send) {
+    if (context == nullptr || !descriptor(context->cmd_fd).is_device) {
+        return;
+    }
+    // Again even if our provider has announced the context, as libibverbs has replaced some entries since.
+    watch_extended_verbs(*context);
+    if (context->ops.post_send == post_send) {
         return;
     }
     descriptor(context->cmd_fd).provider = keep(context->ops);
@@ -211,7 +226,6 @@ void watch(ibv_context* context) {
     context->ops.poll_cq = poll_cq;
     context->ops.req_notify_cq = arm_cq;
     context->ops.bind_mw = bind_window;
-    watch_extended_verbs(*context);
     counting::start();
 }
 

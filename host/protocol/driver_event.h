@@ -28,6 +28,9 @@ struct DriverEvent {
         receive_refused,
         room_made,
         buffer_lent,
+        // For diagnoses only. A Complaint follows the first, and the ibv_ah_attr of a new handle the second.
+        complained,
+        address_made,
     };
 
     Kind kind = Kind::step;

@@ -16,7 +16,9 @@ public:
     // Holds a number, and leads from it to its owner.
     class Lease {
     public:
-        Lease(NumberPool& pool, Owner* owner) : pool_(pool), number_(pool.take(owner)) {}
+        // `things` says what has run out, if the numbers have.
+        Lease(NumberPool& pool, Owner* owner, const char* things)
+            : pool_(pool), number_(pool.take(owner, things)) {}
         Lease(const Lease&) = delete;
         Lease& operator=(const Lease&) = delete;
         ~Lease() {
@@ -42,12 +44,12 @@ public:
     const std::unordered_map<std::uint32_t, Owner*>& owners() const { return owners_; }
 
 private:
-    std::uint32_t take(Owner* owner) {
+    std::uint32_t take(Owner* owner, const char* things) {
         std::uint32_t number = 0;
         if (ever_taken_ < capacity_) {
             number = first_ + (skew_ + ever_taken_++) % capacity_;
         } else {
-            require(!returned_.empty(), ENOMEM);
+            require(!returned_.empty(), ENOMEM, "all {} {} of the adapter are in use", capacity_, things);
             number = returned_.front();
             returned_.pop_front();
         }

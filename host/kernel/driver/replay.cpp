@@ -1,14 +1,24 @@
 #include "host/kernel/driver/replay.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "hcasim/mlx4/doorbell.h"
 #include "host/diagnoses/incidents.h"
 #include "host/kernel/driver/completion_tracing.h"
 #include "host/kernel/sysfs/core_sets.h"
+#include "host/kernel/uverbs/path_checks.h"
+#include "host/kernel/uverbs/reasons.h"
 
 namespace hcasim::host {
 namespace {
+
+template <typename Details>
+Details bytes_as(const DriverEvent& event, const std::uint8_t* bytes) {
+    Details details{};
+    std::memcpy(&details, bytes, std::min<std::size_t>(event.size, sizeof details));
+    return details;
+}
 
 class Replay {
 public:
@@ -40,6 +50,10 @@ public:
         if (auto* qp = context_.objects.find<KernelQp>(event_.handle)) {
             ++adapter_.sends_posted;
             trace_post(stage::post_send, *qp, WorkQueue::send, qp->qpn.get(), qp->sends.post(ended_, now_));
+            // A QP that was reset counts from 0 again, so this ends any loan of an older request of that number.
+            if (IncidentSink* sink = adapter_.cluster.incidents(); sink != nullptr && sink->follows_requests) {
+                sink->note_loan({request_id(adapter_.lid, WorkQueue::send, qp->qpn.get(), qp->sends.posted() - 1), adapter_.lid});
+            }
         }
     }
 
@@ -129,6 +143,10 @@ void replay_driver_event(Context& context, const DriverEvent& event, const std::
         case DriverEvent::Kind::room_made:
         case DriverEvent::Kind::buffer_lent:
             return replay_for_diagnosis(context, event, bytes);
+        case DriverEvent::Kind::complained:
+            return report_complaint(context.adapter, bytes_as<Complaint>(event, bytes));
+        case DriverEvent::Kind::address_made:
+            return review_address(context.adapter, bytes_as<ibv_ah_attr>(event, bytes));
     }
 }
 

@@ -9,7 +9,7 @@
 
 #include "hcasim/parameters.h"
 #include "host/kernel/file.h"
-#include "host/kernel/refusal.h"
+#include "host/kernel/uverbs/reasons.h"
 #include "host/memory/bus_memory.h"
 
 namespace hcasim::host {
@@ -58,11 +58,15 @@ public:
     Pin pin_aligned(UserAddress address, std::size_t size, std::size_t alignment, MemoryUse use,
                     PostFilter* filter = nullptr);
     void charge_firmware_command();
+    // For time that passes even if the command is then refused.
+    void wait(Time span) { waited_ += span; }
+    Time waited() const { return waited_; }
 
 private:
     template <typename Field>
     Field field(std::size_t offset, int error_if_short) const {
-        require(offset + sizeof(Field) <= body_.size(), error_if_short);
+        require(offset + sizeof(Field) <= body_.size(), error_if_short, "the command is {} bytes too short",
+                offset + sizeof(Field) - body_.size());
         Field value;
         std::memcpy(&value, body_.data() + offset, sizeof value);
         return value;
@@ -81,6 +85,7 @@ private:
     std::size_t core_response_bytes_ = 0;  // of a plain command, the driver's part too
     std::size_t driver_response_bytes_ = 0;
     CallResult result_;
+    Time waited_{};
 };
 
 }  // namespace hcasim::host

@@ -54,47 +54,58 @@ public:
                                                                       : nullptr;
     }
 
+    // `field` is the argument or attribute by which the program named the object.
     template <typename Object>
-    Object& get(std::uint32_t handle) const {
-        require(find_any(handle) != nullptr, ENOENT);
+    Object& get(std::uint32_t handle, const char* field) const {
         auto* object = find<Object>(handle);
-        require(object != nullptr);
+        if (object == nullptr) {
+            refuse_handle(handle, field);
+        }
         return *object;
     }
 
     // The object is busy for as long as the result is held.
     template <typename Object>
-    std::shared_ptr<Object> use(std::uint32_t handle) const {
-        Object& object = get<Object>(handle);
+    std::shared_ptr<Object> use(std::uint32_t handle, const char* field) const {
+        Object& object = get<Object>(handle, field);
         return {objects_[handle], &object};
     }
 
     template <typename Object>
-    Object& get_idle(std::uint32_t handle) const {
-        Object& object = get<Object>(handle);
-        require(objects_[handle].use_count() == 1, EBUSY);
+    Object& get_idle(std::uint32_t handle, const char* field) const {
+        Object& object = get<Object>(handle, field);
+        if (objects_[handle].use_count() != 1) {
+            refuse_busy(object);
+        }
         return object;
     }
 
     template <typename Object>
-    void destroy(std::uint32_t handle) {
-        get_idle<Object>(handle);
+    void destroy(std::uint32_t handle, const char* field) {
+        get_idle<Object>(handle, field);
         objects_[handle].reset();
         free_.push_back(handle);
     }
 
 private:
+    [[noreturn]] void refuse_handle(std::uint32_t handle, const char* field) const;
+    [[noreturn]] void refuse_busy(const VerbsObject& object) const;
+
     std::vector<std::shared_ptr<VerbsObject>> objects_;
     std::vector<std::uint32_t> free_;
 };
 
 struct Context {
     Context(KernelAdapter& adapter, std::weak_ptr<EventFile> async_file)
-        : adapter(adapter), uar(adapter.uars, this), async_file(std::move(async_file)) {}
+        : adapter(adapter),
+          uar(adapter.uars, this, "doorbell pages, one for each open context,"),
+          async_file(std::move(async_file)) {}
+    ~Context();
 
     KernelAdapter& adapter;
     NumberPool<Context>::Lease uar;
     std::weak_ptr<EventFile> async_file;
+    std::vector<std::weak_ptr<EventFile>> channels;
     HandleTable objects;
     bool on_kernel_path = false;
 };

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "hcasim/mlx4/doorbell.h"
-#include "hcasim/mlx4/limits.h"
 #include "host/kernel/uverbs/commands.h"
+#include "host/protocol/verb_checks.h"
 
 namespace hcasim::host::commands {
 namespace {
 
 std::uint32_t checked_cq_slots(std::uint32_t entries) {
-    require(entries >= 1 && entries <= mlx4::limits::max_cqe);
+    enforce(verb_checks::cq_size(entries));
     return mlx4::grant_cq_slots(entries);
 }
 
@@ -21,7 +21,8 @@ std::shared_ptr<EventFile> channel_of(const UverbsCommand& command, int descript
         return nullptr;
     }
     auto channel = std::dynamic_pointer_cast<EventFile>(command.caller().file_of(descriptor));
-    require(channel && channel->kind() == EventFile::Kind::completions, EBADF);
+    require(channel && channel->kind() == EventFile::Kind::completions, EBADF,
+            "channel has the descriptor {}, which is no open completion channel", descriptor);
     return channel;
 }
 
@@ -39,7 +40,7 @@ Pin pin_empty_cq_ring(UverbsCommand& command, UserAddress address, std::uint32_t
         for (; from < to; from += chunk.size()) {
             require(command.caller().memory->write(address + from, chunk.data(),
                                                    std::min(chunk.size(), to - from)),
-                    EFAULT);
+                    EFAULT, "the CQ's ring at {:#x} is not writable", address);
         }
     };
     const std::size_t split = std::size_t{next_index & (slots - 1)} * entry_size;
@@ -53,7 +54,8 @@ std::shared_ptr<KernelCq> make_cq(Context& context, UverbsCommand& command, cons
                                   bool timestamps) {
     KernelAdapter& adapter = context.adapter;
     const auto buffers = command.driver_request<Request, mlx4_ib_create_cq>();
-    require(request.comp_vector < adapter.interrupts.completion_vectors());
+    enforce(Objection().unless_within("comp_vector", static_cast<std::int32_t>(request.comp_vector), 0,
+                                      adapter.interrupts.completion_vectors() - 1));
 
     auto cq = std::make_shared<KernelCq>(adapter, channel_of(command, request.comp_channel),
                                          context.async_file, request.user_handle);
@@ -82,7 +84,13 @@ std::shared_ptr<KernelCq> make_cq(Context& context, UverbsCommand& command, cons
 void create_comp_channel(Context& context, UverbsCommand& command) {
     command.request<ib_uverbs_create_comp_channel>();
     command.respond(ib_uverbs_create_comp_channel_resp{});
-    command.open(std::make_shared<EventFile>(EventFile::Kind::completions, context.on_kernel_path));
+    auto channel = std::make_shared<EventFile>(EventFile::Kind::completions, context.on_kernel_path);
+    auto& channels = context.channels;
+    channels.erase(
+        std::remove_if(channels.begin(), channels.end(), [](const auto& old) { return old.expired(); }),
+        channels.end());
+    channels.push_back(channel);
+    command.open(std::move(channel));
 }
 
 void create_cq(Context& context, UverbsCommand& command) {
@@ -96,8 +104,9 @@ void create_cq(Context& context, UverbsCommand& command) {
 
 void create_cq_extended(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_ex_create_cq>();
-    require(request.comp_mask == 0 && request.reserved == 0);
-    require((request.flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION) == 0);
+    require(request.comp_mask == 0 && request.reserved == 0, EINVAL,
+            "the command's comp_mask or reserved is not 0");
+    enforce(Objection().unless_among("flags", request.flags, IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION));
     auto cq = make_cq(context, command, request, request.flags != 0);
     ib_uverbs_ex_create_cq_resp core{};
     core.base.cq_handle = context.objects.next_handle();
@@ -112,7 +121,7 @@ void resize_cq(Context& context, UverbsCommand& command) {
     model::Firmware& firmware = context.adapter.firmware;
     const auto request = command.request<ib_uverbs_resize_cq>();
     const auto buffers = command.driver_request<ib_uverbs_resize_cq, mlx4_ib_resize_cq>();
-    auto& cq = context.objects.get<KernelCq>(request.cq_handle);
+    auto& cq = context.objects.get<KernelCq>(request.cq_handle, "cq");
     const std::uint32_t slots = checked_cq_slots(request.cqe);
     ib_uverbs_resize_cq_resp core{};
     core.cqe = slots - 1;
@@ -123,7 +132,9 @@ void resize_cq(Context& context, UverbsCommand& command) {
     const model::CqStatus status = firmware.query_cq(cq.cqn.get());
     const std::uint32_t consumer_index = cq.recorded_consumer_index();
     const std::uint32_t outstanding = (status.produced - consumer_index) & mlx4::mask_24_bits;
-    require(!status.overrun && outstanding < std::min(slots, cq.slots));
+    require(!status.overrun, EINVAL, "{} has overrun", cq.name());
+    require(outstanding < std::min(slots, cq.slots), EINVAL,
+            "cqe leaves no room for the {} completions that the CQ holds", outstanding);
     Pin ring = pin_empty_cq_ring(command, buffers.buf_addr, slots, cq.entry_size, consumer_index + 1);
     command.respond(core);
 
@@ -136,19 +147,20 @@ void resize_cq(Context& context, UverbsCommand& command) {
 
 void modify_cq(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_ex_modify_cq>();
-    require(request.attr_mask != 0 && request.reserved == 0);
-    require(request.attr_mask == IBV_CQ_ATTR_MODERATE, EOPNOTSUPP);
-    const auto& cq = context.objects.get<KernelCq>(request.cq_handle);
+    require(request.reserved == 0, EINVAL, "the command's reserved is not 0");
+    require(request.attr_mask != 0, EINVAL, "attr_mask is 0, and must be IBV_CQ_ATTR_MODERATE");
+    enforce(Objection().unless_among("attr_mask", request.attr_mask, IBV_CQ_ATTR_MODERATE, EOPNOTSUPP));
+    const auto& cq = context.objects.get<KernelCq>(request.cq_handle, "cq");
     context.adapter.firmware.modify_cq(cq.cqn.get(), request.attr.cq_count, request.attr.cq_period);
     command.charge_firmware_command();
 }
 
 void destroy_cq(Context& context, UverbsCommand& command) {
     const std::uint32_t handle = command.request<ib_uverbs_destroy_cq>().cq_handle;
-    const auto& cq = context.objects.get_idle<KernelCq>(handle);
+    const auto& cq = context.objects.get_idle<KernelCq>(handle, "cq");
     command.respond(
         ib_uverbs_destroy_cq_resp{cq.completion_events.events_read(), cq.async_events.events_read()});
-    context.objects.destroy<KernelCq>(handle);
+    context.objects.destroy<KernelCq>(handle, "cq");
     command.charge_firmware_command();
 }
 

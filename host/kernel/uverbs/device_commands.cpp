@@ -6,6 +6,7 @@
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/limits.h"
 #include "host/kernel/uverbs/commands.h"
+#include "host/protocol/verb_checks.h"
 
 namespace hcasim::host::commands {
 namespace {
@@ -63,6 +64,9 @@ std::unique_ptr<Context> get_context(KernelAdapter& adapter, UverbsCommand& comm
     if (adapter.parameters.device.extended_post_send) {
         driver.dev_caps |= mlx4::extended_post_send_capability;
     }
+    if (adapter.is_ethernet()) {
+        driver.dev_caps |= verb_checks::ethernet_capability;
+    }
     driver.qp_tab_size = qp_table_size;
     if (adapter.parameters.hca.blueflame) {
         driver.bf_reg_size = mlx4::blueflame_register_bytes;
@@ -81,8 +85,10 @@ void query_device(Context& context, UverbsCommand& command) {
 
 void query_device_extended(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_ex_query_device>();
-    require(request.comp_mask == 0 && request.reserved == 0);
-    require(command.core_response_room() >= offsetof(ib_uverbs_ex_query_device_resp, odp_caps), ENOSPC);
+    require(request.comp_mask == 0 && request.reserved == 0, EINVAL,
+            "the command's comp_mask or reserved is not 0");
+    require(command.core_response_room() >= offsetof(ib_uverbs_ex_query_device_resp, odp_caps), ENOSPC,
+            "out_words leaves only {} bytes for the response", command.core_response_room());
 
     ib_uverbs_ex_query_device_resp core{};
     core.base = device_attributes(context.adapter);
@@ -103,7 +109,7 @@ void query_device_extended(Context& context, UverbsCommand& command) {
 void query_port(Context& context, UverbsCommand& command) {
     constexpr std::uint8_t polling = 2;
     constexpr std::uint8_t link_up = 5;
-    require(command.request<ib_uverbs_query_port>().port_num == only_port);
+    enforce(verb_checks::port(command.request<ib_uverbs_query_port>().port_num));
     const model::PortInfo info = context.adapter.port();
 
     ib_uverbs_query_port_resp port{};
@@ -122,7 +128,15 @@ void query_port(Context& context, UverbsCommand& command) {
     port.subnet_timeout = 18;  // as OpenSM sets it
     port.active_width = info.active_width;
     port.active_speed = info.active_speed;
-    port.link_layer = context.adapter.is_ethernet() ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND;
+    port.link_layer = IBV_LINK_LAYER_INFINIBAND;
+    if (context.adapter.is_ethernet()) {
+        // No subnet manager has set it up.
+        port.link_layer = IBV_LINK_LAYER_ETHERNET;
+        port.port_cap_flags = IBV_PORT_CM_SUP | IBV_PORT_IP_BASED_GIDS;
+        port.pkey_tbl_len = 1;
+        port.max_vl_num = 2;
+        port.subnet_timeout = 0;
+    }
     command.respond(port);
     command.charge_firmware_command();
 }

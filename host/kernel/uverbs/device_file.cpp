@@ -2,8 +2,8 @@
 
 #include <rdma/ib_user_verbs.h>
 
-#include <new>
-#include <system_error>
+#include <optional>
+#include <unordered_map>
 
 #include "hcasim/mlx4/doorbell.h"
 #include "host/kernel/driver/replay.h"
@@ -13,51 +13,58 @@
 namespace hcasim::host {
 namespace {
 
-using CommandHandler = void (*)(Context&, UverbsCommand&);
+void refuse_second_context(Context& /*context*/, UverbsCommand& /*command*/) {
+    refuse(EINVAL, "this opening of the device file has a context already");
+}
 
-CommandHandler handler_of(std::uint32_t code) {
-    static const std::unordered_map<std::uint32_t, CommandHandler> handlers{
-        {IB_USER_VERBS_CMD_QUERY_DEVICE, commands::query_device},
-        {IB_USER_VERBS_CMD_QUERY_PORT, commands::query_port},
-        {IB_USER_VERBS_CMD_ALLOC_PD, commands::alloc_pd},
-        {IB_USER_VERBS_CMD_DEALLOC_PD, commands::dealloc_pd},
-        {IB_USER_VERBS_CMD_REG_MR, commands::reg_mr},
-        {IB_USER_VERBS_CMD_REREG_MR, commands::rereg_mr},
-        {IB_USER_VERBS_CMD_DEREG_MR, commands::dereg_mr},
-        {IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, commands::create_comp_channel},
-        {IB_USER_VERBS_CMD_CREATE_CQ, commands::create_cq},
-        {IB_USER_VERBS_CMD_RESIZE_CQ, commands::resize_cq},
-        {IB_USER_VERBS_CMD_DESTROY_CQ, commands::destroy_cq},
-        {IB_USER_VERBS_CMD_CREATE_SRQ, commands::create_srq},
-        {IB_USER_VERBS_CMD_MODIFY_SRQ, commands::modify_srq},
-        {IB_USER_VERBS_CMD_QUERY_SRQ, commands::query_srq},
-        {IB_USER_VERBS_CMD_DESTROY_SRQ, commands::destroy_srq},
-        {IB_USER_VERBS_CMD_CREATE_QP, commands::create_qp},
-        {IB_USER_VERBS_CMD_MODIFY_QP, commands::modify_qp},
-        {IB_USER_VERBS_CMD_QUERY_QP, commands::query_qp},
-        {IB_USER_VERBS_CMD_DESTROY_QP, commands::destroy_qp},
-        {IB_USER_VERBS_CMD_ATTACH_MCAST, commands::attach_mcast},
-        {IB_USER_VERBS_CMD_DETACH_MCAST, commands::detach_mcast},
-        {IB_USER_VERBS_CMD_ALLOC_MW, commands::alloc_mw},
-        {IB_USER_VERBS_CMD_DEALLOC_MW, commands::dealloc_mw},
-        {IB_USER_VERBS_CMD_OPEN_XRCD, commands::open_xrcd},
-        {IB_USER_VERBS_CMD_CLOSE_XRCD, commands::close_xrcd},
-        {IB_USER_VERBS_CMD_CREATE_XSRQ, commands::create_xsrq},
-        {IB_USER_VERBS_CMD_OPEN_QP, commands::open_qp},
-        {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_CREATE_CQ, commands::create_cq_extended},
-        {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_CREATE_QP, commands::create_qp_extended},
-        {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE,
-         commands::query_device_extended},
-        {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_MODIFY_CQ, commands::modify_cq},
-        {direct::set_path, commands::set_path},
-        {direct::dma_map, commands::dma_map},
-        {direct::dma_unmap, commands::dma_unmap},
-        {direct::alloc_fast_mr, commands::alloc_fast_mr},
-        {direct::free_fast_mr, commands::free_fast_mr},
+struct Served {
+    const char* verb;  // which also stands for its _ex form
+    void (*handler)(Context&, UverbsCommand&);
+};
+
+const Served* served_command(std::uint32_t code) {
+    constexpr std::uint32_t extended = IB_USER_VERBS_CMD_FLAG_EXTENDED;
+    static const std::unordered_map<std::uint32_t, Served> served{
+        {IB_USER_VERBS_CMD_GET_CONTEXT, {"ibv_open_device", refuse_second_context}},
+        {IB_USER_VERBS_CMD_QUERY_DEVICE, {"ibv_query_device", commands::query_device}},
+        {IB_USER_VERBS_CMD_QUERY_PORT, {"ibv_query_port", commands::query_port}},
+        {IB_USER_VERBS_CMD_ALLOC_PD, {"ibv_alloc_pd", commands::alloc_pd}},
+        {IB_USER_VERBS_CMD_DEALLOC_PD, {"ibv_dealloc_pd", commands::dealloc_pd}},
+        {IB_USER_VERBS_CMD_REG_MR, {"ibv_reg_mr", commands::reg_mr}},
+        {IB_USER_VERBS_CMD_REREG_MR, {"ibv_rereg_mr", commands::rereg_mr}},
+        {IB_USER_VERBS_CMD_DEREG_MR, {"ibv_dereg_mr", commands::dereg_mr}},
+        {IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, {"ibv_create_comp_channel", commands::create_comp_channel}},
+        {IB_USER_VERBS_CMD_CREATE_CQ, {"ibv_create_cq", commands::create_cq}},
+        {IB_USER_VERBS_CMD_RESIZE_CQ, {"ibv_resize_cq", commands::resize_cq}},
+        {IB_USER_VERBS_CMD_DESTROY_CQ, {"ibv_destroy_cq", commands::destroy_cq}},
+        {IB_USER_VERBS_CMD_CREATE_SRQ, {"ibv_create_srq", commands::create_srq}},
+        {IB_USER_VERBS_CMD_MODIFY_SRQ, {"ibv_modify_srq", commands::modify_srq}},
+        {IB_USER_VERBS_CMD_QUERY_SRQ, {"ibv_query_srq", commands::query_srq}},
+        {IB_USER_VERBS_CMD_DESTROY_SRQ, {"ibv_destroy_srq", commands::destroy_srq}},
+        {IB_USER_VERBS_CMD_CREATE_QP, {"ibv_create_qp", commands::create_qp}},
+        {IB_USER_VERBS_CMD_MODIFY_QP, {"ibv_modify_qp", commands::modify_qp}},
+        {IB_USER_VERBS_CMD_QUERY_QP, {"ibv_query_qp", commands::query_qp}},
+        {IB_USER_VERBS_CMD_DESTROY_QP, {"ibv_destroy_qp", commands::destroy_qp}},
+        {IB_USER_VERBS_CMD_ATTACH_MCAST, {"ibv_attach_mcast", commands::attach_mcast}},
+        {IB_USER_VERBS_CMD_DETACH_MCAST, {"ibv_detach_mcast", commands::detach_mcast}},
+        {IB_USER_VERBS_CMD_ALLOC_MW, {"ibv_alloc_mw", commands::alloc_mw}},
+        {IB_USER_VERBS_CMD_DEALLOC_MW, {"ibv_dealloc_mw", commands::dealloc_mw}},
+        {IB_USER_VERBS_CMD_OPEN_XRCD, {"ibv_open_xrcd", commands::open_xrcd}},
+        {IB_USER_VERBS_CMD_CLOSE_XRCD, {"ibv_close_xrcd", commands::close_xrcd}},
+        {IB_USER_VERBS_CMD_CREATE_XSRQ, {"ibv_create_srq", commands::create_xsrq}},
+        {IB_USER_VERBS_CMD_OPEN_QP, {"ibv_open_qp", commands::open_qp}},
+        {extended | IB_USER_VERBS_EX_CMD_CREATE_CQ, {"ibv_create_cq", commands::create_cq_extended}},
+        {extended | IB_USER_VERBS_EX_CMD_CREATE_QP, {"ibv_create_qp", commands::create_qp_extended}},
+        {extended | IB_USER_VERBS_EX_CMD_QUERY_DEVICE, {"ibv_query_device", commands::query_device_extended}},
+        {extended | IB_USER_VERBS_EX_CMD_MODIFY_CQ, {"ibv_modify_cq", commands::modify_cq}},
+        {direct::set_path, {"hcasimdv_set_path", commands::set_path}},
+        {direct::dma_map, {"hcasimdv_dma_map", commands::dma_map}},
+        {direct::dma_unmap, {"hcasimdv_dma_unmap", commands::dma_unmap}},
+        {direct::alloc_fast_mr, {"hcasimdv_alloc_fast_mr", commands::alloc_fast_mr}},
+        {direct::free_fast_mr, {"ibv_dereg_mr", commands::free_fast_mr}},
     };
-    const auto found = handlers.find(code);
-    require(found != handlers.end(), EOPNOTSUPP);
-    return found->second;
+    const auto found = served.find(code);
+    return found != served.end() ? &found->second : nullptr;
 }
 
 // These still work once the adapter has failed, so that a program can clean up.
@@ -81,38 +88,54 @@ bool only_releases(std::uint32_t code) {
 }  // namespace
 
 CallResult DeviceFile::write(const Caller& caller, UserAddress buffer, std::size_t size) {
+    const char* verb = "a command to the device file";
+    std::optional<UverbsCommand> command;
+    const auto cost = [&] {
+        return adapter_.costs.uverbs_command() + (command ? command->waited() : Time{});
+    };
     try {
-        UverbsCommand command(adapter_, caller, buffer, size);
-        require(!adapter_.firmware.query_port().adapter_failed || only_releases(command.code()), EIO);
-        if (command.code() == IB_USER_VERBS_CMD_GET_CONTEXT) {
-            require(!context_);
-            context_ = commands::get_context(adapter_, command);
+        const std::uint32_t code = command.emplace(adapter_, caller, buffer, size).code();
+        const Served* served = served_command(code);
+        require(served != nullptr, EOPNOTSUPP, "no command has the number {:#x} here", code);
+        verb = served->verb;
+        require(!adapter_.firmware.query_port().adapter_failed || only_releases(code), EIO,
+                "the adapter has failed");
+        if (context_) {
+            served->handler(*context_, *command);
         } else {
-            const CommandHandler handler = handler_of(command.code());
-            require(context_ != nullptr);
-            handler(*context_, command);
+            require(code == IB_USER_VERBS_CMD_GET_CONTEXT, EINVAL,
+                    "this opening of the device file has no context yet");
+            context_ = commands::get_context(adapter_, *command);
         }
-        return command.result();
-    } catch (const std::system_error& refusal) {
-        return {-refusal.code().value(), adapter_.costs.uverbs_command()};
-    } catch (const std::bad_alloc&) {
-        return {-ENOMEM, adapter_.costs.uverbs_command()};
+        return command->result();
+    } catch (const Refusal& refusal) {
+        return CallResult::refused(verb, refusal, cost());
+    } catch (const DiagnosedRefusal& refusal) {
+        return {-refusal.error, cost()};
     }
 }
 
 CallResult DeviceFile::read(const Caller& caller, UserAddress buffer, std::size_t size) {
     const mlx4::Be64 cycles(adapter_.firmware.read_clock());
     if (!context_ || size != sizeof cycles) {
-        return {-EINVAL};
+        return File::read(caller, buffer, size);
     }
-    const bool stored = caller.memory->write(buffer, &cycles, sizeof cycles);
-    return {stored ? std::int64_t{sizeof cycles} : -EFAULT, adapter_.costs.adapter_clock_read()};
+    if (!caller.memory->write(buffer, &cycles, sizeof cycles)) {
+        return CallResult::refused("read",
+                                   {EFAULT, fmt::format("the clock cannot be stored at {:#x}", buffer)});
+    }
+    return {sizeof cycles, adapter_.costs.adapter_clock_read()};
 }
 
 CallResult DeviceFile::map(std::uint64_t offset, std::size_t size) {
     const bool exists = offset == mlx4::uar_page_offset || offset == mlx4::clock_page_offset ||
                         (offset == mlx4::blueflame_page_offset && adapter_.parameters.hca.blueflame);
-    return {context_ && exists && size == mlx4::uar_page_bytes ? 0 : -EINVAL};
+    if (context_ && exists && size == mlx4::uar_page_bytes) {
+        return {0};
+    }
+    return CallResult::refused(
+        "mmap", {EINVAL, fmt::format("the {} bytes at offset {:#x} are not one page of a context's registers",
+                                     size, offset)});
 }
 
 void DeviceFile::replay(const DriverEvent& event, const std::uint8_t* bytes, int core) {

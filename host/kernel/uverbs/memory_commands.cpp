@@ -13,10 +13,13 @@ constexpr std::uint32_t writing_rights =
 std::uint32_t checked_rights(std::uint32_t flags) {
     constexpr std::uint32_t rights = writing_rights | IBV_ACCESS_REMOTE_READ;
     constexpr std::uint32_t ignored = IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE;
-    require((flags & IBV_ACCESS_ON_DEMAND) == 0, EOPNOTSUPP);
-    require((flags & ~(rights | ignored)) == 0);
+    require((flags & IBV_ACCESS_ON_DEMAND) == 0, EOPNOTSUPP,
+            "access has IBV_ACCESS_ON_DEMAND, but the card has no on-demand paging");
+    enforce(Objection().unless_among("access", flags, rights | ignored));
     const bool remote_writes = (flags & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) != 0;
-    require(!remote_writes || (flags & IBV_ACCESS_LOCAL_WRITE) != 0);
+    require(!remote_writes || (flags & IBV_ACCESS_LOCAL_WRITE) != 0, EINVAL,
+            "access has {}, which needs IBV_ACCESS_LOCAL_WRITE too",
+            (flags & IBV_ACCESS_REMOTE_WRITE) != 0 ? "IBV_ACCESS_REMOTE_WRITE" : "IBV_ACCESS_REMOTE_ATOMIC");
     return flags & rights;
 }
 
@@ -24,12 +27,25 @@ template <typename Request>
 MemoryRegion::Translation pin_region(UverbsCommand& command, const Request& request, std::uint32_t rights) {
     const UserAddress start = request.start;
     const std::uint64_t length = request.length;
-    const bool writable = (rights & writing_rights) != 0;
-    require(start % page_bytes == request.hca_va % page_bytes);
-    require(start + length >= start && start + length + page_bytes > start);
-    require(length != 0 || start % page_bytes != 0);  // it would have no pages
-    require(command.caller().memory->is_mapped(start, length, writable), EFAULT);
+    require(start % page_bytes == request.hca_va % page_bytes, EINVAL,
+            "iova is {:#x} and addr is {:#x}, but both must have the same offset in a page", request.hca_va,
+            start);
+    require(start + length >= start && start + length + page_bytes > start, EINVAL,
+            "length is {}, which from addr {:#x} passes the end of the address space", length, start);
+    require(length != 0 || start % page_bytes != 0, EINVAL, "length is 0, so the region would have no pages");
+    // mlx4_ib pins for writing whenever it can, so that ibv_rereg_mr may add rights later.
+    AddressSpace& memory = *command.caller().memory;
+    const bool writable = memory.is_mapped(start, length, true);
+    require(writable || memory.is_mapped(start, length, false), EFAULT,
+            "addr is {:#x} and length is {}, but not all of that is mapped and readable", start, length);
+    require(writable || (rights & writing_rights) == 0, EFAULT,
+            "access allows writing, but some of the {} bytes at addr {:#x} are read-only", length, start);
     return {command.pin(start, length, MemoryUse::payload), request.hca_va, length, writable};
+}
+
+void take_from_adapter(const MemoryRegion& region) {
+    require(region.adapter.firmware.hw2sw_mpt(region.key()), EBUSY, "a memory window is still bound to {}",
+            region.name());
 }
 
 }  // namespace
@@ -44,13 +60,13 @@ void alloc_pd(Context& context, UverbsCommand& command) {
 }
 
 void dealloc_pd(Context& context, UverbsCommand& command) {
-    context.objects.destroy<ProtectionDomain>(command.request<ib_uverbs_dealloc_pd>().pd_handle);
+    context.objects.destroy<ProtectionDomain>(command.request<ib_uverbs_dealloc_pd>().pd_handle, "pd");
 }
 
 void reg_mr(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_reg_mr>();
     const std::uint32_t rights = checked_rights(request.access_flags);
-    auto pd = context.objects.use<ProtectionDomain>(request.pd_handle);
+    auto pd = context.objects.use<ProtectionDomain>(request.pd_handle, "pd");
     auto region = std::make_shared<MemoryRegion>(std::move(pd), pin_region(command, request, rights), rights);
 
     ib_uverbs_reg_mr_resp core{};
@@ -64,25 +80,25 @@ void reg_mr(Context& context, UverbsCommand& command) {
 void rereg_mr(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_rereg_mr>();
     const auto changes = [flags = request.flags](std::uint32_t flag) { return (flags & flag) != 0; };
-    require(request.flags != 0);
-    require(!changes(~static_cast<std::uint32_t>(IBV_REREG_MR_FLAGS_SUPPORTED)), EOPNOTSUPP);
-    auto& region = context.objects.get<MemoryRegion>(request.mr_handle);
+    require(request.flags != 0, EINVAL, "flags is 0, so nothing would change");
+    enforce(Objection().unless_among("flags", request.flags, IBV_REREG_MR_FLAGS_SUPPORTED, EOPNOTSUPP));
+    auto& region = context.objects.get<MemoryRegion>(request.mr_handle, "mr");
 
-    auto pd = changes(IBV_REREG_MR_CHANGE_PD) ? context.objects.use<ProtectionDomain>(request.pd_handle)
+    auto pd = changes(IBV_REREG_MR_CHANGE_PD) ? context.objects.use<ProtectionDomain>(request.pd_handle, "pd")
                                               : region.pd;
     const std::uint32_t rights =
         changes(IBV_REREG_MR_CHANGE_ACCESS) ? checked_rights(request.access_flags) : region.access;
+    require((rights & writing_rights) == 0 || region.translation.writable, EPERM,
+            "access allows writing, but the region's memory was read-only when it was registered");
     std::optional<MemoryRegion::Translation> translation;
     if (changes(IBV_REREG_MR_CHANGE_TRANSLATION)) {
         translation = pin_region(command, request, rights);
-    } else {
-        require((rights & writing_rights) == 0 || region.translation.writable, EPERM);
     }
     ib_uverbs_rereg_mr_resp core{};
     core.lkey = core.rkey = region.key();
     command.respond(core);
 
-    require(context.adapter.firmware.hw2sw_mpt(region.key()));  // no window may be bound to it
+    take_from_adapter(region);
     command.charge_firmware_command();
     region.pd = std::move(pd);
     region.access = rights;
@@ -95,18 +111,19 @@ void rereg_mr(Context& context, UverbsCommand& command) {
 
 void dereg_mr(Context& context, UverbsCommand& command) {
     const std::uint32_t handle = command.request<ib_uverbs_dereg_mr>().mr_handle;
-    auto& region = context.objects.get_idle<MemoryRegion>(handle);
-    require(context.adapter.firmware.hw2sw_mpt(region.key()));  // no window may be bound to it
+    auto& region = context.objects.get_idle<MemoryRegion>(handle, "mr");
+    take_from_adapter(region);
     region.in_adapter = false;
-    context.objects.destroy<MemoryRegion>(handle);
+    context.objects.destroy<MemoryRegion>(handle, "mr");
     command.charge_firmware_command();
 }
 
 void alloc_mw(Context& context, UverbsCommand& command) {
     using Kind = model::MptEntry::Kind;
     const auto request = command.request<ib_uverbs_alloc_mw>();
-    auto pd = context.objects.use<ProtectionDomain>(request.pd_handle);
-    require(request.mw_type == IBV_MW_TYPE_1 || request.mw_type == IBV_MW_TYPE_2);
+    auto pd = context.objects.use<ProtectionDomain>(request.pd_handle, "pd");
+    require(request.mw_type == IBV_MW_TYPE_1 || request.mw_type == IBV_MW_TYPE_2, EINVAL,
+            "type is {}, and must be IBV_MW_TYPE_1 or IBV_MW_TYPE_2", request.mw_type);
     auto window = std::make_shared<MemoryWindow>(
         std::move(pd), request.mw_type == IBV_MW_TYPE_1 ? Kind::window_type_1 : Kind::window_type_2);
 
@@ -119,7 +136,7 @@ void alloc_mw(Context& context, UverbsCommand& command) {
 }
 
 void dealloc_mw(Context& context, UverbsCommand& command) {
-    context.objects.destroy<MemoryWindow>(command.request<ib_uverbs_dealloc_mw>().mw_handle);
+    context.objects.destroy<MemoryWindow>(command.request<ib_uverbs_dealloc_mw>().mw_handle, "mw");
     command.charge_firmware_command();
 }
 

@@ -4,6 +4,7 @@
 #include "hcasim/ib/gid.h"
 #include "hcasim/ib/headers.h"
 #include "host/kernel/uverbs/commands.h"
+#include "host/kernel/uverbs/path_checks.h"
 
 namespace hcasim::host::commands {
 namespace {
@@ -19,17 +20,23 @@ KernelQp::Membership membership_of(const Request& request) {
 
 void attach_mcast(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_attach_mcast>();
-    auto& qp = context.objects.get<KernelQp>(request.qp_handle);
-    require(qp.shape.service == model::Service::ud);
-    require(ib::is_multicast(membership_of(request).group));
-    require(ib::is_multicast(request.mlid) || context.adapter.is_ethernet());
-    qp.join(membership_of(request));
+    auto& qp = context.objects.get<KernelQp>(request.qp_handle, "qp");
+    const KernelQp::Membership membership = membership_of(request);
+    require(qp.shape.service == model::Service::ud, EINVAL, "the qp_type of {} is not IBV_QPT_UD", qp.name());
+    require(ib::is_multicast(membership.group), EINVAL, "gid is {}, but a multicast GID starts with ff",
+            text_of_gid(membership.group));
+    require(ib::is_multicast(request.mlid) || context.adapter.is_ethernet(), EINVAL,
+            "lid is {:#x}, outside the multicast LIDs 0xc000 to 0xfffe", request.mlid);
+    qp.join(membership);
     command.charge_firmware_command();
 }
 
 void detach_mcast(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_detach_mcast>();
-    require(context.objects.get<KernelQp>(request.qp_handle).leave(membership_of(request)));
+    auto& qp = context.objects.get<KernelQp>(request.qp_handle, "qp");
+    const KernelQp::Membership membership = membership_of(request);
+    require(qp.leave(membership), EINVAL, "{} is not attached to gid {} with lid {:#x}", qp.name(),
+            text_of_gid(membership.group), request.mlid);
     command.charge_firmware_command();
 }
 

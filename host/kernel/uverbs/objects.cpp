@@ -14,7 +14,7 @@ MemoryRegion::MemoryRegion(std::shared_ptr<ProtectionDomain> pd, Translation tra
       pd(std::move(pd)),
       translation(std::move(translation)),
       access(access),
-      mpt(adapter.mpts, this) {
+      mpt(adapter.mpts, this, "regions (max_mr)") {
     adapter.firmware.sw2hw_mpt(mpt_entry());
 }
 
@@ -36,7 +36,7 @@ model::MptEntry MemoryRegion::mpt_entry() const {
 }
 
 MemoryWindow::MemoryWindow(std::shared_ptr<ProtectionDomain> pd, model::MptEntry::Kind kind)
-    : VerbsObject(pd->adapter), pd(std::move(pd)), mpt(adapter.windows, this) {
+    : VerbsObject(pd->adapter), pd(std::move(pd)), mpt(adapter.windows, this, "memory windows") {
     model::MptEntry entry;
     entry.kind = kind;
     entry.key = key();
@@ -51,7 +51,7 @@ MemoryWindow::~MemoryWindow() {
 KernelCq::KernelCq(KernelAdapter& adapter, const std::weak_ptr<EventFile>& channel,
                    const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
     : VerbsObject(adapter),
-      cqn(adapter.cqs, this),
+      cqn(adapter.cqs, this, "CQs (max_cq)"),
       completion_events(channel, user_handle),
       async_events(async_file, user_handle) {}
 
@@ -80,7 +80,7 @@ KernelSrq::KernelSrq(std::shared_ptr<ProtectionDomain> pd, const mlx4::ReceiveQu
                      const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
     : VerbsObject(pd->adapter),
       pd(std::move(pd)),
-      srqn(adapter.srqs, this),
+      srqn(adapter.srqs, this, "SRQs (max_srq)"),
       async_events(async_file, user_handle),
       shape(shape),
       receives(shape.slots) {}
@@ -91,11 +91,16 @@ KernelSrq::~KernelSrq() {
     }
 }
 
+bool KernelSrq::uses(const VerbsObject* other) const {
+    return other == pd.get() || other == xrc_domain.get() || other == xrc_cq.get();
+}
+
 KernelQp::KernelQp(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
                    const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
     : VerbsObject(pd->adapter),
       pd(std::move(pd)),
-      qpn(shape.service == model::Service::xrc_target ? adapter.xrc_targets : adapter.qps, this),
+      qpn(shape.service == model::Service::xrc_target ? adapter.xrc_targets : adapter.qps, this,
+          "QPs (max_qp)"),
       async_events(async_file, user_handle),
       shape(shape),
       sends(std::max(shape.send_slots, 1U), shape.send_stride),
@@ -111,6 +116,10 @@ KernelQp::~KernelQp() {
     }
 }
 
+bool KernelQp::uses(const VerbsObject* other) const {
+    return other == pd.get() || other == send_cq.get() || other == receive_cq.get() || other == srq.get();
+}
+
 void KernelQp::raise(std::uint32_t event) {
     async_events.raise(event);
     for (XrcTargetOpening* opening : openings) {
@@ -124,9 +133,13 @@ void KernelQp::join(const Membership& membership) {
     }
     auto& members = adapter.multicast_members;
     const auto group = members.find(membership.group);
-    require(group != members.end() ? group->second < mlx4::limits::max_mcast_qp_attach
-                                   : members.size() < mlx4::limits::max_mcast_groups,
-            ENOMEM);
+    if (group != members.end()) {
+        require(group->second < mlx4::limits::max_mcast_qp_attach, ENOMEM,
+                "the group has {} QPs, the limit (max_mcast_qp_attach)", group->second);
+    } else {
+        require(members.size() < mlx4::limits::max_mcast_groups, ENOMEM,
+                "the adapter is in {} groups, the limit (max_mcast_grp)", members.size());
+    }
     ++members[membership.group];
     memberships.push_back(membership);
     adapter.firmware.attach_multicast(qpn.get(), membership.group);

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "hcasim/mlx4/cqe.h"
@@ -23,12 +24,20 @@ struct VerbsObject {
     VerbsObject& operator=(const VerbsObject&) = delete;
     virtual ~VerbsObject() = default;
 
+    // As a program can recognise it, such as "QP 0x48".
+    virtual std::string name() const = 0;
+    // Whether it keeps the other from being destroyed.
+    virtual bool uses(const VerbsObject* /*other*/) const { return false; }
+
     KernelAdapter& adapter;
     RequestId latest_post = RequestId::none;  // for traces
 };
 
 struct ProtectionDomain final : VerbsObject {
-    explicit ProtectionDomain(KernelAdapter& adapter) : VerbsObject(adapter), pdn(adapter.pds, this) {}
+    explicit ProtectionDomain(KernelAdapter& adapter)
+        : VerbsObject(adapter), pdn(adapter.pds, this, "PDs (max_pd)") {}
+
+    std::string name() const override { return "the PD"; }
 
     NumberPool<ProtectionDomain>::Lease pdn;
 };
@@ -44,6 +53,8 @@ struct MemoryRegion final : VerbsObject {
     MemoryRegion(std::shared_ptr<ProtectionDomain> pd, Translation translation, std::uint32_t access);
     ~MemoryRegion() override;
 
+    std::string name() const override { return fmt::format("the region with lkey {:#x}", key()); }
+    bool uses(const VerbsObject* other) const override { return other == pd.get(); }
     std::uint32_t key() const { return mpt.get() << 8; }
     model::MptEntry mpt_entry() const;
 
@@ -59,6 +70,8 @@ struct MemoryWindow final : VerbsObject {
     MemoryWindow(std::shared_ptr<ProtectionDomain> pd, model::MptEntry::Kind kind);
     ~MemoryWindow() override;
 
+    std::string name() const override { return fmt::format("the window whose first rkey was {:#x}", key()); }
+    bool uses(const VerbsObject* other) const override { return other == pd.get(); }
     std::uint32_t key() const { return mpt.get() << 8; }
 
     std::shared_ptr<ProtectionDomain> pd;
@@ -74,6 +87,7 @@ struct KernelCq final : VerbsObject {
              const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
     ~KernelCq() override;
 
+    std::string name() const override { return fmt::format("CQ {:#x}", cqn.get()); }
     // Both read the program's memory.
     std::uint32_t recorded_consumer_index() const;
     std::optional<mlx4::Cqe> valid_entry(std::uint32_t index) const;
@@ -93,6 +107,9 @@ struct KernelSrq final : VerbsObject {
     KernelSrq(std::shared_ptr<ProtectionDomain> pd, const mlx4::ReceiveQueueGrant& shape,
               const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
     ~KernelSrq() override;
+
+    std::string name() const override { return fmt::format("SRQ {:#x}", srqn.get()); }
+    bool uses(const VerbsObject* other) const override;
 
     std::shared_ptr<ProtectionDomain> pd;
     std::shared_ptr<XrcOpening> xrc_domain;  // both for an XRC SRQ only
@@ -132,6 +149,8 @@ struct KernelQp final : VerbsObject {
              const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
     ~KernelQp() override;
 
+    std::string name() const override { return fmt::format("QP {:#x}", qpn.get()); }
+    bool uses(const VerbsObject* other) const override;
     // Tells its owner or, for an XRC target, everyone who has it open.
     void raise(std::uint32_t event);
     void join(const Membership& membership);

@@ -1,20 +1,25 @@
 #include <infiniband/verbs.h>
 #include <rdma/mlx4-abi.h>
+#include <algorithm>
 #include <utility>
 
 #include "hcasim/mlx4/doorbell.h"
 #include "hcasim/mlx4/limits.h"
-#include "host/diagnoses/incidents.h"
 #include "host/kernel/driver/completion_tracing.h"
 #include "host/kernel/uverbs/commands.h"
+#include "host/kernel/uverbs/path_checks.h"
 #include "host/kernel/uverbs/qp_attributes.h"
+#include "host/kernel/uverbs/qp_checks.h"
 #include "host/kernel/uverbs/qp_transitions.h"
 #include "host/kernel/uverbs/xrc.h"
+#include "host/protocol/verb_checks.h"
 
 namespace hcasim::host::commands {
 namespace {
 
 model::Service service_of(std::uint8_t qp_type) {
+    Objection objection;
+    enforce(verb_checks::qp_type(objection, qp_type));
     switch (qp_type) {
         case IBV_QPT_RC:
             return model::Service::rc;
@@ -24,13 +29,8 @@ model::Service service_of(std::uint8_t qp_type) {
             return model::Service::ud;
         case IBV_QPT_XRC_SEND:
             return model::Service::xrc_initiator;
-        case IBV_QPT_XRC_RECV:
-            return model::Service::xrc_target;
-        case IBV_QPT_RAW_PACKET:
-        case IBV_QPT_DRIVER:
-            refuse(EOPNOTSUPP);
         default:
-            refuse(EINVAL);
+            return model::Service::xrc_target;
     }
 }
 
@@ -40,18 +40,23 @@ KernelQp::Shape checked_qp_shape(const Request& request, const mlx4_ib_create_qp
     namespace limits = mlx4::limits;
     KernelQp::Shape shape;
     shape.service = service_of(request.qp_type);
-    require(driver.log_sq_bb_count <= mlx4::ceil_log2(limits::max_wqes));
-    require(driver.log_sq_stride >= mlx4::ceil_log2(mlx4::wqe_chunk) &&
-            driver.log_sq_stride <= mlx4::ceil_log2(limits::max_send_stride));
-    require(driver.inl_recv_sz == 0);
+    enforce(
+        verb_checks::qp_size({request.max_send_wr, request.max_recv_wr, request.max_send_sge,
+                              request.max_recv_sge, request.max_inline_data},
+                             shape.service == model::Service::ud)
+            .unless_within("log_sq_bb_count", driver.log_sq_bb_count, 0, mlx4::ceil_log2(limits::max_wqes))
+            .unless_within("log_sq_stride", driver.log_sq_stride, mlx4::ceil_log2(mlx4::wqe_chunk),
+                           mlx4::ceil_log2(limits::max_send_stride))
+            .unless_within("inl_recv_sz", driver.inl_recv_sz, 0, 0));
     shape.send_slots = 1U << driver.log_sq_bb_count;
     shape.send_stride = 1U << driver.log_sq_stride;
     shape.signals_all = request.sq_sig_all != 0;
     if (request.is_srq != 0 || shape.service == model::Service::xrc_initiator) {
-        require(request.max_recv_wr == 0);
+        require(request.max_recv_wr == 0, EINVAL,
+                "cap.max_recv_wr is {}, but the QP has no receive queue of its own", request.max_recv_wr);
     } else {
-        require(request.max_recv_wr >= 1 && request.max_recv_wr <= limits::max_qp_wr);
-        require(request.max_recv_sge >= 1 && request.max_recv_sge <= limits::max_sge);
+        require(request.max_recv_wr != 0 && request.max_recv_sge != 0, EINVAL,
+                "cap.max_recv_wr or cap.max_recv_sge is 0");
         shape.receive = mlx4::grant_receive_queue(request.max_recv_wr, request.max_recv_sge);
     }
     return shape;
@@ -114,13 +119,13 @@ std::shared_ptr<KernelQp> make_qp(Context& context, UverbsCommand& command, cons
     shape.blocks_own_multicast = blocks_own_multicast;
     const bool only_sends = shape.service == model::Service::xrc_initiator;
 
-    auto qp = std::make_shared<KernelQp>(objects.use<ProtectionDomain>(request.pd_handle), shape,
+    auto qp = std::make_shared<KernelQp>(objects.use<ProtectionDomain>(request.pd_handle, "pd"), shape,
                                          context.async_file, request.user_handle);
-    qp->send_cq = objects.use<KernelCq>(request.send_cq_handle);
-    qp->receive_cq = only_sends ? qp->send_cq : objects.use<KernelCq>(request.recv_cq_handle);
+    qp->send_cq = objects.use<KernelCq>(request.send_cq_handle, "send_cq");
+    qp->receive_cq = only_sends ? qp->send_cq : objects.use<KernelCq>(request.recv_cq_handle, "recv_cq");
     if (request.is_srq != 0 && !only_sends) {
-        qp->srq = objects.use<KernelSrq>(request.srq_handle);
-        require(!qp->srq->xrc_domain);
+        qp->srq = objects.use<KernelSrq>(request.srq_handle, "srq");
+        require(!qp->srq->xrc_domain, EINVAL, "srq is an XRC SRQ, which takes its messages from XRC targets");
     }
     pin_qp_rings(command, driver, *qp);
     context.adapter.firmware.create_qp(qp->qpn.get(), firmware_context(*qp, context));
@@ -152,7 +157,7 @@ std::shared_ptr<VerbsObject> make_qp_of_any_type(Context& context, UverbsCommand
 
 KernelQp& qp_of(const Context& context, std::uint32_t handle) {
     const auto* opening = context.objects.find<XrcTargetOpening>(handle);
-    return opening != nullptr ? *opening->qp : context.objects.get<KernelQp>(handle);
+    return opening != nullptr ? *opening->qp : context.objects.get<KernelQp>(handle, "qp");
 }
 
 }  // namespace
@@ -166,8 +171,10 @@ void create_qp(Context& context, UverbsCommand& command) {
 
 void create_qp_extended(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_ex_create_qp>();
-    require(request.comp_mask == 0 && request.reserved == 0);
-    require((request.create_flags & ~IBV_QP_CREATE_BLOCK_SELF_MCAST_LB) == 0, EOPNOTSUPP);
+    require(request.comp_mask == 0 && request.reserved == 0, EINVAL,
+            "the command's comp_mask or reserved is not 0");
+    Objection objection;
+    enforce(verb_checks::qp_flags(objection, request.create_flags));
     ib_uverbs_ex_create_qp_resp core{};
     auto qp = make_qp_of_any_type(context, command, request, request.create_flags != 0, core.base);
     core.response_length = sizeof core;
@@ -177,20 +184,16 @@ void create_qp_extended(Context& context, UverbsCommand& command) {
 
 void modify_qp(Context& context, UverbsCommand& command) {
     model::Firmware& firmware = context.adapter.firmware;
-    const auto request = command.request<ib_uverbs_modify_qp>();
+    auto request = command.request<ib_uverbs_modify_qp>();
     const auto sets = [&](std::uint32_t flag) { return (request.attr_mask & flag) != 0; };
-    require(request.attr_mask < (IBV_QP_DEST_QPN << 1), EOPNOTSUPP);
+    enforce(verb_checks::qp_mask(request.attr_mask, 2 * IBV_QP_DEST_QPN - 1));
     KernelQp& qp = qp_of(context, request.qp_handle);
+    request.attr_mask &= ~ignored_attributes(qp.shape.service);
 
     const model::QpState from = firmware.query_qp(qp.qpn.get()).state;
     const model::QpState to = sets(IBV_QP_STATE) ? static_cast<model::QpState>(request.qp_state) : from;
-    require(!sets(IBV_QP_CUR_STATE) || request.cur_qp_state == static_cast<std::uint8_t>(from));
-    report_transition(qp, from, to, request.attr_mask);
-    require(is_valid_transition(qp.shape.service, from, to, request.attr_mask));
-    check_qp_attributes(request);
-    if (sets(IBV_QP_AV)) {
-        require_source_gid(qp, request.dest);
-    }
+    check_qp_change(command, qp, from, request);
+    review_qp_change(qp.adapter, request);
 
     merge_qp_attributes(request, *qp.attributes);
     model::QpAttributes attributes = to_firmware(*qp.attributes);
@@ -218,6 +221,10 @@ void query_qp(Context& context, UverbsCommand& command) {
     if (status.state != model::QpState::reset) {
         core.rq_psn = status.attributes.receive_psn;
         core.sq_psn = status.attributes.send_psn;
+        // The card holds the logarithms of the depths, so a responder without one is denied the rights.
+        core.qp_access_flags &= core.max_dest_rd_atomic == 0 ? std::uint32_t{IBV_ACCESS_REMOTE_WRITE} : ~0U;
+        core.max_dest_rd_atomic = std::max<std::uint8_t>(core.max_dest_rd_atomic, 1);
+        core.max_rd_atomic = std::max<std::uint8_t>(core.max_rd_atomic, 1);
         if (qp.shape.service == model::Service::ud) {
             core.path_mtu = IBV_MTU_4096;
         }
@@ -231,13 +238,16 @@ void destroy_qp(Context& context, UverbsCommand& command) {
     command.charge_firmware_command();
     if (const auto* opening = context.objects.find<XrcTargetOpening>(handle)) {
         command.respond(ib_uverbs_destroy_qp_resp{opening->async_events.events_read()});
-        return context.objects.destroy<XrcTargetOpening>(handle);
+        return context.objects.destroy<XrcTargetOpening>(handle, "qp");
     }
-    const auto& qp = context.objects.get_idle<KernelQp>(handle);
-    require(qp.memberships.empty(), EBUSY);
+    const auto& qp = context.objects.get_idle<KernelQp>(handle, "qp");
+    if (!qp.memberships.empty()) {
+        refuse(EBUSY, "{} is still attached to the multicast group {}", qp.name(),
+               text_of_gid(qp.memberships.front().group));
+    }
     command.respond(ib_uverbs_destroy_qp_resp{qp.async_events.events_read()});
     note_cqes_discarded(qp);
-    context.objects.destroy<KernelQp>(handle);
+    context.objects.destroy<KernelQp>(handle, "qp");
 }
 
 }  // namespace hcasim::host::commands

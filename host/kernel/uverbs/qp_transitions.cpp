@@ -57,15 +57,14 @@ constexpr std::array<TransitionRow, 9> transition_table{{
     {QpState::sqe, QpState::rts, {0, ud_rts_options}, {0, IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS}, {0, 0}},
 }};
 
-// Each end of XRC follows RC's rules, but what concerns only the other end is neither needed nor refused.
+}  // namespace
+
 std::uint32_t ignored_attributes(model::Service service) {
     if (service == model::Service::xrc_target) {
         return requester_attributes & ~IBV_QP_TIMEOUT;
     }
     return service == model::Service::xrc_initiator ? responder_attributes : 0;
 }
-
-}  // namespace
 
 std::optional<TransitionRule> transition_rule(model::Service service, QpState from, QpState to) {
     const std::uint32_t ignored = ignored_attributes(service);

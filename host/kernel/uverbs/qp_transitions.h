@@ -14,6 +14,9 @@ struct TransitionRule {
     std::uint32_t optional = 0;
 };
 
+// Each end of XRC follows RC's rules, but what concerns only the other end is neither needed nor refused.
+std::uint32_t ignored_attributes(model::Service service);
+
 // There is none if the one state does not lead to the other.
 std::optional<TransitionRule> transition_rule(model::Service service, model::QpState from, model::QpState to);
 

@@ -17,7 +17,8 @@ XrcDomain::Name xrc_name_of(const Caller& caller, int descriptor) {
         "/proc/" + std::to_string(caller.memory->pid()) + "/fd/" + std::to_string(descriptor);
     UniqueFd file(open(link.c_str(), O_PATH | O_CLOEXEC));
     struct stat status {};
-    require(file.get() >= 0 && fstat(file.get(), &status) == 0, EBADF);
+    require(file.get() >= 0 && fstat(file.get(), &status) == 0, EBADF,
+            "fd is {}, which is neither an open descriptor nor -1", descriptor);
     return {std::move(file), {status.st_dev, status.st_ino}};
 }
 
@@ -26,10 +27,10 @@ std::shared_ptr<XrcDomain> named_xrc_domain(KernelAdapter& adapter, XrcDomain::N
                                             std::uint32_t flags) {
     const auto inode = name.inode;
     if (const auto found = adapter.xrc_domains.find(inode); found != adapter.xrc_domains.end()) {
-        require((flags & O_EXCL) == 0);
+        require((flags & O_EXCL) == 0, EINVAL, "oflags has O_EXCL, but the file has a domain already");
         return found->second.lock();
     }
-    require((flags & O_CREAT) != 0, EAGAIN);
+    require((flags & O_CREAT) != 0, EAGAIN, "oflags lacks O_CREAT, and the file has no domain yet");
     auto domain = std::make_shared<XrcDomain>(adapter, std::move(name));
     adapter.xrc_domains[inode] = domain;
     return domain;
@@ -58,7 +59,7 @@ XrcTargetOpening::~XrcTargetOpening() {
 
 std::shared_ptr<XrcTargetOpening> create_xrc_target(const Context& context, std::uint32_t domain_handle,
                                                     std::uint64_t user_handle) {
-    auto opening = context.objects.use<XrcOpening>(domain_handle);
+    auto opening = context.objects.use<XrcOpening>(domain_handle, "xrcd");
     KernelQp::Shape shape;
     shape.service = model::Service::xrc_target;
     auto qp = std::make_shared<KernelQp>(opening->domain->pd, shape, std::weak_ptr<EventFile>(), 0);
@@ -85,14 +86,17 @@ void commands::open_xrcd(Context& context, UverbsCommand& command) {
 }
 
 void commands::close_xrcd(Context& context, UverbsCommand& command) {
-    context.objects.destroy<XrcOpening>(command.request<ib_uverbs_close_xrcd>().xrcd_handle);
+    context.objects.destroy<XrcOpening>(command.request<ib_uverbs_close_xrcd>().xrcd_handle, "xrcd");
 }
 
 void commands::open_qp(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_open_qp>();
-    auto domain = context.objects.use<XrcOpening>(request.pd_handle);
+    auto domain = context.objects.use<XrcOpening>(request.pd_handle, "xrcd");
     const KernelQp* target = context.adapter.xrc_targets.find(request.qpn);
-    require(request.qp_type == IBV_QPT_XRC_RECV && target != nullptr && target->pd == domain->domain->pd);
+    require(request.qp_type == IBV_QPT_XRC_RECV, EINVAL,
+            "qp_type is {}, but only IBV_QPT_XRC_RECV can be opened", request.qp_type);
+    require(target != nullptr && target->pd == domain->domain->pd, EINVAL,
+            "qp_num is {:#x}, which is no XRC target in xrcd", request.qpn);
 
     ib_uverbs_create_qp_resp core{};
     core.qp_handle = context.objects.next_handle();

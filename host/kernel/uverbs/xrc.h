@@ -33,6 +33,8 @@ struct XrcOpening final : VerbsObject {
     explicit XrcOpening(std::shared_ptr<XrcDomain> domain)
         : VerbsObject(domain->pd->adapter), domain(std::move(domain)) {}
 
+    std::string name() const override { return "the XRC domain"; }
+
     std::shared_ptr<XrcDomain> domain;
 };
 
@@ -40,6 +42,9 @@ struct XrcTargetOpening final : VerbsObject {
     XrcTargetOpening(const Context& context, std::shared_ptr<XrcOpening> domain, std::shared_ptr<KernelQp> qp,
                      std::uint64_t user_handle);
     ~XrcTargetOpening() override;
+
+    std::string name() const override { return qp->name(); }
+    bool uses(const VerbsObject* other) const override { return other == domain.get(); }
 
     std::shared_ptr<XrcOpening> domain;
     std::shared_ptr<KernelQp> qp;

@@ -71,7 +71,7 @@ TEST_F(Keys, BindingAgainRevokesTheOldKeyAndRights) {
 
 TEST_F(Keys, RegionStaysWhileAWindowIsBound) {
     bind_type_1(type_1.get(), window_range());
-    EXPECT_EQ(ibv_dereg_mr(near.mr.get()), EINVAL);
+    EXPECT_EQ(ibv_dereg_mr(near.mr.get()), EBUSY);
     EXPECT_EQ(write_back(near.address(), near.mr->rkey), IBV_WC_SUCCESS);
     EXPECT_TRUE(succeeded(bind_type_1(type_1.get(), {near.mr.get(), 0, 0, 0}), IBV_WC_BIND_MW));
     near.mr.reset();
