@@ -40,29 +40,6 @@ std::string qp_attribute_names(std::uint32_t mask) {
 
 }  // namespace
 
-Diagnosis Wording::explain_malformed(const incident::RequestFailed& failed) const {
-    const std::string name = request(failed.request);
-    if (failed.syndrome == mlx4::Syndrome::window_bind) {
-        return {"bad-bind", name + " could not bind or invalidate its key: status 6 (MW_BIND_ERR)",
-                "the region needs IBV_ACCESS_MW_BIND and must hold the range; a type 2 window must be free"};
-    }
-    if (failed.syndrome == mlx4::Syndrome::local_qp_operation) {
-        return {
-            "bad-opcode",
-            fmt::format("{} is malformed, or has an opcode ({:#04x} in the WQE) that its type of QP lacks: "
-                        "status 2 (LOC_QP_OP_ERR)",
-                        name, static_cast<unsigned>(failed.opcode)),
-            "UD only sends, UC also writes, and READs and atomics need RC and cannot be inline"};
-    }
-    const char* fix = "a message has at most 1 GiB, and a READ at most 30 SGEs";
-    if (failed.datagram) {
-        fix = "a UD message must fit in one packet of 4096 bytes";
-    } else if (mlx4::is_atomic(failed.opcode)) {
-        fix = "an atomic's buffer has exactly 8 bytes";
-    }
-    return {"bad-length", name + " has a length that the adapter refuses: status 1 (LOC_LEN_ERR)", fix};
-}
-
 Diagnosis Wording::explain(const incident::CqOverrun& overrun) const {
     return {"cq-overrun",
             fmt::format("{}, made for {}, was full when {} completed: IBV_EVENT_CQ_ERR, and it takes no more",

@@ -7,6 +7,7 @@
 #include <cstddef>
 
 #include "host/diagnoses/waits.h"
+#include "host/kernel/cm/channel.h"
 #include "host/kernel/uverbs/device_file.h"
 
 namespace hcasim::host {
@@ -82,6 +83,19 @@ void find_owed_events(const Thread& thread, std::vector<Incident>& found) {
     }
 }
 
+// librdmacm does the same for an id.
+void find_owed_cm_events(const Thread& thread, std::vector<Incident>& found) {
+    for (const auto& [descriptor, file] : thread.process.files) {
+        const auto* channel = dynamic_cast<const cm::EventChannel*>(file.get());
+        if (channel == nullptr) {
+            continue;
+        }
+        if (auto setback = channel->explain_wait(*thread.process.memory, descriptor, thread.futex->address)) {
+            found.emplace_back(std::move(*setback));
+        }
+    }
+}
+
 void find_stuck_sends(const Process& process, std::vector<Incident>& found) {
     for (const KernelQp* qp : objects_of<KernelQp>(process)) {
         const model::QpStatus status = qp->adapter.firmware.query_qp(qp->qpn.get());
@@ -132,6 +146,7 @@ std::vector<Incident> stuck_queues(const Process& process) {
             find_silent_cqs(*thread, found);
         } else if (wait_of(*thread) == Wait::futex) {
             find_owed_events(*thread, found);
+            find_owed_cm_events(*thread, found);
         }
     }
     find_stuck_sends(process, found);

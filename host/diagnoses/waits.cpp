@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "host/diagnoses/stuck_queues.h"
+#include "host/kernel/cm/channel.h"
 #include "host/kernel/event_file.h"
 
 namespace hcasim::host {
@@ -69,6 +70,9 @@ std::string describe_descriptor_wait(const Thread& thread) {
     if (const auto* events = dynamic_cast<const EventFile*>(thread.process.file(*number))) {
         return events->kind() == EventFile::Kind::completions ? "waits in ibv_get_cq_event"
                                                               : "waits in ibv_get_async_event";
+    }
+    if (dynamic_cast<const cm::EventChannel*>(thread.process.file(*number)) != nullptr) {
+        return "waits in rdma_get_cm_event";
     }
     if (thread.process.file(*number) != nullptr) {
         return fmt::format("waits for an event on descriptor {}", *number);

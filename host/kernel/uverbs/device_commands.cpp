@@ -23,7 +23,7 @@ ib_uverbs_query_device_resp device_attributes(const KernelAdapter& adapter) {
     device.vendor_id = mlx4::vendor_oui;
     device.vendor_part_id = static_cast<std::uint32_t>(adapter.parameters.device.part_id);
     device.hw_ver = adapter.hardware_revision();
-    device.device_cap_flags = 0x057e9c76;
+    device.device_cap_flags = device_capabilities;
     device.max_qp = limits::max_qp;
     device.max_qp_wr = limits::max_qp_wr;
     device.max_sge = limits::max_sge;
@@ -115,7 +115,9 @@ void query_port(Context& context, UverbsCommand& command) {
     ib_uverbs_query_port_resp port{};
     port.port_cap_flags = port_capabilities;
     port.max_msg_sz = mlx4::limits::max_message_bytes;
-    port.qkey_viol_cntr = static_cast<std::uint32_t>(info.counters.qkey_violations);
+    // Both have 16 bits, and stop when they are full.
+    port.bad_pkey_cntr = std::min<std::uint64_t>(info.counters.pkey_violations, UINT16_MAX);
+    port.qkey_viol_cntr = std::min<std::uint64_t>(info.counters.qkey_violations, UINT16_MAX);
     port.gid_tbl_len = mlx4::limits::gid_table_length;
     port.pkey_tbl_len = mlx4::limits::pkey_table_length;
     port.lid = info.lid;
