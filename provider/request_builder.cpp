@@ -183,8 +183,10 @@ void RequestBuilder::set_gather_list(const ibv_sge* list, std::size_t count) {
         fail(ENOMEM, "a request has more SGEs than cap.max_send_sge");
     }
     if (error_ == 0) {
-        std::copy_n(list, count, request.sg_list);
-        request.num_sge = static_cast<int>(count);
+        // Code for this interface expects an empty entry to do no harm, and in a READ it would.
+        const auto holds_bytes = [](const ibv_sge& entry) { return entry.length != 0; };
+        request.num_sge = static_cast<int>(std::copy_if(list, list + count, request.sg_list, holds_bytes) -
+                                           request.sg_list);
     }
 }
 

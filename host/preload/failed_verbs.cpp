@@ -155,8 +155,10 @@ HCASIM_EXPORT ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* asked) {
 }
 
 HCASIM_EXPORT int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* asked, int mask) {
-    return explained(HCASIM_NEXT_VERB(ibv_modify_qp, "1.1")(qp, asked, mask), qp->context, __func__,
-                     [&] { return verb_checks::qp_mask(mask); });
+    return explained(HCASIM_NEXT_VERB(ibv_modify_qp, "1.1")(qp, asked, mask), qp->context, __func__, [&] {
+        const Objection port = verb_checks::port(asked->port_num);
+        return port && (mask & IBV_QP_PORT) != 0 ? port : verb_checks::qp_mask(mask);
+    });
 }
 
 HCASIM_EXPORT int ibv_query_qp(ibv_qp* qp, ibv_qp_attr* attributes, int mask, ibv_qp_init_attr* initial) {
@@ -244,6 +246,16 @@ HCASIM_EXPORT ibv_mr* ibv_reg_dmabuf_mr(ibv_pd* pd, std::uint64_t offset, std::s
 HCASIM_EXPORT int ibv_query_gid(ibv_context* context, std::uint8_t port, int index, ibv_gid* gid) {
     return explained(HCASIM_NEXT_VERB(ibv_query_gid, "1.1")(context, port, index, gid), context, __func__,
                      [&] { return check_table_entry(port, index, mlx4::limits::gid_table_length); });
+}
+
+// An empty entry needs no explaining: programs scan the whole table.
+HCASIM_EXPORT int _ibv_query_gid_ex(ibv_context* context, std::uint32_t port, std::uint32_t index,
+                                    ibv_gid_entry* entry, std::uint32_t flags, std::size_t size) {
+    return explained(HCASIM_NEXT_VERB(_ibv_query_gid_ex, "1.11")(context, port, index, entry, flags, size),
+                     context, "ibv_query_gid", [&] {
+                         return check_table_entry(port, index, mlx4::limits::gid_table_length)
+                             .unless_among("flags", flags, 0);
+                     });
 }
 
 HCASIM_EXPORT int ibv_query_pkey(ibv_context* context, std::uint8_t port, int index, __be16* pkey) {

@@ -45,7 +45,7 @@ bool holds(const Row& row, const char* verb, bool is_stock) {
     const auto says = [&](const char* part) { return told.back().find(part) != std::string::npos; };
     // libmlx4 leaves errno alone after some refusals, and the kernel may give a second reason for its calls.
     if ((error == row.error || (is_stock && error == errno_unset && row.error != accepted)) &&
-        (is_stock ? !told.empty() : told.size() == 1) && (is_stock || says(verb)) && says(row.reason)) {
+        (is_stock ? !told.empty() : told.size() == 1) && says(verb) && says(row.reason)) {
         return true;
     }
     std::printf("%s: expected %d and '%s', got %d and %zu diagnoses\n", verb, row.error, row.reason, error,
