@@ -17,7 +17,9 @@ constexpr std::uint64_t link_local_prefix = 0xfe80 >> 6;
 }  // namespace
 
 Manager::Manager(Network& network, KernelAdapter& adapter)
-    : network(network), adapter(adapter), ports(adapter.node_index), handshake(*this) {}
+    : network(network), adapter(adapter), ports(adapter.node_index), handshake(*this) {
+    adapter.interrupts.on_adapter_failure = [this] { remove_device(); };
+}
 
 Identifier& Manager::create(EventChannel& channel, std::uint16_t port_space, std::uint8_t qp_type) {
     require_room();

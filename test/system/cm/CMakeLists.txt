@@ -1,3 +1,5 @@
 hcasim_guest(connections_guest PkgConfig::RdmaCm Threads::Threads)
+# The kernel's header and librdmacm's define the same names.
+set_source_files_properties(guest/raw_commands.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 hcasim_test_program(cm_tests LIBRARIES hcasim_test_support RUNS connections_guest)

@@ -102,6 +102,11 @@ TEST(CmChannel, ServesThreadsThatRaceTheLibrarysProbe) {
     EXPECT_THAT(outcome.err, Not(HasSubstr("rdma_")));
 }
 
+TEST(CmChannel, ServesTheOlderCommandsAndRefusesMalformedOnes) {
+    EXPECT_EQ(figures_of(run_case("raw_commands")), (Figures{{"resolved", 0}, {"joined", 12}, {"routed", 2}, {"unknown_command", EINVAL},
+        {"get_option", ENOSYS}, {"unknown_query", ENOSYS}, {"no_room", ENOSPC}, {"no_such_id", ENOENT}, {"other_channel", EINVAL}}));
+}
+
 TEST(CmChannel, RefusesAChildOfForkButNotAThread) {
     const Outcome outcome = run_case("forked");
     EXPECT_EQ(figures_of(outcome).at("child"), EACCES);
@@ -112,6 +117,12 @@ TEST(CmChannel, RefusesNewCredentials) {
     const Outcome outcome = run_case("new_credentials");
     EXPECT_EQ(figures_of(outcome), (Figures{{"old_channel", EACCES}, {"new_channel", 0}}));
     EXPECT_THAT(outcome.err, HasSubstr("as by setuid"));
+}
+
+TEST(CmChannel, ReportsTheRemovalOfAnAdapterThatFails) {
+    const Outcome outcome = run_case("removal", "--fault fatal=1s");
+    EXPECT_EQ(figures_of(outcome), (Figures{{"disconnect", ENXIO}, {"resolve", ENODEV}}));
+    EXPECT_THAT(outcome.err, HasSubstr("[cm-device-removed]"));
 }
 
 }  // namespace
