@@ -91,7 +91,8 @@ class RdmaCmPrograms : public testing::TestWithParam<std::string> {
 protected:
     static void expect_success(const std::string& server, const std::string& client,
                                const std::string& text) {
-        const Outcome outcome = run_pair(server, client, {"--expect-traffic", "--profile", GetParam()});
+        const Outcome outcome =
+            run_pair(server, client, {"--strict", "--expect-traffic", "--profile", GetParam()});
         EXPECT_EQ(outcome.status, 0) << outcome;
         EXPECT_THAT(outcome.out, HasSubstr(text));
         EXPECT_THAT(outcome.err, Not(HasSubstr("hcasim:")));
@@ -117,13 +118,14 @@ TEST_P(RdmaCmPrograms, RdmaServer) {
 TEST_P(RdmaCmPrograms, Mckey) {
     const Outcome outcome =
         run_shell("hcasim node 1 -- mckey -m 239.1.2.3 -s & mckey -m 239.1.2.3 && wait $!",
-                  {"--expect-traffic", "--profile", GetParam()});
+                  {"--strict", "--expect-traffic", "--profile", GetParam()});
     EXPECT_EQ(outcome.status, 0) << outcome;
     EXPECT_THAT(outcome.out, testing::ContainsRegex("data transfers complete.*data transfers complete"));
+    EXPECT_THAT(outcome.err, Not(HasSubstr("hcasim:")));
 }
 
 TEST_P(RdmaCmPrograms, PerftestMeasuresTheSameAsWithSockets) {
-    const Command profile{"--profile", GetParam()};
+    const Command profile{"--strict", "--profile", GetParam()};
     const double by_sockets = perftest("ib_send_lat -n 100", profile).at("t_typical");
     EXPECT_NEAR(perftest("ib_send_lat -n 100 -R", profile).at("t_typical"), by_sockets, by_sockets / 20);
     EXPECT_GT(perftest("ib_read_bw -n 100 -R", profile).at("BW average"), 1000);
