@@ -79,6 +79,18 @@ TEST(CmHandshake, AQpThatIsOfferedTwiceEndsItsFirstConnection) {
     expect_event(run_case("stale_reply"), 10, 0, "its qp_num 0x1001 is that of an earlier connection");
 }
 
+// The letters are request, response (p), established, disconnected, timewait and unreachable.
+TEST(CmHandshake, EveryIdComesToALawfulEndUnderLoss) {
+    for (const std::string seed : {"1", "2", "3"}) {
+        Figures lives = figures_of(run_case("lossy", "--fault drop=0.6 --seed " + seed));
+        EXPECT_THAT(lives,
+                    testing::Each(testing::Key(testing::AnyOf("pdt", "u", "qedt", "qdt", "qe", "qu"))));
+        EXPECT_EQ(lives["pdt"] + lives["u"], 40);
+        EXPECT_GT(lives["qedt"], 0);
+        EXPECT_GT(lives["qdt"], 0) << "a disconnection overtakes a lost confirmation";
+    }
+}
+
 TEST(CmHandshake, ConnectsByGid) {
     for (const std::string profile : {"cx3-qdr", "cx3-roce"}) {
         expect_event(run_case("by_gid", "--profile " + profile), 28, 0, "first byte of private_data");
@@ -103,8 +115,15 @@ TEST(CmChannel, ServesThreadsThatRaceTheLibrarysProbe) {
 }
 
 TEST(CmChannel, ServesTheOlderCommandsAndRefusesMalformedOnes) {
-    EXPECT_EQ(figures_of(run_case("raw_commands")), (Figures{{"resolved", 0}, {"joined", 12}, {"routed", 2}, {"unknown_command", EINVAL},
-        {"get_option", ENOSYS}, {"unknown_query", ENOSYS}, {"no_room", ENOSPC}, {"no_such_id", ENOENT}, {"other_channel", EINVAL}}));
+    EXPECT_EQ(figures_of(run_case("raw_commands")), (Figures{{"resolved", 0},
+                                                             {"joined", 12},
+                                                             {"routed", 2},
+                                                             {"unknown_command", EINVAL},
+                                                             {"get_option", ENOSYS},
+                                                             {"unknown_query", ENOSYS},
+                                                             {"no_room", ENOSPC},
+                                                             {"no_such_id", ENOENT},
+                                                             {"other_channel", EINVAL}}));
 }
 
 TEST(CmChannel, RefusesAChildOfForkButNotAThread) {
