@@ -18,6 +18,10 @@ void seek_cache();
 // The same, for the code that a signal handler of ours is about to return to.
 void enter_on_return(void* context);
 
+// For an exported function that only looks at a call. If the call came from the cache, it goes on there in
+// `function` with the same arguments once ours has returned, and this returns true.
+bool go_on_in(void* function);
+
 void before_system_call(const Syscall& call);
 // Before the thread touches a queue.
 void before_verb();

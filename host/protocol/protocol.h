@@ -58,6 +58,7 @@ enum class Call : std::uint32_t {
     process_spawned,  // [pid, whether it has called exec]
     exec_begins,
     exec_failed,
+    refused,       // text: why a library is about to refuse a call by itself
     thread_exits,  // [address cleared at exit]
     process_exits,
     listening,     // [port]

@@ -122,6 +122,9 @@ std::int64_t Services::answer(Thread& thread) {
         case Call::listening:
             on_listening(process.node, static_cast<std::uint16_t>(words[0]));
             return 0;
+        case Call::refused:
+            report_refusal(nodes_[process.node]->kernel().adapter(0), text_of(thread));
+            return 0;
         case Call::remote_shell:
             caveats_.used_remote_shell(process);
             return 0;

@@ -68,12 +68,18 @@ void link(const BlockExit& exit, CodePlace place) {
     }
 }
 
+thread_local void* next_function = nullptr;
+
 // Each of them takes at most six words, and returns at most one.
 void call_own_function(ProgramFrame& frame) {
     auto& registers = frame.registers;
     registers[REG_RAX] = reinterpret_cast<Function>(registers[REG_RIP])(
         registers[REG_RDI], registers[REG_RSI], registers[REG_RDX], registers[REG_RCX], registers[REG_R8],
         registers[REG_R9]);
+    if (next_function != nullptr) {
+        registers[REG_RIP] = to_word(std::exchange(next_function, nullptr));
+        return;
+    }
     registers[REG_RIP] = *reinterpret_cast<const greg_t*>(registers[REG_RSP]);
     registers[REG_RSP] += sizeof(greg_t);
 }
@@ -187,6 +193,11 @@ void choose_code(ProgramFrame& frame, const NextStep& next) {
 }
 
 }  // namespace
+
+bool counting::go_on_in(void* function) {
+    next_function = thread.is_counted ? function : nullptr;
+    return thread.is_counted;
+}
 
 void counting::before_exit() {
     if (thread.is_counted) {
