@@ -13,6 +13,7 @@ namespace {
 using Mistake = int (*)();
 
 const std::string long_data(UINT8_MAX, 'x');
+sockaddr no_address{};
 
 template <typename Field>
 rdma_conn_param offer_with(Field rdma_conn_param::*field, std::uint32_t value) {
@@ -66,6 +67,11 @@ const std::map<std::string, Mistake> offer_mistakes{
     {"connect_private_data_len", [] { return connect_with(offer_with(&Offer::private_data_len, 57)); }},
     {"lookup_private_data_len",
      [] { return connect_with(offer_with(&Offer::private_data_len, 181), RDMA_PS_UDP); }},
+    {"connect_responder_resources", [] { return connect_with(offer_with(&Offer::responder_resources, 17)); }},
+    {"connect_initiator_depth", [] { return connect_with(offer_with(&Offer::initiator_depth, 129)); }},
+    {"accept_responder_resources", [] { return accept_with(offer_with(&Offer::responder_resources, 17)); }},
+    {"accept_initiator_depth", [] { return accept_with(offer_with(&Offer::initiator_depth, 254)); }},
+    {"no_conn_param", [] { return error_of(rdma_connect(route_to("127.0.0.1", 7000), nullptr)); }},
     {"connect_flow_control", [] { return connect_with(offer_with(&Offer::flow_control, 2)); }},
     {"connect_retry_count", [] { return connect_with(offer_with(&Offer::retry_count, 8)); }},
     {"connect_rnr_retry_count", [] { return connect_with(offer_with(&Offer::rnr_retry_count, 255)); }},
@@ -83,6 +89,12 @@ const std::map<std::string, Mistake> option_mistakes{
      [] {
          rdma_cm_id* id = nullptr;
          return error_of(rdma_create_id(nullptr, &id, nullptr, static_cast<rdma_port_space>(7)));
+     }},
+    {"pd",
+     [] {
+         ibv_qp_init_attr attributes{};
+         ibv_pd* foreign = ibv_alloc_pd(ibv_open_device(*ibv_get_device_list(nullptr)));
+         return error_of(rdma_create_qp(resolved_here(), foreign, &attributes));
      }},
     {"backlog", [] { return error_of(rdma_listen(new_id(), 4096)); }},
     {"timeout_ms", [] { return error_of(rdma_resolve_route(resolved_here(), 0)); }},
@@ -110,6 +122,9 @@ const std::map<std::string, Mistake> option_mistakes{
 const std::map<std::string, Mistake> address_mistakes{
     {"foreign_address", [] { return bind_to(Address(address_of("node1"), 0).get()); }},
     {"mapped_address", [] { return bind_to(Address("::ffff:" + address_of("node0"), 0).get()); }},
+    {"addr_family", [] { return bind_to(&no_address); }},
+    {"src_addr_family", [] { return resolve(&no_address, Address("127.0.0.1", 7000).get()); }},
+    {"dst_addr_family", [] { return resolve(nullptr, &no_address); }},
     {"scope", [] { return bind_to(Address("fe80::1", 0).get()); }},
     {"wildcard_taken",
      [] { return bind_to(Address(address_of("node0"), port_of(listen_on("0.0.0.0", 7000))).get()); }},
@@ -171,6 +186,7 @@ const std::map<std::string, Mistake> order_mistakes{
      }},
     {"listen_twice", [] { return error_of(rdma_listen(listen_on("0.0.0.0", 0), 1)); }},
     {"disconnect_unconnected", [] { return error_of(rdma_disconnect(resolved_here())); }},
+    {"disconnect_unresolved", [] { return error_of(rdma_disconnect(new_id())); }},
     {"reject_connected",
      [] { return error_of(rdma_reject(Pair().accept().establish().passive, nullptr, 0)); }},
     {"notify_connected",
