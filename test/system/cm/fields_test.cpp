@@ -92,5 +92,9 @@ TEST_P(CmField, IsNamed) {
 
 INSTANTIATE_TEST_SUITE_P(Wrong, CmField, testing::ValuesIn(wrong_fields), testing::PrintToStringParamName());
 
+TEST(CmFields, AreNotLookedForInAnotherLibrarysFunctionOfTheSameName) {
+    EXPECT_EQ(figures_of(run_hcasim({"run", "--", NAMESAKE_LOADER, NAMESAKE_LIBRARY})).at("result"), 21);
+}
+
 }  // namespace
 }  // namespace hcasim::test
