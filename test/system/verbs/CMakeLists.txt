@@ -26,5 +26,8 @@ hcasim_verbs_test(WrongGidIsDiagnosed "Errors.NoSuchGid")
 set_tests_properties(Verbs.WrongGidIsDiagnosed PROPERTIES PASS_REGULAR_EXPRESSION "wrong-gid. at")
 hcasim_verbs_test(WrongXrcSrqIsDiagnosed "Xrc.SrqOfAnotherDomain*")
 set_tests_properties(Verbs.WrongXrcSrqIsDiagnosed PROPERTIES PASS_REGULAR_EXPRESSION "wrong-xrc-srq. at")
+hcasim_verbs_test(RefusedBatchIsExplained "ExtendedPost.*-${timed}" --verbose --set device.extended_post_send=true)
+set_tests_properties(Verbs.RefusedBatchIsExplained PROPERTIES
+  PASS_REGULAR_EXPRESSION "ibv_wr_complete failed with ENOMEM: [a-zA-Z ]* cap.max_")
 
 add_subdirectory(packaged)
