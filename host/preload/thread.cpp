@@ -145,9 +145,10 @@ Hook::~Hook() {
     if (thread.deferred_signals != 0 && !thread.is_in_trap) {
         deliver_deferred_signals();
     }
-    if (process.counts) {
+    if (process.counts && !thread.is_in_trap) {
         counting::seek_cache();
-    } else if (thread.spin_expected_at && thread.slot->idling.advances >= *thread.spin_expected_at) {
+    } else if (!process.counts && thread.spin_expected_at &&
+               thread.slot->idling.advances >= *thread.spin_expected_at) {
         thread.spin_expected_at.reset();
         machine::expect_spin();
     }

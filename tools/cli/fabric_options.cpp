@@ -72,7 +72,7 @@ std::vector<Option> fabric_options() {
         {"fault", "SPEC",
          "drop=RATE, drop-nth=N, delay=TIME, port-down=WHEN[,for=TIME], fatal=WHEN or jitter=TIME"},
         {"seed", "N|random", "decides where faults strike (default 1)"},
-        {"strict", "", "fail after any diagnosis, and also watch for buffers that are reused too soon"},
+        {"strict", "", "fail after any mistake, and also watch for buffers that are reused too soon"},
         {"quiet", "", "print no diagnoses"},
         {"verbose", "", "tell why each call was refused, even if the program goes on"},
         {"time-limit", "DURATION", "fail after this much simulated time, and say what each thread is doing"},
@@ -113,7 +113,8 @@ host::RunPlan fabric_plan(const Arguments& arguments) {
         plan.nodes = reading("--nodes", [&] { return parse_bounded(*nodes, 1, host::max_nodes); });
     }
     plan.oversight.faults = fault_plan(arguments, plan.nodes);
-    plan.oversight.repeating_command = repeating_command(arguments, plan.oversight.faults.seed);
+    plan.oversight.repeating_command =
+        repeating_command(arguments, plan.oversight.faults.seed, plan.calendar_start);
     plan.oversight.strict = arguments.has("strict");
     plan.oversight.quiet = arguments.has("quiet");
     plan.oversight.verbose = arguments.has("verbose");

@@ -1,6 +1,6 @@
 #include "tools/cli/fault_options.h"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <sys/random.h>
 
@@ -148,8 +148,11 @@ FaultPlan fault_plan(const Arguments& arguments, int nodes) {
     return plan;
 }
 
-std::string repeating_command(const Arguments& arguments, std::uint64_t seed) {
-    Words words = arguments.restate({"seed"});
+std::string repeating_command(const Arguments& arguments, std::uint64_t seed, std::time_t date) {
+    Words words = arguments.restate({"seed", "date"});
+    if (arguments.has("date")) {
+        words.insert(words.begin() + 2, {"--date", fmt::format("{:%FT%T}", fmt::gmtime(date))});
+    }
     words.insert(words.begin() + 2, {"--seed", std::to_string(seed)});
     return shell_line(words);
 }

@@ -75,13 +75,13 @@ int likeness_to_locking(const ucontext_t& context) {
     const greg_t* registers = context.uc_mcontext.gregs;
     Instruction instruction(registers);
     if (instruction.is_locked) {
-        return (instruction.opcode & ~1U) == (two_byte | 0xb0) ? 3 : 2;
+        return (instruction.opcode & ~1U) == (two_byte | 0xb0) ? 4 : 3;
     }
     if ((instruction.opcode & ~1U) != 0x86) {
         return 0;
     }
     instruction.read_operand();
-    return (registers[register_index(instruction.other_register().where)] & 0xff) != 0 ? 1 : 0;
+    return (registers[register_index(instruction.other_register().where)] & 0xff) != 0 ? 2 : 1;
 }
 
 }  // namespace hcasim::preload::machine

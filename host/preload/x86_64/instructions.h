@@ -65,8 +65,8 @@ private:
     unsigned variant_ = 0;
 };
 
-// How likely it is to take a lock: 3 for a compare-and-swap, 2 for another locked operation, 1 for an
-// exchange that stores non-zero, else 0.
+// How likely it is to take a lock: 4 for a compare-and-swap, 3 for another locked operation, 2 for an
+// exchange that stores non-zero, and 1 for one that stores zero, as pthread_spin_trylock does in glibc 2.41.
 int likeness_to_locking(const ucontext_t& context);
 
 }  // namespace hcasim::preload::machine

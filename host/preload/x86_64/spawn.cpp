@@ -78,7 +78,9 @@ long clone_on_same_stack(const Syscall& call, void (*start)(void*)) {
 
 void start_thread(void* frame) {
     thread.exit_word = static_cast<ChildFrame*>(frame)->exit_word;
+    thread.is_in_trap = true;
     preload::begin_thread(*static_cast<ChildFrame*>(frame)->slot);
+    leave_trap();
     counting::enter_on_return(frame);
 }
 

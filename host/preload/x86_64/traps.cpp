@@ -45,9 +45,7 @@ void handle_system_call(ucontext_t& context) {
     thread.is_in_trap = true;
     note_system_call(call);
     const long result = dispatch_once(call);
-    thread.is_in_trap = false;
-    std::atomic_signal_fence(std::memory_order_seq_cst);
-    take_deferred_signals();
+    leave_trap();
     if (result == restart_call) {
         registers[REG_RIP] -= system_call_length;
     } else {
@@ -95,6 +93,12 @@ void return_counter(greg_t* registers, std::uint64_t cycles, bool names_core) {
     if (names_core) {
         registers[REG_RCX] = thread.slot != nullptr ? thread.slot->core : 0;
     }
+}
+
+void leave_trap() {
+    thread.is_in_trap = false;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    take_deferred_signals();
 }
 
 void trap_system_calls() {

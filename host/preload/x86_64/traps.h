@@ -26,6 +26,9 @@ namespace hcasim::preload::machine {
 inline constexpr greg_t trap_flag = 0x100;
 inline constexpr greg_t system_call_length = 2;
 
+// The return from the signal frame unblocks the signals that have waited.
+void leave_trap();
+
 void trap_system_calls();
 void trap_counter_reads(bool trap);
 

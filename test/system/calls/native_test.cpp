@@ -95,6 +95,10 @@ TEST(InstrumentedPrograms, RunAsNatively) {
     }
 }
 
+TEST(FileWatches, WakeWhenTheFileChanges) {
+    EXPECT_NEAR(figures_of(run_hcasim({"run", "--", CALLER, "watcher_wakes"})).at("waited_us"), 5050, 50);
+}
+
 TEST(EventFiles, AreNeverWritableAndGiveAnEdgeForEachEvent) {
     const Figures expected{{"ready_at_first", 0}, {"edges", 3}, {"events", 3}};
     EXPECT_EQ(figures_of(run_hcasim({"run", "--", CALLER, "event_edges"})), expected);
@@ -121,6 +125,8 @@ TEST(Calendar, StartsWhereTheUserSays) {
     const std::time_t before = std::time(nullptr);
     const long now = std::stol(shown("now").out.substr(20));
     EXPECT_TRUE(now >= before && now <= std::time(nullptr) + 1) << now;
+    EXPECT_THAT(run_hcasim({"run", "--date", "now", "--fault", "drop=0.1", "--", "false"}).err,
+                HasSubstr("--date 20"));
     for (const char* wrong : {"2027-02-29", "tomorrow", "2030-01-01x", "1970-01-01", ""}) {
         EXPECT_THAT(shown(wrong).err, HasSubstr("hcasim: --date")) << wrong;
     }

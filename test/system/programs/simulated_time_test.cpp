@@ -87,6 +87,10 @@ TEST(FreeComputing, SpinsThatScanOrCountEndWhenAPlainOneDoesButAreGuessed) {
     }
 }
 
+TEST(FreeComputing, ASpinIsNotParkedWhileItHoldsALock) {
+    EXPECT_LT(figures_of(run_free("run", "spinlock")).at("round_ns"), 20'000);
+}
+
 TEST(FreeComputing, ASilentThreadSeesWholeWords) {
     EXPECT_EQ(figures_of(run_free("pair", "whole_words")).at("torn"), 0);
 }

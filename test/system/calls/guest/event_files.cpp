@@ -17,10 +17,19 @@ EndpointOptions with_channel() {
     return options;
 }
 
+// Each comes from a CQ of its own, as one CQ raises no second event until the first has been read.
 void raise_completion_event(const Endpoint& end) {
-    REQUIRE(ibv_req_notify_cq(end.cq, 0) == 0);
-    end.post(IBV_WR_RDMA_WRITE);
-    end.await_success();
+    ibv_qp_init_attr shape{};
+    shape.send_cq = shape.recv_cq = ibv_create_cq(end.context, 1, nullptr, end.channel, 0);
+    shape.cap = {1, 1, 1, 1, 0};
+    shape.qp_type = IBV_QPT_RC;
+    ibv_qp* qp = ibv_create_qp(end.pd, &shape);
+    ibv_qp_attr failed{};
+    failed.qp_state = IBV_QPS_ERR;
+    ibv_recv_wr receive{};
+    ibv_recv_wr* refused = nullptr;
+    REQUIRE(ibv_req_notify_cq(qp->recv_cq, 0) == 0 && ibv_post_recv(qp, &receive, &refused) == 0 &&
+            ibv_modify_qp(qp, &failed, IBV_QP_STATE) == 0);
     usleep(100);
 }
 
@@ -50,7 +59,8 @@ GUEST_CASE(event_edges) {
                 epoll_wait(set, &event, 1, 0) == 0);
     }
     report("events", events);
-    ibv_ack_cq_events(ends.near.cq, events);
+    std::fflush(stdout);
+    _exit(0);
 }
 
 GUEST_CASE(closed_while_mapped) {
@@ -68,9 +78,10 @@ GUEST_CASE(closed_while_awaited) {
     const Loopback ends(with_channel());
     const int channel = ends.near.channel->fd;
     std::uint64_t record = 0;
+    REQUIRE(ibv_req_notify_cq(ends.near.cq, 0) == 0);
     const Later closer([&] {
         close(channel);
-        raise_completion_event(ends.near);
+        ends.near.post(IBV_WR_RDMA_WRITE);
     });
     report("read", read(channel, &record, sizeof record));
     std::fflush(stdout);

@@ -216,21 +216,31 @@ CALLS(posix_queues) {
     SHOW(mq_timedsend, queue, letter.data(), 8);
 }
 
-CALLS(file_watches) {
+namespace {
+
+std::int64_t await_change_of_file() {
     const int file = scratch_file();
     const std::string path = "/proc/self/fd/" + std::to_string(file);
     const int watcher = inotify_init();
-    SHOW(inotify_add_watch, watcher, bad, IN_MODIFY);
-    SHOW(inotify_add_watch, watcher, path.c_str(), IN_ATTRIB);
-    SHOW(fanotify_mark, closed);
-    std::atomic<bool> has_heard{false};
+    REQUIRE(inotify_add_watch(watcher, path.c_str(), IN_ATTRIB) == 1);
+    const std::int64_t began = now_ns();
     const Later changer([&] {
         call(SYS_fchmod, {file, 0600});
-        while (!has_heard) {
-            usleep(1000);
-        }
+        usleep(50'000);
     });
     std::array<char, 256> event{};
-    SHOW(read, watcher, event.data(), event.size());
-    has_heard = true;
+    REQUIRE(read(watcher, event.data(), event.size()) == sizeof(inotify_event));
+    return now_ns() - began;
+}
+
+}  // namespace
+
+CALLS(file_watches) {
+    SHOW(inotify_add_watch, inotify_init(), bad, IN_MODIFY);
+    SHOW(fanotify_mark, closed);
+    NOTE(await_change_of_file() > 0);
+}
+
+GUEST_CASE(watcher_wakes) {
+    report("waited_us", await_change_of_file() / 1000);
 }
