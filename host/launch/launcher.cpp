@@ -90,9 +90,11 @@ Launcher::Launcher(const RunPlan& plan, const RunSite& site, const Inheritance& 
         // OpenMP's threads would each count down a long spin in wall time, one after the other.
         variables_.emplace_back("OMP_WAIT_POLICY", "passive");
     }
-    if (std::getenv("OMPI_MCA_orte_tmpdir_base") == nullptr) {
-        // Open MPI names its files after the host, so runs would share them, and a stopped one leave them.
-        variables_.emplace_back("OMPI_MCA_orte_tmpdir_base", site.directory);
+    // Open MPI names its files after the host, so runs would share them, and a stopped one leave them.
+    for (const char* name : {"OMPI_MCA_orte_tmpdir_base", "PRTE_MCA_prte_tmpdir_base"}) {
+        if (std::getenv(name) == nullptr) {
+            variables_.emplace_back(name, site.directory);
+        }
     }
     if (counts_ && std::getenv("PYTHONHASHSEED") == nullptr) {
         // Python would draw one, and its dictionaries then take other steps on each run.

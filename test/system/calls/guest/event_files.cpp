@@ -19,17 +19,13 @@ EndpointOptions with_channel() {
 
 // Each comes from a CQ of its own, as one CQ raises no second event until the first has been read.
 void raise_completion_event(const Endpoint& end) {
-    ibv_qp_init_attr shape{};
-    shape.send_cq = shape.recv_cq = ibv_create_cq(end.context, 1, nullptr, end.channel, 0);
-    shape.cap = {1, 1, 1, 1, 0};
-    shape.qp_type = IBV_QPT_RC;
-    ibv_qp* qp = ibv_create_qp(end.pd, &shape);
-    ibv_qp_attr failed{};
-    failed.qp_state = IBV_QPS_ERR;
+    ibv_cq* cq = ibv_create_cq(end.context, 1, nullptr, end.channel, 0);
+    ibv_qp* qp = kit::create_qp(end.pd, cq, IBV_QPT_RC, {1, 1, 1, 1, 0});
     ibv_recv_wr receive{};
     ibv_recv_wr* refused = nullptr;
-    REQUIRE(ibv_req_notify_cq(qp->recv_cq, 0) == 0 && ibv_post_recv(qp, &receive, &refused) == 0 &&
-            ibv_modify_qp(qp, &failed, IBV_QP_STATE) == 0);
+    REQUIRE(kit::bring_up(qp, kit::attributes_towards(0, 0), IBV_QPS_INIT) == 0 &&
+            ibv_req_notify_cq(cq, 0) == 0 && ibv_post_recv(qp, &receive, &refused) == 0 &&
+            kit::move_to(qp, IBV_QPS_ERR) == 0);
     usleep(100);
 }
 
