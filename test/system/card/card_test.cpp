@@ -1,5 +1,6 @@
 // For each refusal on the data path: the statuses, every counter that moves, and the diagnosis.
-#include "test/system/diagnoses/mistaken.h"
+#include "test/system/diagnoses/causes.h"
+#include "test/system/programs/common.h"
 
 namespace hcasim::test {
 namespace {
