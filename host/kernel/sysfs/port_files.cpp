@@ -11,8 +11,12 @@
 namespace hcasim::host {
 namespace {
 
-// In place, since programs keep a counter open and read it again.
+// In place, since programs keep a counter open and read it again. Most stay as they are, and
+// truncating a file can wait for the disk.
 void rewrite_port_file(const std::string& path, const std::string& value) {
+    if (std::string old; std::getline(std::ifstream(path), old) && old == value) {
+        return;
+    }
     if (std::ofstream file(path); !(file << value << '\n').flush()) {
         throw std::runtime_error("cannot write " + path);
     }
