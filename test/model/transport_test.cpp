@@ -49,6 +49,19 @@ TEST(Headers, WhateverDecodesEncodesToTheSameFields) {
     EXPECT_GT(decoded, 500);
 }
 
+TEST(Headers, PkeysTravelAndMatchOnlyWithinAPartitionThatHasAFullMember) {
+    ib::Headers headers;
+    headers.pkey = 0x8123;
+    Bytes packet(ib::max_packet_size);
+    const std::uint32_t size = ib::encode(headers, packet.data());
+    EXPECT_EQ(ib::decode(packet.data(), size).value_or(ib::Headers{}).pkey, 0x8123);
+
+    EXPECT_TRUE(ib::pkeys_match(0xffff, 0x7fff));
+    EXPECT_FALSE(ib::pkeys_match(0x7fff, 0x7fff));
+    EXPECT_FALSE(ib::pkeys_match(0xffff, 0x8123));
+    EXPECT_FALSE(ib::pkeys_match(0x8000, 0x8000));
+}
+
 TEST(SendWqe, ParsesWhatLibmlx4Writes) {
     Bytes wqe;
     for (const std::uint32_t word :

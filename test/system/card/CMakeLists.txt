@@ -2,4 +2,4 @@
 hcasim_guest(punished)
 target_compile_options(punished PRIVATE -O0)
 
-hcasim_test_program(card_tests LIBRARIES hcasim_test_support RUNS punished)
+hcasim_test_program(card_tests LIBRARIES hcasim_test_support hcasim_host RUNS punished)

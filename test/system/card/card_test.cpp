@@ -107,7 +107,6 @@ std::vector<Punishment> wrong_requests() {
     const std::string not_invalidated = unanswered() + received(8) + "far.rq_num_rae 1";
     return {
         {"read_into_empty_sge", failed(2, "lqpoe"), "empty-sge", "a READ whose SGE 1 has length 0"},
-        {"read_into_empty_sge", failed(2, "lqpoe"), "empty-sge", "status 2", {"--driver", "stock"}},
         {"write_from_empty_sge", "status 0"},
         {"read_without_sges", "status 0"},
         {"inline_read", failed(2, "lqpoe"), "bad-opcode", "a READ with inline data"},

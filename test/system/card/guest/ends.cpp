@@ -27,7 +27,7 @@ void aim(End& end, const End& peer) {
 
 }  // namespace
 
-End::End(int adapter, ibv_qp_type type) {
+End::End(int adapter, ibv_qp_type type, std::uint32_t max_sge) {
     ibv_device** devices = ibv_get_device_list(nullptr);
     for (ibv_device** device = devices; *device != nullptr; ++device) {
         if (ibv_get_device_name(*device) == "mlx4_" + std::to_string(adapter)) {
@@ -39,7 +39,7 @@ End::End(int adapter, ibv_qp_type type) {
     REQUIRE(pd = ibv_alloc_pd(context));
     REQUIRE(cq = ibv_create_cq(context, 63, nullptr, nullptr, 0));
     REQUIRE(mr = ibv_reg_mr(pd, buffer.data(), buffer.size(), kit::all_access | IBV_ACCESS_MW_BIND));
-    REQUIRE(qp = kit::create_qp(pd, cq, type, {128, 16, 32, 1, 0}));
+    REQUIRE(qp = kit::create_qp(pd, cq, type, {128, 16, max_sge, 1, 0}));
 }
 
 void End::go_to(ibv_qp_state goal) const {
@@ -95,7 +95,7 @@ void End::report_counters(const std::string& name) const {
     tell("qkey_viol_cntr", port_of(*this).qkey_viol_cntr);
 }
 
-Ends::Ends(ibv_qp_type type) : near(0, type), far(1, type) {
+Ends::Ends(ibv_qp_type type, std::uint32_t max_sge) : near(0, type, max_sge), far(1, type, max_sge) {
     aim(near, far);
     aim(far, near);
 }

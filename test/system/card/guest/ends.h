@@ -14,7 +14,7 @@ namespace guest {
 inline constexpr int silence = -1;
 
 struct End {
-    End(int adapter, ibv_qp_type type);
+    End(int adapter, ibv_qp_type type, std::uint32_t max_sge);
 
     void go_to(ibv_qp_state goal) const;
     ibv_sge range(std::uint32_t length) const;
@@ -35,7 +35,7 @@ struct End {
 };
 
 struct Ends {
-    explicit Ends(ibv_qp_type type = IBV_QPT_RC);
+    explicit Ends(ibv_qp_type type = IBV_QPT_RC, std::uint32_t max_sge = 2);
     // Reports the counters of both.
     ~Ends();
 

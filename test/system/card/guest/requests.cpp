@@ -90,7 +90,8 @@ GUEST_CASE(inline_read) {
 }
 
 GUEST_CASE(read_with_31_sges) {
-    Connected ends;
+    Ends ends(IBV_QPT_RC, 31);
+    ends.connect();
     ibv_send_wr request = ends.request(IBV_WR_RDMA_READ);
     std::fill(ends.pieces.begin(), ends.pieces.end(), ends.near.range(8));
     request.num_sge = 31;
