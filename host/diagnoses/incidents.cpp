@@ -1,25 +1,14 @@
 #include "host/diagnoses/incidents.h"
 
-#include <infiniband/verbs.h>
-
 #include <algorithm>
-#include <cstring>
 
 #include "hcasim/incident.h"
 #include "hcasim/mlx4/limits.h"
-#include "host/kernel/uverbs/qp_transitions.h"
 
 namespace hcasim::host {
 namespace {
 
 using PostRefusal = incident::PostRefused::Reason;
-
-template <typename Details>
-Details details_of(const DriverEvent& event, const std::uint8_t* bytes) {
-    Details details;
-    std::memcpy(&details, bytes, std::min<std::size_t>(event.size, sizeof details));
-    return details;
-}
 
 // What a queue of this shape grants is what the smallest request that leads to the shape is granted.
 mlx4::SendQueueGrant send_grant_of(const KernelQp::Shape& shape) {
@@ -83,53 +72,6 @@ void report_loan(const KernelQp& qp, const LentBuffer& buffer, IncidentSink& sin
 }
 
 }  // namespace
-
-void report_transition(const KernelQp& qp, model::QpState from, model::QpState to, std::uint32_t mask) {
-    IncidentSink* sink = qp.adapter.cluster.incidents();
-    if (sink == nullptr || is_valid_transition(qp.shape.service, from, to, mask)) {
-        return;
-    }
-    const std::optional<TransitionRule> found = transition_rule(qp.shape.service, from, to);
-    const TransitionRule rule = found.value_or(TransitionRule{});
-    sink->report(incident::TransitionRefused{{qp.adapter.lid, qp.qpn.get()},
-                                             static_cast<std::uint8_t>(from),
-                                             static_cast<std::uint8_t>(to),
-                                             found.has_value(),
-                                             rule.required & ~mask,
-                                             mask & ~(rule.required | rule.optional | IBV_QP_STATE)});
-}
-
-void require_source_gid(const KernelQp& qp, const ib_uverbs_qp_dest& path) {
-    const KernelAdapter& adapter = qp.adapter;
-    const bool global = path.is_global != 0;
-    if (global ? path.sgid_index < adapter.gids.size() : !adapter.is_ethernet()) {
-        return;
-    }
-    if (IncidentSink* sink = adapter.cluster.incidents()) {
-        sink->report(incident::GidRefused{{adapter.lid, qp.qpn.get()},
-                                          adapter.is_ethernet(),
-                                          global,
-                                          path.sgid_index,
-                                          static_cast<std::uint32_t>(adapter.gids.size())});
-    }
-    refuse(global ? ENODATA : EINVAL);
-}
-
-void require_lockable(const KernelAdapter& adapter, const AddressSpace& space, UserAddress address,
-                      std::size_t size) {
-    const auto limit = static_cast<std::uint64_t>(adapter.parameters.os.memlock);
-    if (limit == 0) {
-        return;
-    }
-    const std::uint64_t wanted = (address % page_bytes + size + page_bytes - 1) / page_bytes * page_bytes;
-    const std::uint64_t locked = adapter.memory.pinned_bytes(space);
-    if (wanted > limit - std::min(locked, limit)) {
-        if (IncidentSink* sink = adapter.cluster.incidents()) {
-            sink->report(incident::LockedMemoryExceeded{adapter.lid, wanted, locked, limit});
-        }
-        refuse(ENOMEM);
-    }
-}
 
 void replay_for_diagnosis(const Context& context, const DriverEvent& event, const std::uint8_t* bytes) {
     IncidentSink* sink = context.adapter.cluster.incidents();

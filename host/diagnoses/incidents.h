@@ -1,20 +1,21 @@
-// Tells the run's observer why the kernel stand-in, or the driver, refused something.
+// Tells the run's observer which posts the driver refused, and which buffers it lent to the adapter.
 #pragma once
+
+#include <algorithm>
+#include <cstring>
 
 #include "host/kernel/uverbs/context.h"
 #include "host/protocol/driver_event.h"
 
 namespace hcasim::host {
 
-// Reports nothing if the mask suits the transition.
-void report_transition(const KernelQp& qp, model::QpState from, model::QpState to, std::uint32_t mask);
-
-// Refuses a path that does not start from one of the port's GIDs where it must.
-void require_source_gid(const KernelQp& qp, const ib_uverbs_qp_dest& path);
-
-// Refuses to pin more than os.memlock allows.
-void require_lockable(const KernelAdapter& adapter, const AddressSpace& space, UserAddress address,
-                      std::size_t size);
+// The bytes that follow an event, which its program may have cut short.
+template <typename Details>
+Details details_of(const DriverEvent& event, const std::uint8_t* bytes) {
+    Details details{};
+    std::memcpy(&details, bytes, std::min<std::size_t>(event.size, sizeof details));
+    return details;
+}
 
 // For the events that only diagnoses need.
 void replay_for_diagnosis(const Context& context, const DriverEvent& event, const std::uint8_t* bytes);

@@ -57,7 +57,6 @@ public:
     Diagnosis explain(const incident::BufferChanged& buffer) const;
 
     // The queues'.
-    Diagnosis explain_malformed(const incident::RequestFailed& failed) const;
     Diagnosis explain(const incident::CqOverrun& overrun) const;
     Diagnosis explain(const incident::PostRefused& post) const;
     Diagnosis explain(const incident::TransitionRefused& transition) const;

@@ -118,7 +118,8 @@ void Interrupts::create_eq(std::uint32_t eqn, std::uint32_t slots) {
     const std::size_t bytes = entries.size() * sizeof unused;
 
     Pin ring = adapter_.memory.allocate(bytes);
-    require(ring && adapter_.memory.write(ring.address(), entries.data(), bytes), ENOMEM);
+    require(ring && adapter_.memory.write(ring.address(), entries.data(), bytes), ENOMEM,
+            "the kernel has no room for an event queue of {} bytes", bytes);
     adapter_.firmware.sw2hw_eq(
         eqn, {ring.address(), static_cast<std::uint8_t>(mlx4::ceil_log2(slots)), static_cast<int>(eqn)});
     queues_[eqn] = {std::move(ring), slots, 0, 0};

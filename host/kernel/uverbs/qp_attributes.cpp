@@ -4,34 +4,9 @@
 
 #include <algorithm>
 
-#include "hcasim/mlx4/limits.h"
 #include "host/kernel/driver/adapter.h"
 
 namespace hcasim::host {
-namespace {
-
-bool is_valid_path(const ib_uverbs_qp_dest& path) {
-    return path.port_num == only_port &&
-           (path.is_global == 0 || path.sgid_index < mlx4::limits::gid_table_length);
-}
-
-}  // namespace
-
-void check_qp_attributes(const ib_uverbs_modify_qp& request) {
-    namespace limits = mlx4::limits;
-    const auto check = [&](std::uint32_t flag, bool valid) {
-        require((request.attr_mask & flag) == 0 || valid);
-    };
-    check(IBV_QP_PORT, request.port_num == only_port);
-    check(IBV_QP_PKEY_INDEX, request.pkey_index < limits::pkey_table_length);
-    check(IBV_QP_AV, is_valid_path(request.dest));
-    check(IBV_QP_ALT_PATH, is_valid_path(request.alt_dest) && request.alt_port_num == only_port &&
-                               request.alt_pkey_index < limits::pkey_table_length);
-    check(IBV_QP_PATH_MTU, request.path_mtu >= IBV_MTU_256 && request.path_mtu <= IBV_MTU_4096);
-    check(IBV_QP_PATH_MIG_STATE, request.path_mig_state <= IBV_MIG_ARMED);
-    check(IBV_QP_MAX_QP_RD_ATOMIC, request.max_rd_atomic <= limits::max_qp_init_rd_atom);
-    check(IBV_QP_MAX_DEST_RD_ATOMIC, request.max_dest_rd_atomic <= limits::max_qp_rd_atom);
-}
 
 void merge_qp_attributes(const ib_uverbs_modify_qp& request, ib_uverbs_query_qp_resp& attributes) {
     constexpr std::uint32_t remote_rights =

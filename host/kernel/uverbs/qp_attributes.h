@@ -7,9 +7,6 @@
 
 namespace hcasim::host {
 
-// Refuses values that the card cannot take.
-void check_qp_attributes(const ib_uverbs_modify_qp& request);
-
 // Copies the attributes that the request's mask names, each cut or rounded to what the card stores.
 void merge_qp_attributes(const ib_uverbs_modify_qp& request, ib_uverbs_query_qp_resp& attributes);
 
