@@ -9,6 +9,15 @@ inline Outcome run_pair(const std::string& server, const std::string& client, co
     return run_hcasim(Command{"pair"} + options + Command{"--server", server, "--client", client});
 }
 
+// A correct program must succeed under --strict, and hcasim have nothing to say of it.
+inline Outcome run_strictly(const std::string& subcommand, const Command& rest,
+                            const RunOptions& place = {}) {
+    Outcome outcome = run_hcasim(Command{subcommand, "--strict"} + rest, place);
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_THAT(outcome.err, Not(HasSubstr("hcasim:")));
+    return outcome;
+}
+
 // Keeps programs that run for simulated seconds cheap: 250 MB/s, and a millisecond each way.
 inline Command slow_link() {
     return words_of("--set link.rate=sdr --set link.width=1x");

@@ -8,16 +8,13 @@ namespace {
 
 class Libraries : public testing::Test {
 protected:
-    std::string run_traced(const Command& subcommand, const Command& rest) {
-        const Outcome outcome = run_hcasim(subcommand + Command{"--expect-traffic", "--trace", path_} + rest);
-        EXPECT_EQ(outcome.status, 0) << outcome;
-        EXPECT_THAT(outcome.err, Not(HasSubstr("not exact")));
-        return outcome.out;
+    std::string run_traced(const std::string& subcommand, const Command& rest) {
+        return run_strictly(subcommand, Command{"--expect-traffic", "--trace", path_} + rest).out;
     }
 
     std::string qperf(const std::string& test, const Command& options) {
-        return run_traced(Command{"pair"} + options,
-                          {"--server", "qperf", "--client", "qperf {server} -uu -t 1 " + test});
+        return run_traced(
+            "pair", options + Command{"--server", "qperf", "--client", "qperf {server} -uu -t 1 " + test});
     }
 
     Trace trace() const { return load_trace(path_); }
@@ -59,40 +56,41 @@ TEST_F(Libraries, QperfRcBandwidth) {
 }
 
 TEST_F(Libraries, PerftestRunsForADuration) {
-    const PerftestRow row = perftest("ib_write_bw -D 2 -f 0 -s 1048576", slow_link());
+    const PerftestRow row =
+        perftest_row(run_strictly("pair", slow_link() + words_of("-- ib_write_bw -D 2 -f 0 -s 1048576")).out);
     EXPECT_NEAR(row.at("iterations"), 2 * row.at("BW average"), 2);
     EXPECT_NEAR(row.at("BW average"), 250e6 / (1 << 20), 12);
-    const PerftestRow latency = perftest("ib_send_lat -D 1 -f 0", long_cables());
+    const PerftestRow latency =
+        perftest_row(run_strictly("pair", long_cables() + words_of("-- ib_send_lat -D 1 -f 0")).out);
     EXPECT_NEAR(latency.at("t_avg"), 1000, 10);
 }
 
 TEST_F(Libraries, FiPingpongMsg) {
     expect_half_a_round_trip(
-        last_row(run_traced({"pair"}, words_of("-- fi_pingpong -p verbs -e msg -c -S 64 -I 200")), 6));
+        last_row(run_traced("pair", words_of("-- fi_pingpong -p verbs -e msg -c -S 64 -I 200")), 6));
 }
 
 TEST_F(Libraries, FiPingpongDgram) {
     expect_half_a_round_trip(
-        last_row(run_traced({"pair"}, words_of("-- fi_pingpong -p verbs -e dgram -c -S 64 -I 200")), 6));
+        last_row(run_traced("pair", words_of("-- fi_pingpong -p verbs -e dgram -c -S 64 -I 200")), 6));
 }
 
 TEST_F(Libraries, UcxPerftest) {
     const std::string output =
-        run_traced({"pair"}, words_of("-- ucx_perftest -t am_lat -x rc_verbs -d mlx4_0:1 -c 1 -n 200 -w 10"));
+        run_traced("pair", words_of("-- ucx_perftest -t am_lat -x rc_verbs -d mlx4_0:1 -c 1 -n 200 -w 10"));
     expect_half_a_round_trip(last_row(output, 4));
 }
 
 TEST_F(Libraries, UcxDoesNotJoinTwoNodesBySharedMemory) {
-    const Outcome outcome =
-        run_hcasim(words_of("pair --expect-traffic -- ucx_perftest -t tag_bw -s 65536 -c 1 -n 100 -w 10"));
-    EXPECT_EQ(outcome.status, 0) << outcome;
+    const Outcome outcome = run_strictly(
+        "pair", words_of("--expect-traffic -- ucx_perftest -t tag_bw -s 65536 -c 1 -n 100 -w 10"));
     // The overall MiB/s, of which QDR carries 3815.
     EXPECT_THAT(last_row(outcome.out, 6), testing::AllOf(testing::Gt(2000), testing::Lt(3815))) << outcome;
 }
 
 TEST_F(Libraries, OpenMpiRunsFourRanksOnFourNodes) {
     const Figures figures =
-        figures_of({0, false, run_traced({"mpi"}, {"--nodes", "4", "--", MPI_GUEST}), "", 0});
+        figures_of({0, false, run_traced("mpi", {"--nodes", "4", "--", MPI_GUEST}), "", 0});
     EXPECT_EQ(figures.at("ranks"), 4);
     EXPECT_EQ(figures.at("ranks_on_host"), 1);
     EXPECT_EQ(figures.at("small_total"), 200);

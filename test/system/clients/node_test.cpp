@@ -7,8 +7,7 @@ namespace {
 using testing::MatchesRegex;
 
 TEST(Node, IbstatDescribesThePort) {
-    const Outcome outcome = run_hcasim({"run", "--", "/usr/sbin/ibstat"});
-    EXPECT_EQ(outcome.status, 0) << outcome;
+    const Outcome outcome = run_strictly("run", {"--", "/usr/sbin/ibstat"});
     for (const char* fact :
          {"CA 'mlx4_0'", "MT4099", "State: Active", "Rate: 40", "Link layer: InfiniBand"}) {
         EXPECT_THAT(outcome.out, HasSubstr(fact));

@@ -12,11 +12,10 @@ std::string run_pyverbs(const Command& options, const Command& arguments) {
     const Outcome unpacked =
         run_program({"sh", "-c", "cp -r /usr/share/doc/rdma-core/tests . && gunzip -r tests"}, place);
     EXPECT_EQ(unpacked.status, 0) << unpacked;
-    const Outcome outcome = run_hcasim(
-        Command{"run"} + options + Command{"--", "/usr/bin/python3", "tests/run_tests.py", "-v"} + arguments,
-        place);
-    EXPECT_EQ(outcome.status, 0) << outcome;
-    return outcome.err;
+    return run_strictly("run",
+                        options + Command{"--", "/usr/bin/python3", "tests/run_tests.py", "-v"} + arguments,
+                        place)
+        .err;
 }
 
 TEST(Pyverbs, PassesEveryRdmaCmTest) {
