@@ -1,6 +1,7 @@
 #include "host/kernel/identity.h"
 
 #include <fmt/core.h>
+#include <infiniband/verbs.h>
 #include <net/if_arp.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <stdexcept>
 
 #include "hcasim/ib/gid.h"
+#include "hcasim/mlx4/limits.h"
 #include "host/kernel/driver/adapter.h"
 #include "model/config/text.h"
 
@@ -75,6 +77,14 @@ std::string device_name(const config::Parameters& parameters, int adapter) {
 std::string firmware_text(const KernelAdapter& adapter) {
     const FirmwareVersion& version = adapter.firmware_version;
     return fmt::format("{}.{}.{}", version.major, version.minor, version.patch);
+}
+
+std::uint32_t port_capabilities_of(const KernelAdapter& adapter) {
+    return adapter.is_ethernet() ? IBV_PORT_CM_SUP | IBV_PORT_IP_BASED_GIDS : port_capabilities;
+}
+
+std::uint32_t pkey_count_of(const KernelAdapter& adapter) {
+    return adapter.is_ethernet() ? 1 : mlx4::limits::pkey_table_length;
 }
 
 void join_subnet(KernelAdapter& adapter, const Subnet& subnet) {

@@ -21,6 +21,9 @@ std::string device_name(const config::Parameters& parameters, int adapter);
 // Such as "2.42.5000".
 std::string firmware_text(const KernelAdapter& adapter);
 
+std::uint32_t port_capabilities_of(const KernelAdapter& adapter);
+std::uint32_t pkey_count_of(const KernelAdapter& adapter);
+
 // The IP network over the fabric. Only the first adapter of a node has an interface in it.
 struct Subnet {
     std::uint32_t first_address = 0;  // that of node 0, in host order

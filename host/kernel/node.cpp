@@ -75,7 +75,7 @@ void list_inherited_files(protocol::Settings& settings) {
     std::size_t count = 0;
     for (int descriptor = 0; descriptor < likely_descriptors && count < settings.outside.size();
          ++descriptor) {
-        struct stat status {};
+        struct stat status = {};
         if (fstat(descriptor, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))) {
             settings.outside[count++] = {status.st_dev, status.st_ino};
         }

@@ -66,10 +66,10 @@ void write_port(const SysfsDirectory& directory, const KernelAdapter& adapter) {
     directory.attribute("state", port.active ? "4: ACTIVE" : "1: DOWN");
     directory.attribute("phys_state", port.active ? "5: LinkUp" : "2: Polling");
     directory.attribute("rate", rate_text(port));
-    directory.attribute("cap_mask", fmt::format("{:#010x}", port_capabilities));
+    directory.attribute("cap_mask", fmt::format("{:#010x}", port_capabilities_of(adapter)));
     directory.attribute("link_layer", adapter.is_ethernet() ? "Ethernet" : "InfiniBand");
     write_gids(directory, adapter);
-    (directory / "pkeys").table(mlx4::limits::pkey_table_length, {"0xffff", "0x0000"});
+    (directory / "pkeys").table(pkey_count_of(adapter), {"0xffff", "0x0000"});
 }
 
 void write_ib_device(const SysfsDirectory& device, const KernelAdapter& adapter) {

@@ -138,9 +138,9 @@ long with_node_address(const Syscall& call, std::size_t index) {
     NodeAddress destination;
     const auto size = std::min<socklen_t>(call.get<socklen_t>(index + 1), sizeof(sockaddr_in6));
     if (!destination.localise(call.get<int>(0), call.get<const void*>(index), size)) {
-        return call.run();
+        return call.run_until_signal();
     }
-    return call.with(index, destination.address()).with(index + 1, size).run();
+    return call.with(index, destination.address()).with(index + 1, size).run_until_signal();
 }
 
 bool has_foreign_peer(long socket) {

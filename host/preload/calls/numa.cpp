@@ -58,7 +58,9 @@ long call_get_mempolicy(const Syscall& call) {
     const auto bits = call.get<unsigned long>(2);
     const auto flags = call.get<unsigned>(4);
     constexpr unsigned long most_bits = 8 * numa_page_size;
-    if (mask != nullptr && (bits < static_cast<unsigned long>(settings().numa.nodes) || bits > most_bits)) {
+    const bool has_valid_flags = flags == MPOL_F_MEMS_ALLOWED || (flags & ~(MPOL_F_NODE | MPOL_F_ADDR)) == 0;
+    if (!has_valid_flags ||
+        (mask != nullptr && (bits < static_cast<unsigned long>(settings().numa.nodes) || bits > most_bits))) {
         return -EINVAL;
     }
     long answer = MPOL_DEFAULT;

@@ -173,7 +173,7 @@ bool Path::follow(std::size_t link_size) {
 void Path::stay_or_ascend(std::size_t directory_end, bool ascends) {
     end_at(directory_end);
     if (!leads_to_redirected(on_node())) {
-        struct stat status {};
+        struct stat status = {};
         error_ = raw(SYS_newfstatat, AT_FDCWD, on_host(), &status, 0);
         error_ = error_ == 0 && !S_ISDIR(status.st_mode) ? -ENOTDIR : error_;
     }

@@ -84,7 +84,7 @@ long open_path(const Syscall& call, std::size_t index, int flags, bool allows_li
     if (!path.walk(
             directory_of(call, index), call.get<const char*>(index),
             kept_if((flags & O_NOFOLLOW) != 0 || (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL)))) {
-        return call.run();
+        return call.run_until_signal();
     }
     if (path.error() != 0 || (path.followed_link() && !allows_links)) {
         return path.error() != 0 ? path.error() : -ELOOP;
@@ -92,7 +92,7 @@ long open_path(const Syscall& call, std::size_t index, int flags, bool allows_li
     if (starts_with(path.on_node(), device_directory) && (flags & O_DIRECTORY) == 0) {
         return open_device(path.on_node().data() + device_directory.size(), flags);
     }
-    const long number = call.with(index, prepared(path)).run();
+    const long number = call.with(index, prepared(path)).run_until_signal();
     if (!failed(number) && path.is_in_tree() && contains(path.on_node(), "counters/")) {
         descriptor(number).is_counter = true;
     }
@@ -141,7 +141,7 @@ long call_openat2(const Syscall& call) {
     }
     const open_how& how = *call.get<const open_how*>(2);
     if ((how.resolve & (RESOLVE_BENEATH | RESOLVE_IN_ROOT)) != 0) {
-        return call.run();
+        return call.run_until_signal();
     }
     return open_path(call, 1, static_cast<int>(how.flags), (how.resolve & RESOLVE_NO_SYMLINKS) == 0);
 }
@@ -179,7 +179,7 @@ long call_with_path(const Syscall& call, std::size_t index) {
 long call_getcwd(const Syscall& call) {
     std::array<char, 512> text;
     const std::string_view name = name_on_node(host_path_of(AT_FDCWD, text.data(), text.size()));
-    if (name.empty() || call.words[0] == 0) {
+    if (name.empty()) {
         return call.run();
     }
     if (name.size() >= call.get<std::size_t>(1)) {

@@ -7,7 +7,7 @@ namespace {
 using testing::ContainsRegex;
 
 std::string output_of(const std::string& script, const std::string& options = "") {
-    const Outcome outcome = run_shell("set -e; " + script, words_of(options));
+    const Outcome outcome = run_shell("set -e; " + script, words_of("--strict " + options));
     EXPECT_EQ(outcome.status, 0) << outcome;
     return outcome.out;
 }

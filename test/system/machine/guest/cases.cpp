@@ -32,7 +32,7 @@ long open_with(int directory, const char* path, std::uint64_t resolve) {
 }
 
 ino_t inode_at(int directory, const std::string& path) {
-    struct stat status {};
+    struct stat status = {};
     return fstatat(directory, path.c_str(), &status, 0) == 0 ? status.st_ino : 0;
 }
 
@@ -104,9 +104,9 @@ GUEST_CASE(path_calls) {
     REQUIRE(error_of(openat(classes, circle.c_str(), O_RDONLY)) == ELOOP);
     REQUIRE(openat(classes, ("." + std::string(3000, '/') + "infiniband/mlx4_0").c_str(), O_RDONLY) >= 0);
 
-    struct statfs file_system {};
+    struct statfs file_system = {};
     REQUIRE(fstatfs(classes, &file_system) == 0 && file_system.f_type == SYSFS_MAGIC);
-    struct stat status {};
+    struct stat status = {};
     REQUIRE(fstat(openat(classes, "../../dev//infiniband/./uverbs0", O_RDWR), &status) == 0);
     REQUIRE(S_ISCHR(status.st_mode));
 
