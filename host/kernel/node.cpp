@@ -174,10 +174,14 @@ void HostNode::prepare(std::string_view path, pid_t reader) {
         if (is_first_look_at(device_paths.front())) {
             kernel_.write_tree(root);
         }
-        if (is_among(path, shared_directories) && is_first_look_at(path)) {
+        const bool is_new = is_first_look_at(path);
+        if (is_new && is_among(path, shared_directories)) {
             add_entries_of_host(root, std::string(path));
         }
-        machine_files_.refresh_counters(root, path);
+        // A directory needs only its entries: each of them is brought up to date when it is opened.
+        if (is_new || !std::filesystem::is_directory(place)) {
+            machine_files_.refresh_counters(root, path);
+        }
     }
 }
 

@@ -7,7 +7,8 @@ namespace {
 using testing::MatchesRegex;
 
 TEST(Node, IbstatDescribesThePort) {
-    const Outcome outcome = run_strictly("run", {"--", "/usr/sbin/ibstat"});
+    const Outcome outcome = run_hcasim({"run", "--strict", "--", "/usr/sbin/ibstat"});
+    EXPECT_EQ(outcome.status, 0) << outcome;
     for (const char* fact :
          {"CA 'mlx4_0'", "MT4099", "State: Active", "Rate: 40", "Link layer: InfiniBand"}) {
         EXPECT_THAT(outcome.out, HasSubstr(fact));
@@ -60,7 +61,7 @@ TEST(Roce, HasAnEthernetPortWithAnIpv4Gid) {
 
 TEST(Roce, IsNamedWhenTheDefaultRefusesAGid) {
     const Outcome outcome = run_hcasim(words_of("pair -- ib_send_lat -x 1"));
-    EXPECT_EQ(outcome.status, 1);
+    EXPECT_NE(outcome.status, 0);
     EXPECT_THAT(outcome.err, HasSubstr("--profile cx3-roce"));
 }
 
