@@ -104,7 +104,7 @@ void* definition_behind_ours(const char* name) {
     return nullptr;
 }
 
-using Words = std::array<long, 6>;
+using ArgumentWords = std::array<long, 6>;
 
 template <typename Value>
 const Value* pointer_in(long word) {
@@ -115,7 +115,8 @@ const Value* pointer_in(long word) {
 // business.
 class LibraryFunction {
 public:
-    long call(const char* name, void (*check)(const char*, const Words&), const Words& words) {
+    long call(const char* name, void (*check)(const char*, const ArgumentWords&),
+              const ArgumentWords& words) {
         if (address_ == nullptr) {
             void* found = definition_behind_ours(name);
             Dl_info place{};
@@ -140,12 +141,12 @@ private:
 }  // namespace
 
 #define HCASIM_CHECK_ARGUMENTS(name)                                          \
-    static void check_##name(const char* call, const Words& words);           \
+    static void check_##name(const char* call, const ArgumentWords& words);   \
     HCASIM_EXPORT long name(long a, long b, long c, long d, long e, long f) { \
         static LibraryFunction behind;                                        \
         return behind.call(#name, check_##name, {a, b, c, d, e, f});          \
     }                                                                         \
-    static void check_##name([[maybe_unused]] const char* call, const Words& words)
+    static void check_##name([[maybe_unused]] const char* call, const ArgumentWords& words)
 
 HCASIM_CHECK_ARGUMENTS(rdma_bind_addr) {
     check_family(call, pointer_in<sockaddr>(words[1]), "addr's sa_family is not AF_INET, AF_INET6 or AF_IB");

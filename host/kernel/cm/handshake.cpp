@@ -76,7 +76,7 @@ void Handshake::connect(Identifier& identifier, const rdma_ucm_conn_param& param
 
     const Location own = manager_.network.location_of(manager_.adapter.node_index);
     const Location peer = manager_.network.location_of(identifier.remote_node);
-    const Path path = identifier.path.value_or(Path{});
+    const PathTerms path = identifier.path.value_or(PathTerms{});
     request.local_lid = own.lid;
     request.local_gid = own.gid;
     request.remote_lid = peer.lid;

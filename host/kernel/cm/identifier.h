@@ -60,7 +60,7 @@ enum class IdState {
 };
 
 // What a path record says, beyond its two ends.
-struct Path {
+struct PathTerms {
     std::uint8_t mtu = 0;
     std::uint8_t packet_lifetime = 0;  // coded as time-outs are
     std::uint8_t traffic_class = 0;
@@ -113,7 +113,7 @@ struct Identifier {
     Address local;
     Address remote;
     int remote_node = -1;
-    std::optional<Path> path;
+    std::optional<PathTerms> path;
     bool has_device = false;
     bool reuses_address = false;
     std::optional<bool> one_family;

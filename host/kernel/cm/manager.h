@@ -31,7 +31,7 @@ public:
     // In resolution.cpp.
     void resolve_address(Identifier& identifier, Address source, Address destination, Time timeout);
     void resolve_route(Identifier& identifier, Time timeout);
-    void set_route(Identifier& identifier, const Path& path, std::uint16_t destination_lid);
+    void set_route(Identifier& identifier, const PathTerms& path, std::uint16_t destination_lid);
 
     // In groups.cpp. Returns the number of the membership.
     std::uint32_t join(Identifier& identifier, const Address& group, std::uint64_t user_handle);

@@ -35,9 +35,10 @@ void set_path(Manager& manager, Identifier& identifier, const OptionBytes& bytes
     require(offered.flags == primary_path_flags, EINVAL,
             "no path in optval has the flags {:#x}: GMP, PRIMARY and BIDIRECTIONAL", primary_path_flags);
     const ibv_path_record& record = offered.path;
-    const Path path{static_cast<std::uint8_t>(record.mtu & without_selector),
-                    std::min<std::uint8_t>(record.packetlifetime & without_selector, longest_wait_code),
-                    record.tclass, static_cast<std::uint8_t>(ntohs(record.qosclass_sl) & service_level_bits)};
+    const PathTerms path{static_cast<std::uint8_t>(record.mtu & without_selector),
+                         std::min<std::uint8_t>(record.packetlifetime & without_selector, longest_wait_code),
+                         record.tclass,
+                         static_cast<std::uint8_t>(ntohs(record.qosclass_sl) & service_level_bits)};
     manager.set_route(identifier, path, ntohs(record.dlid));
 }
 

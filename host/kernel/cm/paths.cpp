@@ -13,7 +13,7 @@ namespace {
 ib_uverbs_ah_attr address_attributes(const KernelAdapter& adapter, const Identifier& identifier,
                                      const Location& peer) {
     const bool is_group = ib::is_multicast(peer.gid);
-    const Path path = identifier.path.value_or(Path{});
+    const PathTerms path = identifier.path.value_or(PathTerms{});
     ib_uverbs_ah_attr attributes{};
     attributes.sl = path.service_level;
     attributes.port_num = only_port;
@@ -43,7 +43,7 @@ void describe_init(const Identifier& identifier, ib_uverbs_qp_attr& attributes) 
 // The RNR timer stays 0, as under Linux, which means 655 ms.
 void describe_receiving(const Identifier& identifier, ib_uverbs_qp_attr& attributes) {
     attributes.qp_attr_mask = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-    attributes.path_mtu = identifier.path.value_or(Path{}).mtu;
+    attributes.path_mtu = identifier.path.value_or(PathTerms{}).mtu;
     attributes.dest_qp_num = identifier.connection.remote_qpn;
     attributes.rq_psn = identifier.receive_psn();
     if (identifier.qp_type == IBV_QPT_RC || identifier.qp_type == IBV_QPT_XRC_RECV) {

@@ -59,7 +59,7 @@ ib_user_path_rec path_record(const Manager& manager, const Identifier& identifie
     std::copy(own.gid.begin(), own.gid.end(), record.sgid);
     std::copy(peer.gid.begin(), peer.gid.end(), record.dgid);
     record.pkey = default_pkey;
-    if (const std::optional<Path>& path = identifier.path) {
+    if (const std::optional<PathTerms>& path = identifier.path) {
         const model::PortInfo port = adapter.port();
         record.numb_path = record.reversible = 1;
         record.slid = htons(port.lid);

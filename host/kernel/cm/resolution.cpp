@@ -26,7 +26,7 @@ void require_way_to_gid(const KernelAdapter& adapter, const Address& destination
             "sib_addr is {}, which is outside the subnet of {}", destination.host_text(), adapter.name());
 }
 
-void take_path(Identifier& identifier, const Path& path) {
+void take_path(Identifier& identifier, const PathTerms& path) {
     identifier.path = path;
     identifier.state = IdState::route_resolved;
     identifier.channel->report(identifier, Event::route_resolved);
@@ -132,7 +132,7 @@ void Manager::resolve_route(Identifier& identifier, Time timeout) {
     } else if (asks && !network.is_up(node)) {
         fail_route(identifier, delay, EINVAL, fmt::format("the port of node {} is down", node));
     } else {
-        Path path{mtu_code(adapter.port().mtu), usual_packet_lifetime};
+        PathTerms path{mtu_code(adapter.port().mtu), usual_packet_lifetime};
         // Without a subnet administrator the program's options make the path, which both ends then use.
         if (!asks) {
             const int chosen = std::min<int>(identifier.ack_timeout.value_or(0), longest_wait_code);
@@ -143,7 +143,7 @@ void Manager::resolve_route(Identifier& identifier, Time timeout) {
     }
 }
 
-void Manager::set_route(Identifier& identifier, const Path& path, std::uint16_t destination_lid) {
+void Manager::set_route(Identifier& identifier, const PathTerms& path, std::uint16_t destination_lid) {
     identifier.require_state(identifier.state == IdState::address_resolved,
                              "one that has just had RDMA_CM_EVENT_ADDR_RESOLVED");
     if (!adapter.is_ethernet()) {

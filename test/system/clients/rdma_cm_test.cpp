@@ -115,6 +115,10 @@ TEST_P(RdmaCmPrograms, RdmaServer) {
     expect_success("rdma_server", "rdma_client -s {server}", "rdma_client: end 0");
 }
 
+TEST_P(RdmaCmPrograms, RdmaXserver) {
+    expect_success("rdma_xserver -c x", "rdma_xclient -c x -s {server}", "rdma_xclient: end 0");
+}
+
 TEST_P(RdmaCmPrograms, Mckey) {
     const Outcome outcome =
         run_shell("hcasim node 1 -- mckey -m 239.1.2.3 -s & mckey -m 239.1.2.3 && wait $!",

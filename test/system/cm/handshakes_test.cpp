@@ -144,5 +144,13 @@ TEST(CmChannel, ReportsTheRemovalOfAnAdapterThatFails) {
     EXPECT_THAT(outcome.err, HasSubstr("[cm-device-removed]"));
 }
 
+TEST(CmChannel, ExplainsAWaitForAnAcknowledgement) {
+    for (const std::string call : {"rdma_destroy_id", "rdma_migrate_id", "rdma_leave_multicast"}) {
+        const Outcome outcome = run_hcasim({"run", "--", CONNECTIONS_GUEST, "unacknowledged", call});
+        EXPECT_NE(outcome.status, 0);
+        EXPECT_THAT(outcome.err, HasSubstr(call + " waits for an event that was not acknowledged"));
+    }
+}
+
 }  // namespace
 }  // namespace hcasim::test
