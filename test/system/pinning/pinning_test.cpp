@@ -120,6 +120,10 @@ TEST(Strict, KnowsTheAdaptersOwnWritesThroughAnyRegion) {
     expect_success({"run", "--strict", "--", PINNING_GUEST, "forwards_through_two_regions"});
 }
 
+TEST(Strict, ForgetsTheBuffersOfAQpThatWasReset) {
+    expect_success({"run", "--strict", "--", PINNING_GUEST, "resets_with_send_outstanding"});
+}
+
 TEST(Strict, TakesAnAnswerForALostAcknowledgement) {
     expect_success({"pair", "--strict", "--fault", "drop=0.05", "--", PINNING_GUEST, "reuses_after_answer"});
 }
@@ -127,7 +131,7 @@ TEST(Strict, TakesAnAnswerForALostAcknowledgement) {
 TEST(Strict, PassesRsocketsThatVerifyTheirData) {
     for (const std::string program : {"rstream", "riostream"}) {
         // These sizes wrap the ring of 128 KiB several times, at ever different places.
-        for (const char* size : {"100 -C 2000", "5000 -C 100", "200000 -C 3"}) {
+        for (const char* size : {"700 -C 400", "5000 -C 100", "200000 -C 3"}) {
             const std::string line = program + " -T v -I 1 -S " + size;
             const Outcome outcome =
                 expect_success({"pair", "--strict", "--server", line, "--client", line + " -s {server}"});

@@ -104,6 +104,7 @@ const std::map<std::string, void (*)(Subject&)> changes{
          REQUIRE(mremap(subject.first, target_size, 0, 0) == MAP_FAILED);
          REQUIRE(mlock(subject.first, target_size) == 0 &&
                  madvise(subject.first, target_size, MADV_DONTNEED) != 0);
+         REQUIRE(munlock(subject.first, target_size) == 0);
      }},
     {"forked",
      [](Subject& subject) {
