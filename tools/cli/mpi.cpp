@@ -41,6 +41,9 @@ std::vector<MpiSetting> mpi_settings() {
         {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
         {"HYDRA_LAUNCHER", "rsh"},
         {"HYDRA_LAUNCHER_EXEC", remote_shell_program()},
+        // MPICH would copy mpirun's variables to each rank, and so the one that names its node. Ranks inherit
+        // the others anyway.
+        {"HYDRA_ENV", "none"},
         // Leave nothing to fall back on: TCP would work, and never touch the adapter.
         {"OMPI_MCA_pml", "ucx"},
         {"OMPI_MCA_osc", "ucx"},

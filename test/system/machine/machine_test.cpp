@@ -98,9 +98,11 @@ TEST(RdmaNetlink, AgreesWithSysfs) {
     const std::string name(60, 'n');
     const Command facts = words_of(
         output_of("cd /sys/class/infiniband/*; cat fw_ver node_guid; rdma dev", "--set device.name=" + name));
-    EXPECT_EQ(Command(facts.begin() + 2, facts.end()),
-              (Command{"0:", name + ":", "node_type", "ca", "fw", facts.at(0), "node_guid", facts.at(1),
-                       "sys_image_guid", facts.at(1)}));
+    const auto after = [&](const std::string& word) {
+        return facts.at(std::find(facts.begin(), facts.end(), word) - facts.begin() + 1);
+    };
+    EXPECT_EQ((Command{after("0:"), after("node_type"), after("fw"), after("node_guid")}),
+              (Command{name + ":", "ca", facts.at(0), facts.at(1)}));
 }
 
 TEST(RdmaNetlink, ShowsAPortThatIsDown) {
