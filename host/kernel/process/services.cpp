@@ -9,8 +9,8 @@
 #include "host/kernel/driver/adapter.h"
 #include "host/kernel/process/file_waits.h"
 #include "host/kernel/process/mapping_changes.h"
+#include "host/kernel/process/timer_calls.h"
 #include "host/kernel/sysfs/core_sets.h"
-#include "host/protocol/cpu_clocks.h"
 #include "host/time/timers.h"
 
 namespace hcasim::host {
@@ -150,12 +150,14 @@ std::int64_t Services::answer(Thread& thread) {
         case Call::exec_begins:
         case Call::exec_failed:
             return answer_on_process(thread);
-        case Call::timer_create:
         case Call::timer_open:
+            offer(thread, std::make_shared<TimerFile>(scheduler_, process.node, static_cast<int>(words[0])));
+            return 0;
+        case Call::timer_create:
         case Call::timer_get:
         case Call::timer_set:
         case Call::timer_delete:
-            return answer_on_timer(thread);
+            return answer_on_timer(scheduler_, thread);
         case Call::affinity_get:
         case Call::affinity_set:
             return answer_on_affinity(thread);
@@ -321,60 +323,6 @@ std::int64_t Services::answer_on_file(Thread& thread) {
     }
     thread.reply.extra[0] = result.cost.count();
     return result.value;
-}
-
-std::int64_t Services::answer_on_timer(Thread& thread) {
-    const auto& words = thread.request.arguments;
-    Process& process = thread.process;
-    const Call call = thread.request.call;
-    if (call == Call::timer_open) {
-        offer(thread, std::make_shared<TimerFile>(scheduler_, process.node, static_cast<int>(words[0])));
-        return 0;
-    }
-    if (call == Call::timer_delete) {
-        return process.timers.erase(static_cast<int>(words[0])) != 0 ? 0 : -EINVAL;
-    }
-    if (call == Call::timer_create) {
-        int id = 0;
-        for (auto used = process.timers.begin(); used != process.timers.end() && used->first == id; ++used) {
-            ++id;
-        }
-        if (id == protocol::max_timers) {
-            return -EAGAIN;
-        }
-        (*process.block)->expirations[id] = 0;
-        process.timers[id] =
-            make_signal_timer(scheduler_, process, static_cast<int>(words[0]),
-                              {static_cast<int>(words[1]), id, words[2], static_cast<pid_t>(words[3])});
-        return id;
-    }
-
-    ProgramTimer* timer = nullptr;
-    const auto kind = static_cast<protocol::TimerKind>(words[0]);
-    if (kind == protocol::TimerKind::alarm) {
-        if (!process.alarm) {
-            process.alarm = make_signal_timer(scheduler_, process, CLOCK_MONOTONIC, {SIGALRM});
-        }
-        timer = process.alarm.get();
-    } else if (kind == protocol::TimerKind::posix) {
-        const auto found = process.timers.find(static_cast<int>(words[1]));
-        timer = found == process.timers.end() ? nullptr : found->second.get();
-    } else if (auto* file = dynamic_cast<TimerFile*>(process.file(words[1]))) {
-        timer = &file->timer;
-        if (call == Call::timer_set) {
-            file->forget_expirations();
-        }
-    }
-    if (timer == nullptr) {
-        return -EINVAL;
-    }
-    thread.reply.extra = {timer->remaining().count(), timer->interval().count()};
-    if (call == Call::timer_set) {
-        timer->set(thread.request.until, Time{words[2]});
-    }
-    // The ids of other CPU clocks are negative, and would read as errors.
-    const auto owner = protocol::owner_of_clock(timer->clock());
-    return !owner ? timer->clock() : owner->is_thread ? CLOCK_THREAD_CPUTIME_ID : CLOCK_PROCESS_CPUTIME_ID;
 }
 
 std::int64_t Services::answer_on_affinity(Thread& thread) {

@@ -23,7 +23,6 @@ private:
     std::int64_t answer(Thread& thread);
     std::int64_t answer_on_process(Thread& thread);
     std::int64_t answer_on_file(Thread& thread);
-    std::int64_t answer_on_timer(Thread& thread);
     std::int64_t answer_on_affinity(Thread& thread);
 
     // Null if the run has no such thread.
