@@ -9,18 +9,17 @@ namespace hcasim::host {
 CallResult EventFile::read(const Caller& caller, UserAddress buffer, std::size_t size) {
     const char* const verb = kind_ == Kind::completions ? "ibv_get_cq_event" : "ibv_get_async_event";
     if (is_hung_up_) {
-        return CallResult::refused(verb, {EIO, "the channel's context has been closed"});
+        return CallResult(verb, {EIO, "the channel's context has been closed"});
     }
     if (events_.empty()) {
-        return {-EAGAIN};
+        return CallResult::nothing_yet();
     }
     // A completion's record is the first field of an asynchronous event's.
     const std::size_t record_size =
         kind_ == Kind::completions ? sizeof(ib_uverbs_comp_event_desc) : sizeof(ib_uverbs_async_event_desc);
     if (size < record_size) {
-        return CallResult::refused(
-            verb,
-            {EINVAL, fmt::format("a read of {} bytes has no room for an event of {}", size, record_size)});
+        return CallResult(verb, {EINVAL, fmt::format("a read of {} bytes has no room for an event of {}",
+                                                     size, record_size)});
     }
     const Event event = events_.front();
     events_.pop_front();
@@ -33,14 +32,13 @@ CallResult EventFile::read(const Caller& caller, UserAddress buffer, std::size_t
     // As in Linux, the event counts as read even if it cannot be stored.
     const ib_uverbs_async_event_desc record{event.element, event.type, 0};
     if (!caller.memory->write(buffer, &record, record_size)) {
-        return CallResult::refused(verb,
-                                   {EFAULT, fmt::format("the event cannot be stored at {:#x}", buffer)});
+        return CallResult(verb, {EFAULT, fmt::format("the event cannot be stored at {:#x}", buffer)});
     }
-    return {static_cast<std::int64_t>(record_size)};
+    return CallResult(record_size);
 }
 
 CallResult EventFile::write(const Caller& /*caller*/, UserAddress /*buffer*/, std::size_t /*size*/) {
-    return CallResult::refused("write", {EBADF, "a file of verbs events is open only for reading"});
+    return CallResult("write", {EBADF, "a file of verbs events is open only for reading"});
 }
 
 std::optional<int> EventFile::handler_core() const {

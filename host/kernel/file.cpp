@@ -24,10 +24,15 @@ void keep_in_pipe(int descriptor, int kept) {
 
 }  // namespace
 
-CallResult CallResult::refused(std::string_view call, const Refusal& refusal, Time cost) {
-    CallResult result{-refusal.error(), cost};
-    result.failure =
-        fmt::format("{} failed with {}: {}", call, strerrorname_np(refusal.error()), refusal.reason());
+CallResult::CallResult(std::string_view call, const Refusal& refusal, Time spent)
+    : cost(spent),
+      value_(-refusal.error()),
+      failure_(fmt::format("{} failed with {}: {}", call, strerrorname_np(refusal.error()), refusal.what())) {
+}
+
+CallResult CallResult::nothing_yet() {
+    CallResult result;
+    result.value_ = -EAGAIN;
     return result;
 }
 
@@ -41,15 +46,15 @@ File::File() {
 }
 
 CallResult File::read(const Caller& /*caller*/, UserAddress /*buffer*/, std::size_t /*size*/) {
-    return CallResult::refused("read", {EINVAL, "this file cannot be read"});
+    return CallResult("read", {EINVAL, "this file cannot be read"});
 }
 
 CallResult File::write(const Caller& /*caller*/, UserAddress /*buffer*/, std::size_t /*size*/) {
-    return CallResult::refused("write", {EINVAL, "this file cannot be written"});
+    return CallResult("write", {EINVAL, "this file cannot be written"});
 }
 
 CallResult File::map(std::uint64_t /*offset*/, std::size_t /*size*/) {
-    return CallResult::refused("mmap", {ENODEV, "this file cannot be mapped"});
+    return CallResult("mmap", {ENODEV, "this file cannot be mapped"});
 }
 
 void File::announce_readable() {

@@ -34,18 +34,31 @@ struct Caller {
     Credentials credentials{};
 };
 
-struct CallResult {
-    // As the system call returns it. -EAGAIN blocks the caller until the file is readable, and then repeats
-    // the call, unless the descriptor is non-blocking.
-    std::int64_t value = 0;
-    Time cost{};  // beyond that of a plain system call
-    // A file that the call opened. The caller gets a descriptor for it, stored as 32 bits at this address.
-    std::shared_ptr<File> opened{};
-    UserAddress descriptor_address = 0;
-    std::string failure{};  // a sentence on why it was refused
-
+// A call has no way to fail without a reason.
+class CallResult {
+public:
+    explicit CallResult(std::size_t bytes = 0, Time spent = {})
+        : cost(spent), value_(static_cast<std::int64_t>(bytes)) {}
     // `call` is the function that the program knows, such as "ibv_create_qp".
-    static CallResult refused(std::string_view call, const Refusal& refusal, Time cost = {});
+    CallResult(std::string_view call, const Refusal& refusal, Time spent = {});
+    CallResult(const DiagnosedRefusal& refusal, Time spent) : cost(spent), value_(-refusal.error) {}
+    // Blocks the caller until the file is readable, and then repeats the call, unless the descriptor is
+    // non-blocking.
+    static CallResult nothing_yet();
+
+    // As the system call returns it.
+    std::int64_t value() const { return value_; }
+    // A sentence on why it was refused, if that is yet to be reported.
+    const std::string& failure() const { return failure_; }
+
+    Time cost;  // beyond that of a plain system call
+    // A file that the call opened. The caller gets a descriptor for it, stored as 32 bits at this address.
+    std::shared_ptr<File> opened;
+    UserAddress descriptor_address = 0;
+
+private:
+    std::int64_t value_;
+    std::string failure_;
 };
 
 class File {

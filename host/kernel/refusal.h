@@ -4,22 +4,25 @@
 #include <fmt/core.h>
 
 #include <cerrno>
+#include <stdexcept>
 #include <string>
-#include <system_error>
 
 namespace hcasim::host {
 
-class Refusal : public std::system_error {
+// Its message names the field and its limit, or the cause, as a clause without a full stop.
+class Refusal : public std::runtime_error {
 public:
-    Refusal(int error, std::string reason)
-        : std::system_error(error, std::generic_category()), reason_(std::move(reason)) {}
+    Refusal(int error, const std::string& reason) : std::runtime_error(reason), error_(error) {}
 
-    int error() const { return code().value(); }
-    // Names the field and its limit, or the cause, as a clause without a full stop.
-    const std::string& reason() const { return reason_; }
+    int error() const { return error_; }
 
 private:
-    std::string reason_;
+    int error_;
+};
+
+// A refusal whose reason has gone ahead, as an incident with a diagnosis of its own.
+struct DiagnosedRefusal {
+    int error;
 };
 
 template <typename... Values>
@@ -32,16 +35,6 @@ template <typename... Values>
 void require(bool condition, int error, fmt::format_string<Values...> reason, Values&&... values) {
     if (!condition) {
         refuse(error, reason, std::forward<Values>(values)...);
-    }
-}
-
-[[noreturn]] inline void refuse(int error) {
-    throw Refusal(error, "");
-}
-
-inline void require(bool condition, int error = EINVAL) {
-    if (!condition) {
-        refuse(error);
     }
 }
 

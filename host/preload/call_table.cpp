@@ -147,7 +147,7 @@ CallHandler handler_for_node(long number) {
         case SYS_remap_file_pages:
         case SYS_ftruncate:
         case SYS_fallocate:
-            return call_unmap;
+            return call_on_mappings;
         case SYS_uname:
             return call_uname;
         case SYS_exit:

@@ -35,7 +35,7 @@ namespace {
 // For a function whose first argument is a path, and that opens it by itself.
 #define HCASIM_REDIRECTED(name)                                                                             \
     HCASIM_REPLACE(name) {                                                                                  \
-        Path storage;                                                                                       \
+        PathText storage;                                                                                   \
         const auto* path = reinterpret_cast<const char*>(a);                                                \
         return HCASIM_NEXT(name)(to_word(sees_only_library_calls() ? redirect(path, storage) : path), b, c, \
                                  d, e, f);                                                                  \

@@ -141,16 +141,16 @@ TimerFile::TimerFile(ThreadScheduler& scheduler, int node, int clock)
 
 CallResult TimerFile::read(const Caller& caller, UserAddress buffer, std::size_t size) {
     if (size < sizeof expirations_) {
-        return CallResult::refused("read", {EINVAL, "a timerfd is read into at least 8 bytes"});
+        return CallResult("read", {EINVAL, "a timerfd is read into at least 8 bytes"});
     }
     if (expirations_ == 0) {
-        return {-EAGAIN};
+        return CallResult::nothing_yet();
     }
     if (!caller.memory->write(buffer, &expirations_, sizeof expirations_)) {
-        return CallResult::refused("read", {EFAULT, "the buffer for a timerfd is not writable"});
+        return CallResult("read", {EFAULT, "the buffer for a timerfd is not writable"});
     }
     forget_expirations();
-    return {sizeof expirations_};
+    return CallResult(sizeof expirations_);
 }
 
 void TimerFile::forget_expirations() {

@@ -119,7 +119,7 @@ int Machine::open(const std::string& name) {
 }
 
 std::int64_t Machine::read(int descriptor, void* buffer, std::size_t size) {
-    return as_system_call(files_.at(descriptor).file->read(caller_, user_address(buffer), size).value);
+    return as_system_call(files_.at(descriptor).file->read(caller_, user_address(buffer), size).value());
 }
 
 std::int64_t Machine::write(int descriptor, const void* buffer, std::size_t size) {
@@ -134,12 +134,12 @@ std::int64_t Machine::write(int descriptor, const void* buffer, std::size_t size
         const std::int32_t opened = install(result.opened);
         caller_.memory->write(result.descriptor_address, &opened, sizeof opened);
     }
-    return as_system_call(result.value);
+    return as_system_call(result.value());
 }
 
 void* Machine::map(int descriptor, std::size_t size, std::uint64_t offset) {
     OpenFile& device = files_.at(descriptor);
-    if (as_system_call(device.file->map(offset, size).value) < 0) {
+    if (as_system_call(device.file->map(offset, size).value()) < 0) {
         return MAP_FAILED;
     }
     void* page = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

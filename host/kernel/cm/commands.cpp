@@ -51,12 +51,12 @@ public:
         try {
             const Handler handler = choose_handler(size);
             if (header_.cmd == RDMA_USER_CM_CMD_GET_EVENT && channel_.next_event() == nullptr) {
-                return {-EAGAIN};
+                return CallResult::nothing_yet();
             }
             (this->*handler)();
-            return {static_cast<std::int64_t>(size), manager_.adapter.costs.uverbs_command()};
+            return CallResult(size, manager_.adapter.costs.uverbs_command());
         } catch (const Refusal& refusal) {
-            return CallResult::refused(name_, refusal);
+            return CallResult(name_, refusal);
         }
     }
 

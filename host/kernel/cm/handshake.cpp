@@ -112,7 +112,7 @@ void Handshake::accept(Identifier& identifier, const rdma_ucm_conn_param& parame
     } catch (const Refusal& refusal) {
         if (may_reject(identifier)) {
             send_rejection(identifier, rejection_from(identifier, rejection::consumer),
-                           "rdma_accept failed, as " + refusal.reason());
+                           std::string("rdma_accept failed, as ") + refusal.what());
         }
         throw;
     }

@@ -314,15 +314,15 @@ std::int64_t Services::answer_on_file(Thread& thread) {
         default:
             return -ENOSYS;
     }
-    if (!result.failure.empty()) {
-        report_refusal(nodes_[process.node]->kernel().adapter(0), std::move(result.failure));
+    if (!result.failure().empty()) {
+        report_refusal(nodes_[process.node]->kernel().adapter(0), result.failure());
     }
     if (result.opened) {
         offer(thread, std::move(result.opened));
         thread.reply.descriptor_address = result.descriptor_address;
     }
     thread.reply.extra[0] = result.cost.count();
-    return result.value;
+    return result.value();
 }
 
 std::int64_t Services::answer_on_affinity(Thread& thread) {

@@ -48,8 +48,7 @@ UverbsCommand::UverbsCommand(KernelAdapter& adapter, const Caller& caller, UserA
         core_response_bytes_ = std::size_t{header.out_words} * 4;
         response_ = body_.size() >= sizeof response_ ? field<UserAddress>(0, EINVAL) : 0;
     }
-    result_.value = static_cast<std::int64_t>(size);
-    result_.cost = adapter.costs.uverbs_command();
+    result_ = CallResult(size, adapter.costs.uverbs_command());
 }
 
 bool UverbsCommand::extended() const {

@@ -109,9 +109,9 @@ CallResult DeviceFile::write(const Caller& caller, UserAddress buffer, std::size
         }
         return command->result();
     } catch (const Refusal& refusal) {
-        return CallResult::refused(verb, refusal, cost());
+        return CallResult(verb, refusal, cost());
     } catch (const DiagnosedRefusal& refusal) {
-        return {-refusal.error, cost()};
+        return {refusal, cost()};
     }
 }
 
@@ -121,19 +121,18 @@ CallResult DeviceFile::read(const Caller& caller, UserAddress buffer, std::size_
         return File::read(caller, buffer, size);
     }
     if (!caller.memory->write(buffer, &cycles, sizeof cycles)) {
-        return CallResult::refused("read",
-                                   {EFAULT, fmt::format("the clock cannot be stored at {:#x}", buffer)});
+        return CallResult("read", {EFAULT, fmt::format("the clock cannot be stored at {:#x}", buffer)});
     }
-    return {sizeof cycles, adapter_.costs.adapter_clock_read()};
+    return CallResult(sizeof cycles, adapter_.costs.adapter_clock_read());
 }
 
 CallResult DeviceFile::map(std::uint64_t offset, std::size_t size) {
     const bool exists = offset == mlx4::uar_page_offset || offset == mlx4::clock_page_offset ||
                         (offset == mlx4::blueflame_page_offset && adapter_.parameters.hca.blueflame);
     if (context_ && exists && size == mlx4::uar_page_bytes) {
-        return {0};
+        return CallResult();
     }
-    return CallResult::refused(
+    return CallResult(
         "mmap", {EINVAL, fmt::format("the {} bytes at offset {:#x} are not one page of a context's registers",
                                      size, offset)});
 }

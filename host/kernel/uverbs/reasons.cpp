@@ -53,10 +53,10 @@ void report_complaint(const KernelAdapter& adapter, const Complaint& complaint) 
     const std::string verb = printable_text(complaint.verb);
     const Refusal refusal(complaint.objection.error, printable_text(complaint.objection.reason));
     if (refusal.error() == 0) {
-        report_bad_value(adapter, verb, refusal.reason());
+        report_bad_value(adapter, verb, refusal.what());
     } else if (strerrorname_np(refusal.error()) != nullptr) {
         report_to_user(adapter,
-                       incident::Setback{adapter.lid, "refused", CallResult::refused(verb, refusal).failure});
+                       incident::Setback{adapter.lid, "refused", CallResult(verb, refusal).failure()});
     }
 }
 

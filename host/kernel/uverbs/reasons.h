@@ -14,10 +14,7 @@ struct KernelAdapter;
 // Refuses if there is an objection.
 void enforce(const Objection& objection);
 
-// A refusal whose reason has gone ahead, as an incident with a diagnosis of its own.
-struct DiagnosedRefusal {
-    int error;
-};
+// Reports the reason, and throws a DiagnosedRefusal.
 [[noreturn]] void refuse_for(const KernelAdapter& adapter, int error, const Incident& reason);
 
 // The verb has succeeded, but the card cannot do with a value what the program meant.

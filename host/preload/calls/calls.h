@@ -81,7 +81,7 @@ long call_setsockopt(const Syscall& call);
 
 // memory.cpp
 long call_mmap(const Syscall& call);
-long call_unmap(const Syscall& call);
+long call_on_mappings(const Syscall& call);
 
 // numa.cpp
 long call_set_mempolicy(const Syscall& call);

@@ -180,7 +180,7 @@ long call_fcntl(const Syscall& call) {
 }
 
 long call_munmap(const Syscall& call) {
-    const long result = call_unmap(call);
+    const long result = call_on_mappings(call);
     for (long number = 0; result == 0 && number <= highest_served; ++number) {
         const std::uint8_t* page = descriptor(number).uar;
         if (page != nullptr && to_word(page) - call.get<std::uintptr_t>(0) < call.get<std::size_t>(1)) {

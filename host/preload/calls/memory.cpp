@@ -176,7 +176,7 @@ long call_mmap(const Syscall& call) {
     return result;
 }
 
-long call_unmap(const Syscall& call) {
+long call_on_mappings(const Syscall& call) {
     switch (call.number) {
         case SYS_mremap:
             return remap(call);

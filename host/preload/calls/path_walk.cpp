@@ -70,18 +70,18 @@ std::string_view name_on_node(std::string_view host_path) {
     return is_redirected(host_path) ? host_path : std::string_view();
 }
 
-bool Path::is_in_tree() const {
+bool PathText::is_in_tree() const {
     return is_redirected(on_node());
 }
 
-const char* Path::on_host() const {
+const char* PathText::on_host() const {
     if (end_ == root_) {
         return "/";
     }
     return &text_[is_in_tree() ? 0 : root_];
 }
 
-bool Path::walk(int directory, const char* path, Last last) {
+bool PathText::walk(int directory, const char* path, Last last) {
     // The kernel says whether the text can be read.
     const long first_look = raw(SYS_readlinkat, directory, path, links_.data(), 1);
     if (first_look == -EFAULT || first_look == -ENAMETOOLONG || *path == '\0') {
@@ -102,13 +102,13 @@ bool Path::walk(int directory, const char* path, Last last) {
 }
 
 // This and the next three return false if the path is too long for us, or has no name to start from.
-bool Path::start_at(int directory) {
+bool PathText::start_at(int directory) {
     const std::string_view place = host_path_of(directory, links_.data(), room);
     return starts_with(place, "/") && jump_to(place);
 }
 
 // Takes a path that the host's kernel has made, and that has no links on its way.
-bool Path::jump_to(std::string_view host_path) {
+bool PathText::jump_to(std::string_view host_path) {
     const std::string_view name = name_on_node(host_path);
     const std::string_view place = name.empty() ? host_path : name;
     if (root_ + place.size() >= room - 1) {
@@ -120,7 +120,7 @@ bool Path::jump_to(std::string_view host_path) {
     return true;
 }
 
-bool Path::step(Last last) {
+bool PathText::step(Last last) {
     const std::size_t parent = end_;
     while (next() == '/') {
         advance();
@@ -153,7 +153,7 @@ bool Path::step(Last last) {
 }
 
 // The link's text lies at the start of `links_`.
-bool Path::follow(std::size_t link_size) {
+bool PathText::follow(std::size_t link_size) {
     constexpr int most_links = 40;
     if (link_size >= link_start_) {
         return false;
@@ -170,7 +170,7 @@ bool Path::follow(std::size_t link_size) {
 }
 
 // Either needs a directory.
-void Path::stay_or_ascend(std::size_t directory_end, bool ascends) {
+void PathText::stay_or_ascend(std::size_t directory_end, bool ascends) {
     end_at(directory_end);
     if (!leads_to_redirected(on_node())) {
         struct stat status = {};
@@ -184,7 +184,7 @@ void Path::stay_or_ascend(std::size_t directory_end, bool ascends) {
 }
 
 // Gives -EINVAL for a file that is no link. The simulator writes a part of its tree when it is first missed.
-long Path::read_link() {
+long PathText::read_link() {
     const auto read = [&] { return raw(SYS_readlinkat, AT_FDCWD, on_host(), links_.data(), link_start_); };
     const long size = read();
     if (size != -ENOENT || !is_in_tree()) {
@@ -194,7 +194,7 @@ long Path::read_link() {
     return read();
 }
 
-void Path::advance() {
+void PathText::advance() {
     if (link_start_ < room) {
         ++link_start_;
     } else {
@@ -202,7 +202,7 @@ void Path::advance() {
     }
 }
 
-void Path::end_at(std::size_t end) {
+void PathText::end_at(std::size_t end) {
     end_ = end;
     text_[end_] = '\0';
 }

@@ -17,7 +17,7 @@ std::string_view host_path_of(int number, char* text, std::size_t room);
 // Takes a path of the host's that lies in a node's tree, and gives the node's name for it. Otherwise empty.
 std::string_view name_on_node(std::string_view host_path);
 
-class Path {
+class PathText {
 public:
     enum class Last { followed, kept };  // if it is a symbolic link
 

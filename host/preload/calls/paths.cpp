@@ -25,11 +25,11 @@ int directory_of(const Syscall& call, std::size_t index) {
     return index == 0 ? AT_FDCWD : call.get<int>(0);
 }
 
-Path::Last kept_if(bool condition) {
-    return condition ? Path::Last::kept : Path::Last::followed;
+PathText::Last kept_if(bool condition) {
+    return condition ? PathText::Last::kept : PathText::Last::followed;
 }
 
-Path::Last last_link_in(const Syscall& call) {
+PathText::Last last_link_in(const Syscall& call) {
     switch (call.number) {
         case SYS_statx:
             return kept_if((call.get<int>(2) & AT_SYMLINK_NOFOLLOW) != 0);
@@ -43,9 +43,9 @@ Path::Last last_link_in(const Syscall& call) {
         case SYS_readlinkat:
         case SYS_lgetxattr:
         case SYS_llistxattr:
-            return Path::Last::kept;
+            return PathText::Last::kept;
         default:
-            return Path::Last::followed;
+            return PathText::Last::followed;
     }
 }
 
@@ -58,7 +58,7 @@ bool reads_link(const Syscall& call) {
 }
 
 // Files such as counters are written afresh.
-const char* prepared(const Path& path) {
+const char* prepared(const PathText& path) {
     if (path.is_in_tree()) {
         prepare_path(path.on_node());
     }
@@ -80,7 +80,7 @@ long open_device(const char* name, int flags) {
 }
 
 long open_path(const Syscall& call, std::size_t index, int flags, bool allows_links) {
-    Path path;
+    PathText path;
     if (!path.walk(
             directory_of(call, index), call.get<const char*>(index),
             kept_if((flags & O_NOFOLLOW) != 0 || (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL)))) {
@@ -125,9 +125,9 @@ long name_file_system(long result, std::string_view name, const Syscall& call) {
 
 }  // namespace
 
-const char* redirect(const char* path, Path& storage) {
-    return storage.walk(AT_FDCWD, path, Path::Last::followed) && storage.error() == 0 ? prepared(storage)
-                                                                                      : path;
+const char* redirect(const char* path, PathText& storage) {
+    return storage.walk(AT_FDCWD, path, PathText::Last::followed) && storage.error() == 0 ? prepared(storage)
+                                                                                          : path;
 }
 
 long call_open(const Syscall& call, std::size_t index) {
@@ -160,7 +160,7 @@ long call_with_path(const Syscall& call, std::size_t index) {
     if (descriptor(directory).is_device && given != nullptr && *given == '\0') {
         return call.with(index, "/dev/null").run();
     }
-    Path path;
+    PathText path;
     if (!path.walk(directory, given, last_link_in(call))) {
         return reads_link(call) ? read_link(call, index) : call.run();
     }

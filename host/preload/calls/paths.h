@@ -7,7 +7,7 @@
 namespace hcasim::preload {
 
 // Returns `path` itself, or the place on the host that stands for it, which is kept in `storage`.
-const char* redirect(const char* path, Path& storage);
+const char* redirect(const char* path, PathText& storage);
 
 // Call before reading from a descriptor that is_counter.
 void refresh_counter(int number);

@@ -94,7 +94,7 @@ private:
             spoil(dice_, command.data(), command.size());
         }
         caller_.memory->write(command_place, command.data(), command.size());
-        const std::int64_t result = file_->write(caller_, command_place, command.size()).value;
+        const std::int64_t result = file_->write(caller_, command_place, command.size()).value();
         FUZZ_CHECK(result == static_cast<std::int64_t>(command.size()) || (result < 0 && result > -4096));
         ++outcomes_[result < 0 ? "refused" : "accepted"];
         sent_.emplace_back(code, std::move(body));

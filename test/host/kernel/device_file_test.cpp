@@ -23,7 +23,7 @@ protected:
     std::int64_t write(const Words& words) {
         const CallResult result = file->write(caller, test::user_address(words.data()), words.size() * 4);
         cost = result.cost;
-        return result.value;
+        return result.value();
     }
 
     std::int64_t call(std::uint32_t command, Words body, std::uint32_t out_words = 64) {
@@ -97,7 +97,7 @@ TEST_F(DeviceFileTest, RefusesMalformedCommandsAsLinuxDoes) {
     EXPECT_EQ(call(IB_USER_VERBS_CMD_ALLOC_PD, {8, 0}), -EFAULT);
     EXPECT_EQ(call(IB_USER_VERBS_CMD_POST_SEND, {}), -EOPNOTSUPP);
     EXPECT_EQ(call(IB_USER_VERBS_CMD_GET_CONTEXT, pd_request()), -EINVAL);
-    EXPECT_EQ(file->write(caller, 8, 16).value, -EFAULT);
+    EXPECT_EQ(file->write(caller, 8, 16).value(), -EFAULT);
     EXPECT_EQ(call(IB_USER_VERBS_CMD_DEALLOC_PD, {0}), -ENOENT) << "a refused command leaves nothing";
     EXPECT_EQ(rig.kernel.open("uverbs2"), nullptr);
 }
@@ -120,10 +120,10 @@ TEST_F(DeviceFileTest, RegistrationCostsMoreForMorePages) {
 }
 
 TEST_F(DeviceFileTest, MapsOnlyTheUarAndBlueFlamePages) {
-    EXPECT_EQ(file->map(mlx4::uar_page_offset, page_bytes).value, 0);
-    EXPECT_EQ(file->map(mlx4::blueflame_page_offset, page_bytes).value, 0);
-    EXPECT_EQ(file->map(2 * page_bytes, page_bytes).value, -EINVAL);
-    EXPECT_EQ(file->map(0, 2 * page_bytes).value, -EINVAL);
+    EXPECT_EQ(file->map(mlx4::uar_page_offset, page_bytes).value(), 0);
+    EXPECT_EQ(file->map(mlx4::blueflame_page_offset, page_bytes).value(), 0);
+    EXPECT_EQ(file->map(2 * page_bytes, page_bytes).value(), -EINVAL);
+    EXPECT_EQ(file->map(0, 2 * page_bytes).value(), -EINVAL);
 }
 
 TEST_F(DeviceFileTest, RunsOutOfPdsAtTheCardsLimitAndGetsThemBackOnClose) {
