@@ -54,6 +54,7 @@ std::vector<MpiSetting> mpi_settings() {
         // The nodes' cores are simulated, and a container's root has no other user to be.
         {"OMPI_MCA_hwloc_base_binding_policy", "none"},
         {"PRTE_MCA_hwloc_default_binding_policy", "none"},
+        {"HWLOC_COMPONENTS", "-x86"},
         {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
         {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
     };
