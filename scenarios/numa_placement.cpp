@@ -85,7 +85,7 @@ void move_to(int node, const ibv_qp& control) {
 
 // With no placement, everything goes where the system puts it.
 void measure(const Session& session, Variant& variant, const Placement* placement) {
-    const auto place = [&](void (*how)(int), int Placement::*what) {
+    const auto place = [&](void (*how)(int), auto what) {
         if (placement != nullptr) {
             how(placement->*what);
         }

@@ -59,7 +59,7 @@ Inheritance Inheritance::capture() {
     Inheritance inheritance;
     sigprocmask(SIG_BLOCK, nullptr, &inheritance.blocked);
     for (int signal = 1; signal < NSIG; ++signal) {
-        struct sigaction action {};
+        struct sigaction action = {};
         if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN) {
             sigaddset(&inheritance.ignored, signal);
         }

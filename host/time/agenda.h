@@ -52,7 +52,8 @@ struct Alarm : Appointment {
 };
 
 class Agenda {
-    template <Appointment::Link Appointment::*link>
+    using LinkMember = Appointment::Link Appointment::*;
+    template <LinkMember link>
     using Queue = boost::intrusive::set<Appointment,
                                         boost::intrusive::member_hook<Appointment, Appointment::Link, link>,
                                         boost::intrusive::constant_time_size<false>>;

@@ -37,13 +37,13 @@ void note_signal(int signal) {
 
 Bell::Bell() {
     signalled_bell = shared_.operator->();
-    struct sigaction action {};
+    struct sigaction action = {};
     action.sa_handler = note_signal;
     action.sa_flags = SA_RESTART;
     sigset_t ours;
     sigemptyset(&ours);
     for (const int signal : {SIGIO, SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT}) {
-        struct sigaction previous {};
+        struct sigaction previous = {};
         sigaction(signal, nullptr, &previous);
         // As under nohup.
         if (signal != SIGHUP || previous.sa_handler != SIG_IGN) {

@@ -82,7 +82,7 @@ DmaEngine::Transfer& DmaEngine::queue_write(BusAddress address, const void* data
 }
 
 // A read cannot pass a write, so its answer proves that the write has landed.
-void DmaEngine::await_writes(std::uint32_t WriteOwners::*kind, std::uint32_t number) {
+void DmaEngine::await_writes(WriteOwners::Kind kind, std::uint32_t number) {
     for (std::size_t count = writes_.size(); count > 0; --count) {
         if (Transfer& write = *writes_[count - 1]; write.owners.*kind == number) {
             TransferPtr flush = make(tlm::TLM_READ_COMMAND, write.get_address(), 1, nullptr);

@@ -27,6 +27,7 @@ struct DmaResult {
 
 // The objects that a write belongs to, and that must not go away before it has landed.
 struct WriteOwners {
+    using Kind = std::uint32_t WriteOwners::*;
     static constexpr std::uint32_t nobody = UINT32_MAX;
 
     std::uint32_t qp = nobody;
@@ -68,7 +69,7 @@ public:
     Time link_free() const { return initiator_.free(); }
 
     // For firmware commands. The first waits until the writes of one object have landed.
-    void await_writes(std::uint32_t WriteOwners::*kind, std::uint32_t number);
+    void await_writes(WriteOwners::Kind kind, std::uint32_t number);
     void end_watch(BusAddress address);
     void write_for_command(BusAddress address, const void* data, std::uint32_t size);
     bool serves_command() const { return command_transfers_ > 0 || now() < commands_served_at_; }

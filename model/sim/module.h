@@ -35,7 +35,8 @@ protected:
         return {site_.node, site_.adapter, block, unit};
     }
 
-    void tally(std::uint64_t Activity::*counter) const {
+    using ActivityCount = std::uint64_t Activity::*;
+    void tally(ActivityCount counter) const {
         if (site_.activity != nullptr) {
             ++(site_.activity->*counter);
         }

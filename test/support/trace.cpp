@@ -82,8 +82,9 @@ private:
     std::map<std::int64_t, std::size_t> arrow_starts_;
 };
 
-std::vector<TraceEvent> events_with(const Trace& trace, std::string TraceEvent::*field,
-                                    const std::string& value) {
+using TextField = std::string TraceEvent::*;
+
+std::vector<TraceEvent> events_with(const Trace& trace, TextField field, const std::string& value) {
     std::vector<TraceEvent> found;
     std::copy_if(trace.events.begin(), trace.events.end(), std::back_inserter(found),
                  [&](const TraceEvent& event) { return event.*field == value; });

@@ -11,7 +11,7 @@ namespace {
 
 // Equal for two ways to name one file, whether or not it exists yet. Empty for a device or a pipe.
 std::string file_identity(std::filesystem::path path) {
-    struct stat status {};
+    struct stat status = {};
     const auto numbers = [&] { return std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino); };
     if (stat(path.c_str(), &status) == 0) {
         return S_ISREG(status.st_mode) ? numbers() : "";

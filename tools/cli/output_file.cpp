@@ -19,7 +19,7 @@ namespace {
 }  // namespace
 
 OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
-    struct stat own {};
+    struct stat own = {};
     if (stat(path_.c_str(), &own) != 0) {
         const std::string directory = path_.substr(0, path_.rfind('/') + 1) + ".";
         if (errno != ENOENT || path_.empty() || access(directory.c_str(), W_OK) != 0) {

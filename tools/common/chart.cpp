@@ -69,7 +69,9 @@ private:
     std::string entries_;
 };
 
-Words values_in(const Chart& chart, std::string ChartPoint::*side) {
+using ChartSide = std::string ChartPoint::*;
+
+Words values_in(const Chart& chart, ChartSide side) {
     Words values;
     for (const ChartSeries& series : chart.series) {
         for (const ChartPoint& point : series.points) {

@@ -220,7 +220,7 @@ private:
 RunEnd read_timeline(const std::string& path, const Playback& playback) {
     const std::string name = printable(path);
     const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-    struct stat status {};
+    struct stat status = {};
     if (!file || fstat(fileno(file.get()), &status) != 0) {
         throw std::system_error(errno, std::generic_category(), "cannot read " + name);
     }

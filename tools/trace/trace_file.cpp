@@ -18,7 +18,7 @@ TraceFile::TraceFile(const char* kind, std::string path, std::string interim_clo
       path_(std::move(path)),
       interim_closing_(std::move(interim_closing)),
       descriptor_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
-    struct stat status {};
+    struct stat status = {};
     if (descriptor_ < 0 || ::fstat(descriptor_, &status) != 0) {
         fail();
     }

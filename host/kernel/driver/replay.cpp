@@ -50,9 +50,13 @@ public:
         if (auto* qp = context_.objects.find<KernelQp>(event_.handle)) {
             ++adapter_.sends_posted;
             trace_post(stage::post_send, *qp, WorkQueue::send, qp->qpn.get(), qp->sends.post(ended_, now_));
-            // A QP that was reset counts from 0 again, so this ends any loan of an older request of that number.
-            if (IncidentSink* sink = adapter_.cluster.incidents(); sink != nullptr && sink->follows_requests) {
-                sink->note_loan({request_id(adapter_.lid, WorkQueue::send, qp->qpn.get(), qp->sends.posted() - 1), adapter_.lid});
+            // A QP that was reset counts from 0 again, so this ends any loan of an older request of that
+            // number.
+            if (IncidentSink* sink = adapter_.cluster.incidents();
+                sink != nullptr && sink->follows_requests) {
+                sink->note_loan(
+                    {request_id(adapter_.lid, WorkQueue::send, qp->qpn.get(), qp->sends.posted() - 1),
+                     adapter_.lid});
             }
         }
     }

@@ -14,7 +14,7 @@ Process::OutsideFiles outside_files_of(pid_t pid) {
     Process::OutsideFiles files{};
     std::size_t count = 0;
     for (int descriptor = 0; descriptor < likely_descriptors && count < files.size(); ++descriptor) {
-        struct stat status {};
+        struct stat status = {};
         if (stat(fmt::format("/proc/{}/fd/{}", pid, descriptor).c_str(), &status) == 0 &&
             (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))) {
             files[count++] = {status.st_dev, status.st_ino};

@@ -9,7 +9,7 @@ namespace hcasim::host {
 namespace {
 
 std::uint64_t inode_of(const File& file) {
-    struct stat status {};
+    struct stat status = {};
     fstat(file.stand_in(), &status);
     return status.st_ino;
 }

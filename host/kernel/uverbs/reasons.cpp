@@ -18,8 +18,8 @@ void report_to_user(const KernelAdapter& adapter, const Incident& incident) {
 template <std::size_t size>
 std::string printable_text(const std::array<char, size>& characters) {
     std::string text(characters.data(), strnlen(characters.data(), size));
-    std::replace_if(
-        text.begin(), text.end(), [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+    const auto is_unprintable = [](char letter) { return letter < ' ' || letter > '~'; };
+    std::replace_if(text.begin(), text.end(), is_unprintable, '?');
     return text;
 }
 

@@ -16,7 +16,7 @@ XrcDomain::Name xrc_name_of(const Caller& caller, int descriptor) {
     const std::string link =
         "/proc/" + std::to_string(caller.memory->pid()) + "/fd/" + std::to_string(descriptor);
     UniqueFd file(open(link.c_str(), O_PATH | O_CLOEXEC));
-    struct stat status {};
+    struct stat status = {};
     require(file.get() >= 0 && fstat(file.get(), &status) == 0, EBADF,
             "fd is {}, which is neither an open descriptor nor -1", descriptor);
     return {std::move(file), {status.st_dev, status.st_ino}};

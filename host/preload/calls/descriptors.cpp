@@ -72,7 +72,7 @@ void announce_close() {
 }
 
 bool may_wake_others(long number) {
-    struct stat status {};
+    struct stat status = {};
     return !descriptor(number).served && !failed(raw(SYS_fstat, number, &status)) &&
            (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode));
 }
@@ -113,7 +113,7 @@ bool is_nonblocking(long number) {
 }
 
 bool leads_outside(long number) {
-    struct stat status {};
+    struct stat status = {};
     if (descriptor(number).served || failed(raw(SYS_fstat, number, &status))) {
         return false;
     }
@@ -126,8 +126,8 @@ bool leads_outside(long number) {
 }
 
 bool may_lead_outside(long number) {
-    struct stat status {};
-    struct statfs file_system {};
+    struct stat status = {};
+    struct statfs file_system = {};
     return leads_outside(number) ||
            (!failed(raw(SYS_fstat, number, &status)) && S_ISFIFO(status.st_mode) &&
             !failed(raw(SYS_fstatfs, number, &file_system)) && file_system.f_type != PIPEFS_MAGIC);

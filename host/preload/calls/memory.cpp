@@ -142,7 +142,7 @@ long attach_segment(const Syscall& call) {
 
 // The whole pages from `start` up to `end` leave the file.
 long cut_file(const Syscall& call, long start, long end) {
-    struct stat file {};
+    struct stat file = {};
     if (!may_pin_shared_memory() || failed(raw(SYS_fstat, call.words[0], &file)) || start >= file.st_size) {
         return call.run();
     }

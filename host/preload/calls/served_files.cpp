@@ -51,7 +51,7 @@ void for_each_right(msghdr& message, Visit visit) {
 }
 
 bool is_file_in_flight(int number) {
-    struct stat status {};
+    struct stat status = {};
     if (failed(raw(SYS_fstat, number, &status)) || !S_ISFIFO(status.st_mode)) {
         return false;
     }
@@ -167,8 +167,8 @@ long transfer_on_served_file(const Syscall& call) {
     const bool is_command = descriptor(number).uar != nullptr && !descriptor(number).outlives_close;
     if (on_simulated_time() && is_command) {
         long answer = 0;
-        retry_until(
-            Time{}, [&] { return answer = attempt(); }, [] { return protocol::wake_on_io; });
+        const auto keep_answer = [&] { return answer = attempt(); };
+        retry_until(Time{}, keep_answer, [] { return protocol::wake_on_io; });
         return answer;
     }
     if (on_simulated_time()) {

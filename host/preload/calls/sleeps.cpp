@@ -16,8 +16,8 @@ namespace {
 using protocol::Call;
 
 long sleep_until(Time deadline) {
-    const long result = retry_until(
-        deadline, [] { return long{-EAGAIN}; }, [] { return 0U; });
+    const auto go_on_waiting = [] { return long{-EAGAIN}; };
+    const long result = retry_until(deadline, go_on_waiting, [] { return 0U; });
     return result == timed_out ? 0 : result;
 }
 
@@ -182,8 +182,8 @@ long call_sigsuspend(const Syscall& call) {
     const Hook hook;
     const TemporaryMask mask(call.number == SYS_rt_sigsuspend ? call.get<const std::uint64_t*>(0) : nullptr);
     // Shells wait for their children this way.
-    return retry_until(
-        never, [] { return long{-EAGAIN}; }, [] { return 0U; });
+    const auto go_on_waiting = [] { return long{-EAGAIN}; };
+    return retry_until(never, go_on_waiting, [] { return 0U; });
 }
 
 long call_sigtimedwait(const Syscall& call) {

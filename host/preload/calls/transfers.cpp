@@ -36,7 +36,7 @@ long splice_when_ready(const Syscall& call, int source, int sink) {
 }  // namespace
 
 Medium medium_of(int number) {
-    struct stat status {};
+    struct stat status = {};
     if (failed(raw(SYS_fstat, number, &status))) {
         return Medium::storage;
     }

@@ -146,8 +146,8 @@ long spawn(const Syscall& call) {
     const bool is_thread = (flags & CLONE_THREAD) != 0 && (flags & CLONE_SETTLS) != 0;
     if ((flags & shares_memory) == CLONE_VM && !is_thread) {
         thread.has_unseen_child = true;
-        return clone_on_new_stack(
-            clone, [](void*) { trap_counter_reads(false); }, nullptr);
+        const auto drop_counter_traps = [](void*) { trap_counter_reads(false); };
+        return clone_on_new_stack(clone, drop_counter_traps, nullptr);
     }
 
     const Hook hook;

@@ -55,7 +55,7 @@ protected:
                   memory);
         const stack_t stack{signal_stack.data(), 0, signal_stack.size()};
         sigaltstack(&stack, nullptr);
-        struct sigaction action {};
+        struct sigaction action = {};
         action.sa_sigaction = on_signal;
         action.sa_flags = SA_SIGINFO | SA_ONSTACK;
         for (const int signal : {SIGUSR1, SIGTRAP, SIGSEGV, SIGBUS, SIGILL}) {

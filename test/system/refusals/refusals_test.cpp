@@ -21,8 +21,9 @@ TEST_P(WrongValues, AreNamedWithEitherDriver) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Of, WrongValues,
-                         testing::Values("new_qps", "qp_changes", "qp_overflows", "queried_qps", "ethernet", "posts", "cqs",
-                                         "srqs", "regions", "addresses", "objects_in_use", "event_files"),
+                         testing::Values("new_qps", "qp_changes", "qp_overflows", "queried_qps", "ethernet",
+                                         "posts", "cqs", "srqs", "regions", "addresses", "objects_in_use",
+                                         "event_files"),
                          name_after_line);
 
 TEST(Refusals, ThatTheProgramSurvivesPassInSilenceUnderStrict) {
@@ -34,7 +35,8 @@ TEST(Refusals, ThatTheProgramSurvivesPassInSilenceUnderStrict) {
 TEST(Refusals, AreToldAtTheEndOfAFailedRun) {
     const Outcome outcome = run_program(refused_command("", "probes_limits fail"));
     EXPECT_EQ(outcome.status, 3);
-    EXPECT_THAT(outcome.err, HasSubstr("on node 0, ibv_create_qp failed with EINVAL: cap.max_inline_data is 1024"));
+    EXPECT_THAT(outcome.err,
+                HasSubstr("on node 0, ibv_create_qp failed with EINVAL: cap.max_inline_data is 1024"));
     EXPECT_THAT(outcome.err, HasSubstr("[bad-transition]"));
     EXPECT_THAT(outcome.err, HasSubstr("ibv_modify_qp succeeded, but timeout is 32"));
 }
@@ -42,7 +44,8 @@ TEST(Refusals, AreToldAtTheEndOfAFailedRun) {
 TEST(EndedThreads, LeaveAHangAHangAndAServerAServer) {
     Process server(refused_command("", "listens_alone"));
     // By the time that two hangs have been found, the server's would have been as well.
-    for (const auto& [how, wait] : {std::pair{"lock", "waits for a lock"}, {"cq", "waits in ibv_get_cq_event"}}) {
+    for (const auto& [how, wait] :
+         {std::pair{"lock", "waits for a lock"}, {"cq", "waits in ibv_get_cq_event"}}) {
         const Outcome outcome = run_program(refused_command("", std::string("outlives_thread ") + how));
         EXPECT_EQ(outcome.status, 124) << outcome;
         EXPECT_THAT(outcome.err, HasSubstr(std::string("hcasim:   refused on node 0 ") + wait));

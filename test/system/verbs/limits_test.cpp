@@ -14,7 +14,8 @@ protected:
         return refusal_of(ibv_create_qp_ex(context, &shape));
     }
 
-    int refusal_of_qp(std::uint32_t ibv_qp_cap::*field, int value) const {
+    using Capacity = std::uint32_t ibv_qp_cap::*;
+    int refusal_of_qp(Capacity field, int value) const {
         ibv_qp_init_attr_ex shape = near.qp_shape();
         shape.cap.*field = value;
         return refusal_of_qp(shape);

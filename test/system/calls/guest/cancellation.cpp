@@ -121,7 +121,7 @@ CALLS(cancellation) {
     const mqd_t posix_queue = mq_open(name.c_str(), O_RDWR | O_CREAT, 0600, nullptr);
     const int queue = msgget(IPC_PRIVATE, 0600);
     const int locked = scratch_file();
-    struct flock whole_file {};
+    struct flock whole_file = {};
     whole_file.l_type = F_WRLCK;
     REQUIRE(mq_unlink(name.c_str()) == 0 && mkfifo(fifo.c_str(), 0600) == 0 &&
             fcntl(locked, F_OFD_SETLK, &whole_file) == 0);

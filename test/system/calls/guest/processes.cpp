@@ -22,7 +22,7 @@ constexpr int nobody = 0x7ffffff0;
 std::atomic<int> handled{0};
 
 void count_signals(int signal, int flags = 0) {
-    struct sigaction action {};
+    struct sigaction action = {};
     action.sa_handler = [](int) { ++handled; };
     action.sa_flags = flags;
     sigaction(signal, &action, nullptr);
@@ -107,7 +107,7 @@ CALLS(restarts) {
     static std::string path;
     path = std::string(P_tmpdir) + "/hcasim-test-fifo-" + std::to_string(getpid());
     REQUIRE(mkfifo(path.c_str(), 0600) == 0);
-    struct sigaction action {};
+    struct sigaction action = {};
     action.sa_handler = [](int) { handled = open(path.c_str(), O_RDWR); };
     action.sa_flags = SA_RESTART;
     sigaction(SIGALRM, &action, nullptr);

@@ -57,7 +57,7 @@ Later::Later(const std::function<void()>& action) {
 }
 
 Ticking::Ticking(int flags) {
-    struct sigaction action {};
+    struct sigaction action = {};
     action.sa_handler = [](int) {};
     action.sa_flags = flags;
     sigaction(SIGALRM, &action, nullptr);

@@ -156,7 +156,7 @@ CALLS(futexes) {
 CALLS(locks) {
     const int holder = scratch_file();
     const int rival = open(("/proc/self/fd/" + std::to_string(holder)).c_str(), O_RDWR);
-    struct flock whole_file {};
+    struct flock whole_file = {};
     whole_file.l_type = F_WRLCK;
     SHOW(flock, holder, LOCK_EX);
     SHOW(flock, rival, LOCK_EX | LOCK_NB);

@@ -16,7 +16,10 @@ const std::string long_data(UINT8_MAX, 'x');
 sockaddr no_address{};
 
 template <typename Field>
-rdma_conn_param offer_with(Field rdma_conn_param::*field, std::uint32_t value) {
+using OfferField = Field rdma_conn_param::*;
+
+template <typename Field>
+rdma_conn_param offer_with(OfferField<Field> field, std::uint32_t value) {
     rdma_conn_param offer = plain_offer();
     offer.private_data = long_data.data();
     offer.*field = static_cast<Field>(value);

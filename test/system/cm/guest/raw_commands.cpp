@@ -45,8 +45,10 @@ sockaddr_in6 short_address(const char* host, std::uint16_t port) {
 GUEST_CASE(raw_commands) {
     const int channel = open("/dev/infiniband/rdma_cm", O_RDWR);
     const std::uint32_t id = ask<rdma_ucm_create_id_resp>(channel, RDMA_USER_CM_CMD_CREATE_ID,
-                                                          rdma_ucm_create_id{1, 0, RDMA_PS_UDP, 0, {}}).id;
-    REQUIRE(send_command(channel, RDMA_USER_CM_CMD_BIND_IP, rdma_ucm_bind_ip{0, short_address("0.0.0.0", 7000), id}) == 0);
+                                                          rdma_ucm_create_id{1, 0, RDMA_PS_UDP, 0, {}})
+                                 .id;
+    REQUIRE(send_command(channel, RDMA_USER_CM_CMD_BIND_IP,
+                         rdma_ucm_bind_ip{0, short_address("0.0.0.0", 7000), id}) == 0);
     REQUIRE(send_command(channel, RDMA_USER_CM_CMD_RESOLVE_IP,
                          rdma_ucm_resolve_ip{{}, short_address("127.0.0.1", 7001), id, 100}) == 0);
     guest::report("resolved", next_event(channel));
@@ -55,7 +57,8 @@ GUEST_CASE(raw_commands) {
     guest::report("joined", next_event(channel));
     REQUIRE(send_command(channel, RDMA_USER_CM_CMD_RESOLVE_ROUTE, rdma_ucm_resolve_route{id, 100}) == 0);
     guest::report("routed", next_event(channel));
-    const auto route = ask<rdma_ucm_query_route_resp>(channel, RDMA_USER_CM_CMD_QUERY_ROUTE, rdma_ucm_query{0, id, 0});
+    const auto route =
+        ask<rdma_ucm_query_route_resp>(channel, RDMA_USER_CM_CMD_QUERY_ROUTE, rdma_ucm_query{0, id, 0});
     REQUIRE(route.num_paths == 1 && route.node_guid != 0 && route.ib_route[0].dlid == route.ib_route[0].slid);
     REQUIRE(ntohs(route.src_addr.sin6_port) == 7000 && ntohs(route.dst_addr.sin6_port) == 7001);
 
@@ -64,5 +67,6 @@ GUEST_CASE(raw_commands) {
     guest::report("unknown_query", send_command(channel, RDMA_USER_CM_CMD_QUERY, rdma_ucm_query{0, id, 3}));
     guest::report("no_room", send_command(channel, RDMA_USER_CM_CMD_QUERY, rdma_ucm_query{0, id, 0}));
     guest::report("no_such_id", send_command(channel, RDMA_USER_CM_CMD_DISCONNECT, id + 100));
-    guest::report("other_channel", send_command(open("/dev/infiniband/rdma_cm", O_RDWR), RDMA_USER_CM_CMD_DISCONNECT, id));
+    guest::report("other_channel",
+                  send_command(open("/dev/infiniband/rdma_cm", O_RDWR), RDMA_USER_CM_CMD_DISCONNECT, id));
 }

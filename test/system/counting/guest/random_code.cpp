@@ -187,7 +187,7 @@ void prepare_handlers() {
     const stack_t stack{signal_stack.data(), 0, signal_stack.size()};
     REQUIRE(sigaltstack(&stack, nullptr) == 0);
     for (const int signal : {SIGUSR1, SIGTRAP, SIGSEGV, SIGBUS, SIGILL, SIGFPE}) {
-        struct sigaction action {};
+        struct sigaction action = {};
         action.sa_sigaction = signal == SIGUSR1 ? start_program : end_program;
         action.sa_flags = SA_SIGINFO | SA_ONSTACK;
         REQUIRE(sigaction(signal, &action, nullptr) == 0);

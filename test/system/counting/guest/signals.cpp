@@ -17,7 +17,7 @@ using namespace guest;
 namespace {
 
 void handle(int signal, void (*handler)(int, siginfo_t*, void*), int flags = 0) {
-    struct sigaction action {};
+    struct sigaction action = {};
     action.sa_sigaction = handler;
     action.sa_flags = SA_SIGINFO | flags;
     REQUIRE(sigaction(signal, &action, nullptr) == 0);
@@ -97,8 +97,8 @@ COUNTED_CASE(escapes_from_faults) {
     const stack_t stack{signal_stack.data(), 0, signal_stack.size()};
     REQUIRE(sigaltstack(&stack, nullptr) == 0);
     for (const int signal : {SIGSEGV, SIGFPE}) {
-        handle(
-            signal, [](int number, siginfo_t*, void*) { siglongjmp(back, number); }, SA_ONSTACK);
+        const auto jump_back = [](int number, siginfo_t*, void*) { siglongjmp(back, number); };
+        handle(signal, jump_back, SA_ONSTACK);
     }
     static void (*volatile nowhere)() = reinterpret_cast<void (*)()>(16);
     static void (*volatile data)() = reinterpret_cast<void (*)()>(signal_stack.data());

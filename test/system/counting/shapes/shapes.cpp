@@ -189,12 +189,7 @@ void polling_descriptors(const Mailbox& box) {
 }  // namespace
 
 const std::map<std::string, WaitShape>& wait_shapes() {
-#define SHAPE(name) \
-    {               \
-#name, {    \
-            name    \
-        }           \
-    }
+#define SHAPE(name) std::make_pair(#name, WaitShape{name})
     static const std::map<std::string, WaitShape> shapes = {SHAPE(plain),
                                                             SHAPE(pausing),
                                                             SHAPE(fenced),

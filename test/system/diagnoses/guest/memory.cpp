@@ -24,8 +24,8 @@ void write_to_region(const std::string& server, bool in_own_pd, int access, std:
     Side side(server);
     ibv_pd* other = ibv_alloc_pd(side.context);
     ibv_mr* region = ibv_reg_mr(in_own_pd ? side.pd : other, side.buffer, 4096, access);
-    write_with(
-        side, [&] { return region->rkey; }, offset);
+    const auto key_of_region = [&] { return region->rkey; };
+    write_with(side, key_of_region, offset);
     REQUIRE(ibv_dereg_mr(region) == 0 && ibv_dealloc_pd(other) == 0);
 }
 

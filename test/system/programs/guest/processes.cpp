@@ -42,7 +42,7 @@ volatile std::sig_atomic_t signals_handled = 0;
 sigjmp_buf after_fault;
 
 void handle(int signal, int flags, void (*handler)(int)) {
-    struct sigaction action {};
+    struct sigaction action = {};
     action.sa_handler = handler;
     action.sa_flags = flags;
     sigfillset(&action.sa_mask);

@@ -137,7 +137,7 @@ GUEST_CASE(spin_that_faults) {
     static volatile std::uint8_t* page = nullptr;
     static volatile std::sig_atomic_t faults_of_the_program = 0;
     page = static_cast<std::uint8_t*>(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    struct sigaction action {};
+    struct sigaction action = {};
     action.sa_flags = SA_SIGINFO;
     action.sa_sigaction = [](int, siginfo_t* info, void* context) {
         faults_of_the_program =

@@ -95,16 +95,14 @@ GUEST_CASE(srqs) {
                       a.comp_mask |= IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ),
                true},
           });
+    const ibv_srq_attr larger{31, 0, 0};
+    const ibv_srq_attr high_limit{0, 0, 16};
     check("ibv_modify_srq",
           {
               {EINVAL, "max_wr, but the card cannot resize",
-               [] {
-                   return modify_srq({31, 0, 0}, IBV_SRQ_MAX_WR);
-               }},
+               [&] { return modify_srq(larger, IBV_SRQ_MAX_WR); }},
               {EINVAL, "srq_limit is 16, over the limit of 15",
-               [] {
-                   return modify_srq({0, 0, 16}, IBV_SRQ_LIMIT);
-               }},
+               [&] { return modify_srq(high_limit, IBV_SRQ_LIMIT); }},
               {accepted, "srq_attr_mask has the bits 0x4", [] { return modify_srq({}, 4); }},
           });
 }

@@ -37,10 +37,14 @@ GUEST_CASE(event_files) {
     ibv_cq* cq = ibv_create_cq(bench().context, 7, nullptr, channel, 0);
     cause_event(cq);
     cause_event(ibv_create_cq(bench().context, 7, nullptr, channel, 0));
-    check("write", {{EBADF, "only for reading", [&] { return error_of_call(write(file, records.data(), 8)); }}});
-    check("ibv_get_cq_event", {{EINVAL, "a read of 7 bytes", [&] { return error_of_call(read(file, records.data(), 7)); }}});
-    REQUIRE(read(file, records.data(), sizeof records) == 8 && records[0] == reinterpret_cast<std::uintptr_t>(cq));
-    check("ibv_get_cq_event", {{EFAULT, "stored at 0x8", [&] { return error_of_call(syscall(SYS_read, file, 8, 8)); }}});
+    check("write",
+          {{EBADF, "only for reading", [&] { return error_of_call(write(file, records.data(), 8)); }}});
+    check("ibv_get_cq_event",
+          {{EINVAL, "a read of 7 bytes", [&] { return error_of_call(read(file, records.data(), 7)); }}});
+    REQUIRE(read(file, records.data(), sizeof records) == 8 &&
+            records[0] == reinterpret_cast<std::uintptr_t>(cq));
+    check("ibv_get_cq_event",
+          {{EFAULT, "stored at 0x8", [&] { return error_of_call(syscall(SYS_read, file, 8, 8)); }}});
     REQUIRE(error_of_call(read(file, records.data(), 8)) == EAGAIN);
 
     ibv_context* other = ibv_open_device(bench().context->device);
@@ -49,7 +53,8 @@ GUEST_CASE(event_files) {
         usleep(1000);
         REQUIRE(ibv_close_device(other) == 0);
     });
-    check("ibv_get_cq_event", {{EIO, "has been closed", [&] { return error_of_call(read(orphan, records.data(), 8)); }}});
+    check("ibv_get_cq_event",
+          {{EIO, "has been closed", [&] { return error_of_call(read(orphan, records.data(), 8)); }}});
     closer.join();
 }
 
