@@ -16,6 +16,9 @@ int connect_over_tcp(const std::string& server) {
         REQUIRE(connect(own, generic, sizeof address) == 0);
         return own;
     }
+    // Earlier connections to the port may still be open.
+    const int reuses = 1;
+    REQUIRE(setsockopt(own, SOL_SOCKET, SO_REUSEADDR, &reuses, sizeof reuses) == 0);
     REQUIRE(bind(own, generic, sizeof address) == 0 && listen(own, 1) == 0);
     const int accepted = accept(own, nullptr, nullptr);
     close(own);

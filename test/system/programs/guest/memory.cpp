@@ -50,6 +50,8 @@ void post_random_request(const Endpoint& end, std::mt19937& random, std::uint64_
     request.num_sge = static_cast<int>(random() % 5);
     for (ibv_sge& piece : pieces) {
         piece = {base + random() % 1000, static_cast<std::uint32_t>(random() % 60), end.mr->lkey};
+        // The card fails a READ with an empty piece.
+        piece.length += request.opcode == IBV_WR_RDMA_READ ? 1 : 0;
     }
     request.wr.rdma = {end.peer.buffer + random() % 1000, end.peer.rkey};
     if (request.opcode >= IBV_WR_ATOMIC_CMP_AND_SWP) {
