@@ -45,7 +45,7 @@ TEST_F(HostLimits, ThreadsNeedNoDescriptors) {
 }
 
 TEST_F(HostLimits, TooFewDescriptorsAreNamed) {
-    for (const std::string limit : {"9", "16", "64"}) {
+    for (const std::string limit : {"16", "32", "64"}) {
         const Outcome outcome = run_under("-n " + limit, {"run", "--", CALLER, "many_processes", "100"});
         expect_one_line(outcome, 125, "limit of " + limit + " descriptors, which `ulimit -n` sets");
     }

@@ -201,8 +201,8 @@ CALLS(credentials) {
     SHOW(ptrace, PTRACE_CONT, nobody);
     NOTE(in_child([] {
         call(SYS_setuid, {65534});
-        SHOW(setreuid, 0, 0);
-        SHOW(setresuid, 0, 0, 0);
+        SHOW(setreuid, 12345, 12345);
+        SHOW(setresuid, 12345, 12345, 12345);
         SHOW(setregid, 12345, 12345);
         SHOW(setresgid, 12345, 12345, 12345);
     }));
