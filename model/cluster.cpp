@@ -48,7 +48,8 @@ public:
           cores_(site.parameters.host.cores),
           activities_(site.parameters.host.adapters) {
         const std::int64_t adapters = site.parameters.host.adapters;
-        for (site.adapter = 0; site.adapter < adapters; ++site.adapter) {
+        for (std::int64_t adapter = 0; adapter < adapters; ++adapter) {
+            site.adapter = static_cast<std::uint8_t>(adapter);
             site.lid = lid_of(site.parameters, site.node, site.adapter);
             site.activity = &activities_[site.adapter];
             const std::string slot = "slot" + std::to_string(site.adapter);
@@ -104,7 +105,7 @@ struct Cluster::Parts {
         } else if (memories.size() > 2) {
             throw std::invalid_argument("a cable joins only two nodes; use --set link.topology=switch");
         }
-        for (; site.node < memories.size(); ++site.node) {
+        for (const auto count = static_cast<std::uint16_t>(memories.size()); site.node < count; ++site.node) {
             const std::string name = "node" + std::to_string(site.node);
             machines.push_back(
                 std::make_unique<Machine>(name.c_str(), site, *memories[site.node], watched, packets));

@@ -159,6 +159,7 @@ private:
 
     std::vector<model::HostMemory*> host_memories() const {
         std::vector<model::HostMemory*> memories;
+        memories.reserve(memories_.size());
         for (const auto& memory : memories_) {
             memories.push_back(memory.get());
         }

@@ -56,6 +56,41 @@ CallHandler handler_for_traps(long number) {
     }
 }
 
+// Calls that start, end or change a process, on either clock.
+CallHandler handler_for_process(long number) {
+    switch (number) {
+        case SYS_kill:
+            return call_kill_any;
+        case SYS_prctl:
+            return call_prctl;
+        case SYS_uname:
+            return call_uname;
+        case SYS_exit:
+        case SYS_exit_group:
+            return call_exit;
+        case SYS_clone:
+            return machine::spawn;
+        case SYS_setuid:
+        case SYS_setgid:
+        case SYS_setreuid:
+        case SYS_setregid:
+        case SYS_setresuid:
+        case SYS_setresgid:
+        case SYS_setgroups:
+        case SYS_capset:
+            return call_change_credentials;
+        case SYS_clone3:
+            return call_clone3;
+#if defined(__x86_64__)
+        case SYS_fork:
+        case SYS_vfork:
+            return machine::spawn;
+#endif
+        default:
+            return nullptr;
+    }
+}
+
 // Calls that make a node: its devices, files, address and memory.
 CallHandler handler_for_node(long number) {
     switch (number) {
@@ -83,10 +118,6 @@ CallHandler handler_for_node(long number) {
         case SYS_tee:
         case SYS_vmsplice:
             return call_splice;
-        case SYS_kill:
-            return call_kill_any;
-        case SYS_prctl:
-            return call_prctl;
         case SYS_close:
             return call_close;
         case SYS_close_range:
@@ -148,28 +179,7 @@ CallHandler handler_for_node(long number) {
         case SYS_ftruncate:
         case SYS_fallocate:
             return call_on_mappings;
-        case SYS_uname:
-            return call_uname;
-        case SYS_exit:
-        case SYS_exit_group:
-            return call_exit;
-        case SYS_clone:
-            return machine::spawn;
-        case SYS_setuid:
-        case SYS_setgid:
-        case SYS_setreuid:
-        case SYS_setregid:
-        case SYS_setresuid:
-        case SYS_setresgid:
-        case SYS_setgroups:
-        case SYS_capset:
-            return call_change_credentials;
-        case SYS_clone3:
-            return call_clone3;
 #if defined(__x86_64__)
-        case SYS_fork:
-        case SYS_vfork:
-            return machine::spawn;
         case SYS_dup2:
             return call_dup;
         case SYS_open:
@@ -181,7 +191,7 @@ CallHandler handler_for_node(long number) {
             return path_at<call_with_path, 0>;
 #endif
         default:
-            return nullptr;
+            return handler_for_process(number);
     }
 }
 

@@ -158,6 +158,7 @@ __attribute__((constructor)) void start(int /*count*/, char** /*arguments*/, cha
 void join_after_fork() {
     process.sleeps = thread.sleeps = 0;
     counting::after_fork();
+    forget_waiting_calls();
     join(true);
 }
 

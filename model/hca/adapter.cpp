@@ -98,7 +98,8 @@ Adapter::Blocks::Blocks(const Site& site, PacketPool& packets)
                       completer, sends}) {
     const ProcessingUnit::Neighbours neighbours{memory,      dma,          contexts,  mtt,  gather,
                                                 transmitter, retry_timers, completer, sends};
-    for (std::uint16_t index = 0; index < site.parameters.hca.processing_units; ++index) {
+    const auto unit_count = static_cast<std::uint16_t>(site.parameters.hca.processing_units);
+    for (std::uint16_t index = 0; index < unit_count; ++index) {
         const std::string unit = "unit" + std::to_string(index);
         units.push_back(std::make_unique<ProcessingUnit>(unit.c_str(), site, index, neighbours));
     }

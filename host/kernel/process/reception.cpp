@@ -87,7 +87,7 @@ void Reception::attend() {
         for (;;) {
             Visitor visitor{UniqueFd(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC))};
             if (!visitor.connection) {
-                checked(errno == EMFILE || errno == ENFILE ? -1 : 0, "cannot take another process");
+                checked(errno == EMFILE || errno == ENFILE ? -1 : 0, "cannot answer a program");
                 break;
             }
             ucred peer{};
@@ -114,7 +114,7 @@ bool Reception::serve(Visitor& visitor) {
             return errno != EAGAIN;
         }
         if ((message.header.msg_flags & MSG_CTRUNC) != 0 && CMSG_FIRSTHDR(&message.header) == nullptr) {
-            throw std::system_error(EMFILE, std::generic_category(), "cannot take another process");
+            throw std::system_error(EMFILE, std::generic_category(), "cannot answer a program");
         }
         if (const cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) {
             int gift = -1;

@@ -89,7 +89,8 @@ long note_duplicate(long original, long copy) {
         ask(Call::file_copy, {original, copy});
     }
     if (!is_blank(entry)) {
-        static_cast<DeviceState&>(entry) = descriptor(copy);
+        const DeviceState& own_device = descriptor(copy);
+        static_cast<DeviceState&>(entry) = own_device;
         descriptor(copy) = entry;
     }
     return copy;

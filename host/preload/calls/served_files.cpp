@@ -97,6 +97,39 @@ long read_blocking(const Syscall& call, const HeldFile& file) {
     return result;
 }
 
+long transfer_record(const Syscall& call) {
+    const bool is_write = call.number == SYS_write;
+    const int number = call.get<int>(0);
+    const Hook hook;
+    const HeldFile file(number);
+    const auto attempt = [&] { return ask_file(call, file, is_write); };
+    // A verbs command never waits, though it may be refused with EAGAIN.
+    const bool is_command = descriptor(number).uar != nullptr && !descriptor(number).outlives_close;
+    if (on_simulated_time() && is_command) {
+        long answer = 0;
+        const auto keep_answer = [&] { return answer = attempt(); };
+        retry_until(Time{}, keep_answer, [] { return protocol::wake_on_io; });
+        return answer;
+    }
+    if (on_simulated_time()) {
+        if (is_nonblocking(number)) {
+            return look_once(number, protocol::wake_on_io, attempt);
+        }
+        return restartable(is_write ? retry_until(never, attempt, [] { return protocol::wake_on_io; })
+                                    : read_blocking(call, file));
+    }
+    for (;;) {
+        const long result = attempt();
+        if (result != -EAGAIN || is_command || is_nonblocking(number)) {
+            return result;
+        }
+        pollfd readable{number, POLLIN, 0};
+        if (thread.deferred_signals != 0 || raw(SYS_ppoll, &readable, 1, nullptr, nullptr) == -EINTR) {
+            return interruption();
+        }
+    }
+}
+
 }  // namespace
 
 void adopt_inherited_files() {
@@ -150,42 +183,22 @@ long install_opened_file(int flags) {
 }
 
 long transfer_on_served_file(const Syscall& call) {
-    const bool is_write = call.number == SYS_write || call.number == SYS_writev;
-    const int number = call.get<int>(0);
-    if (call.number == SYS_readv || call.number == SYS_writev) {
-        // Each of these files takes or gives one record at a time.
-        const auto* first = call.get<const iovec*>(1);
-        return call.get<int>(2) <= 0
-                   ? (call.get<int>(2) == 0 ? 0 : -EINVAL)
-                   : transfer_on_served_file(make_syscall(is_write ? SYS_write : SYS_read, number,
-                                                          first->iov_base, first->iov_len));
+    if (call.number == SYS_read || call.number == SYS_write) {
+        return transfer_record(call);
     }
-    const Hook hook;
-    const HeldFile file(number);
-    const auto attempt = [&] { return ask_file(call, file, is_write); };
-    // A verbs command never waits, though it may be refused with EAGAIN.
-    const bool is_command = descriptor(number).uar != nullptr && !descriptor(number).outlives_close;
-    if (on_simulated_time() && is_command) {
-        long answer = 0;
-        const auto keep_answer = [&] { return answer = attempt(); };
-        retry_until(Time{}, keep_answer, [] { return protocol::wake_on_io; });
-        return answer;
+    if (call.get<int>(2) <= 0) {
+        return call.get<int>(2) == 0 ? 0 : -EINVAL;
     }
-    if (on_simulated_time()) {
-        if (is_nonblocking(number)) {
-            return look_once(number, protocol::wake_on_io, attempt);
-        }
-        return restartable(is_write ? retry_until(never, attempt, [] { return protocol::wake_on_io; })
-                                    : read_blocking(call, file));
-    }
-    for (;;) {
-        const long result = attempt();
-        if (result != -EAGAIN || is_command || is_nonblocking(number)) {
-            return result;
-        }
-        pollfd readable{number, POLLIN, 0};
-        if (thread.deferred_signals != 0 || raw(SYS_ppoll, &readable, 1, nullptr, nullptr) == -EINTR) {
-            return interruption();
+    // Each of these files takes or gives one record at a time.
+    const iovec first = *call.get<const iovec*>(1);
+    return transfer_record(make_syscall(call.number == SYS_writev ? SYS_write : SYS_read, call.words[0],
+                                        first.iov_base, first.iov_len));
+}
+
+void forget_waiting_calls() {
+    for (std::atomic<long>& entry : held_files) {
+        if (entry != 0) {
+            entry = 0;
         }
     }
 }

@@ -22,5 +22,7 @@ long transfer_on_served_file(const Syscall& call);
 
 // Call it inside a Hook, before the descriptor is closed. A call that waits for a file keeps it open.
 void keep_for_waiting_calls(long number);
+// In the child of a fork, which has none of the other threads.
+void forget_waiting_calls();
 
 }  // namespace hcasim::preload

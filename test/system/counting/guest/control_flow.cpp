@@ -94,7 +94,8 @@ COUNTED_CASE(fibres) {
     step();
     static void (*const take_step)() = step;
     for (ucontext_t& fibre : fibres) {
-        auto* memory =
+        // getcontext counts as returning twice.
+        char* volatile memory =
             static_cast<char*>(mmap(nullptr, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
         REQUIRE(mprotect(memory + page, page, PROT_READ | PROT_WRITE) == 0 && getcontext(&fibre) == 0);
         fibre.uc_stack = {memory + page, 0, page};
