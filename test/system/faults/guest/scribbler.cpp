@@ -19,7 +19,9 @@ struct Span {
     std::size_t size = 0;
 };
 
-// After ibv_fork_init, a driver keeps its rings and records from children, which shows in the flag "dc".
+bool marks_rings = false;
+
+// The mark shows as the flag "dc".
 std::vector<Span> shared_spans(bool with_simulator) {
     std::vector<Span> spans;
     std::ifstream maps("/proc/self/smaps");
@@ -48,8 +50,13 @@ std::vector<Span> shared_spans(bool with_simulator) {
 
 }  // namespace
 
+// A driver calls this for its rings and records. That of libibverbs does nothing on a kernel as new as ours.
+extern "C" int ibv_dontfork_range(void* start, std::size_t size) {
+    return marks_rings ? madvise(start, size, MADV_DONTFORK) : 0;
+}
+
 GUEST_CASE(scribbles) {
-    REQUIRE(ibv_fork_init() == 0);
+    marks_rings = true;
     const char* seed = std::getenv("SEED");
     hcasim::Dice dice(seed != nullptr ? std::strtoull(seed, nullptr, 0) : 1);
     for (int life = 0; life < 8; ++life) {
