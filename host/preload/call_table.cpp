@@ -91,6 +91,43 @@ CallHandler handler_for_process(long number) {
     }
 }
 
+CallHandler handler_for_path(long number) {
+    switch (number) {
+        case SYS_openat:
+            return path_at<call_open, 1>;
+        case SYS_newfstatat:
+        case SYS_statx:
+        case SYS_faccessat:
+        case SYS_faccessat2:
+        case SYS_readlinkat:
+            return path_at<call_with_path, 1>;
+        case SYS_openat2:
+            return call_openat2;
+        case SYS_getcwd:
+            return call_getcwd;
+        case SYS_fstatfs:
+            return call_fstatfs;
+        case SYS_listxattr:
+        case SYS_llistxattr:
+        case SYS_chdir:
+        case SYS_statfs:
+        case SYS_getxattr:
+        case SYS_lgetxattr:
+            return path_at<call_with_path, 0>;
+#if defined(__x86_64__)
+        case SYS_open:
+            return path_at<call_open, 0>;
+        case SYS_stat:
+        case SYS_lstat:
+        case SYS_access:
+        case SYS_readlink:
+            return path_at<call_with_path, 0>;
+#endif
+        default:
+            return handler_for_process(number);
+    }
+}
+
 // Calls that make a node: its devices, files, address and memory.
 CallHandler handler_for_node(long number) {
     switch (number) {
@@ -129,27 +166,6 @@ CallHandler handler_for_node(long number) {
             return call_fcntl;
         case SYS_fstat:
             return call_fstat;
-        case SYS_openat:
-            return path_at<call_open, 1>;
-        case SYS_newfstatat:
-        case SYS_statx:
-        case SYS_faccessat:
-        case SYS_faccessat2:
-        case SYS_readlinkat:
-            return path_at<call_with_path, 1>;
-        case SYS_openat2:
-            return call_openat2;
-        case SYS_getcwd:
-            return call_getcwd;
-        case SYS_fstatfs:
-            return call_fstatfs;
-        case SYS_listxattr:
-        case SYS_llistxattr:
-        case SYS_chdir:
-        case SYS_statfs:
-        case SYS_getxattr:
-        case SYS_lgetxattr:
-            return path_at<call_with_path, 0>;
         case SYS_socket:
             return call_socket;
         case SYS_bind:
@@ -182,16 +198,9 @@ CallHandler handler_for_node(long number) {
 #if defined(__x86_64__)
         case SYS_dup2:
             return call_dup;
-        case SYS_open:
-            return path_at<call_open, 0>;
-        case SYS_stat:
-        case SYS_lstat:
-        case SYS_access:
-        case SYS_readlink:
-            return path_at<call_with_path, 0>;
 #endif
         default:
-            return handler_for_process(number);
+            return handler_for_path(number);
     }
 }
 

@@ -42,8 +42,9 @@ void* wait_for_ever(void* wait) {
     return nullptr;
 }
 
-void cancel_each(Waits waits) {
-    for (auto& [name, wait] : waits) {
+void cancel_each(const Waits& waits) {
+    for (const auto& [name, given] : waits) {
+        std::function<long()> wait = given;
         pthread_t thread{};
         void* result = nullptr;
         has_unwound = false;
