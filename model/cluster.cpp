@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "hcasim/adapter.h"
+#include "hcasim/mlx4/doorbell.h"
 #include "model/fabric/numbering.h"
 #include "model/fabric/switch.h"
 #include "model/fault_injector.h"
@@ -65,7 +66,10 @@ public:
 
     void mmio_write(int adapter, Time time, std::uint64_t offset, const void* data,
                     std::size_t size) override {
-        slots_.at(adapter)->link.store(time, offset, static_cast<const std::uint8_t*>(data), size);
+        // A UAR and its BlueFlame page stand for the core, as each belongs to one context.
+        const auto uar = static_cast<std::uint32_t>(offset / mlx4::uar_page_bytes % mlx4::uar_count);
+        slots_.at(adapter)->link.stores().add(time, uar, offset, static_cast<const std::uint8_t*>(data),
+                                              size);
     }
 
     void on_interrupt(int adapter, std::function<void(int vector)> handler) override {

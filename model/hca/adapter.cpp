@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "model/fabric/link_rate.h"
 #include "model/fabric/numbering.h"
@@ -45,6 +46,7 @@ struct Adapter::Blocks {
     DmaEngine dma;
     TableCache contexts;
     TableCache mtt;
+    TableCache send_contexts;
     MsixTable msix;
     EventQueues eqs;
     CompletionQueues cqs;
@@ -57,7 +59,7 @@ struct Adapter::Blocks {
     Transmitter transmitter;
     Gather gather;
     RetryTimers retry_timers;
-    ProcessingUnits units;
+    std::vector<std::unique_ptr<ProcessingUnit>> units;
 
     // Receiving.
     ReceiveFetch receive_fetch;
@@ -75,12 +77,13 @@ Adapter::Blocks::Blocks(const Site& site, PacketPool& packets)
       dma("dma", site),
       contexts("context_cache", site, TableCache::Table::qp_contexts, dma),
       mtt("mtt_cache", site, TableCache::Table::mtt, dma),
+      send_contexts("send_context_cache", site, TableCache::Table::send_contexts, dma),
       msix("msix", site, dma),
       eqs("eqs", site, dma, msix),
       cqs("cqs", site, dma, eqs, port.counters.diagnostics),
       completer("completer", site,
                 {port.counters.diagnostics, cqs, eqs, wqe_fetch, receive_fetch, retry_timers}),
-      sends(completer, wqe_fetch, units),
+      sends("send_scheduler", site, completer, wqe_fetch, transmitter),
       wqe_fetch("wqe_fetch", site, dma, requests, completer, sends),
       doorbells("doorbells", site, qps, wqe_fetch, cqs, eqs),
       transmitter("transmitter", site, port, packets, sends),
@@ -94,14 +97,15 @@ Adapter::Blocks::Blocks(const Site& site, PacketPool& packets)
                 completer, sends}),
       receiver("receiver", site, {port, qps, groups, contexts, scatter, executor}),
       port_sockets("port", site, port, packets, transmitter, receiver),
-      commands(site, {port, memory, qps, groups, dma, contexts, eqs, cqs, receive_fetch, retry_timers,
-                      completer, sends}) {
-    const ProcessingUnit::Neighbours neighbours{memory,      dma,          contexts,  mtt,  gather,
-                                                transmitter, retry_timers, completer, sends};
+      commands(site, {port, memory, qps, groups, dma, contexts, send_contexts, eqs, cqs, receive_fetch,
+                      retry_timers, completer, sends}) {
+    const ProcessingUnit::Neighbours neighbours{memory, dma,         contexts,     send_contexts, mtt,
+                                                gather, transmitter, retry_timers, completer,     sends};
     const auto unit_count = static_cast<std::uint16_t>(site.parameters.hca.processing_units);
     for (std::uint16_t index = 0; index < unit_count; ++index) {
         const std::string unit = "unit" + std::to_string(index);
         units.push_back(std::make_unique<ProcessingUnit>(unit.c_str(), site, index, neighbours));
+        sends.add_unit(*units.back());
     }
     transmitter.connect_loopback(receiver);
 }

@@ -132,6 +132,7 @@ void CommandProcessor::modify_qp(std::uint32_t qpn, QpState target, const QpAttr
     } else {
         configure(*qp, target, attributes);
         neighbours_.contexts.preload(qp->serial);
+        neighbours_.send_contexts.preload(qp->serial);
         neighbours_.sends.advance(*qp);
     }
 }
@@ -159,7 +160,7 @@ void CommandProcessor::configure(QueuePair& qp, QpState target, const QpAttribut
     qp.responder.set_read_slots(attributes.max_dest_rd_atomic);
     const auto window = static_cast<std::uint32_t>(parameters_.hca.read_window);
     qp.requester.set_limits({qp.attributes.mtu, std::clamp(attributes.max_rd_atomic, 1U, window),
-                             attributes.retry_count, attributes.rnr_retry});
+                             attributes.retry_count, attributes.rnr_retry, attributes.max_rd_atomic});
     qp.draining = target == QpState::sqd && (qp.draining || qp.state == QpState::rts);
     qp.state = target;
 }

@@ -19,6 +19,7 @@ public:
         MulticastGroups& groups;
         DmaEngine& dma;
         TableCache& contexts;
+        TableCache& send_contexts;
         EventQueues& eqs;
         CompletionQueues& cqs;
         ReceiveFetch& receive_fetch;

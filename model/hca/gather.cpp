@@ -35,8 +35,12 @@ void Gather::submit(Outgoing outgoing, std::uint8_t* payload, const Translation&
             extent.address, extent.size, [this](const DmaResult& read) { on_data(read); },
             payload + extent.offset);
     }
-    jobs_.push(std::move(job));
-    pass_on();
+    if (QueuePair& qp = *job.outgoing.qp; job.reads_left > 0 || qp.gathering > 0) {
+        ++qp.gathering;
+        jobs_.push(std::move(job));
+    } else {
+        pass_on(std::move(job));
+    }
 }
 
 void Gather::on_data(const DmaResult& read) {
@@ -45,31 +49,31 @@ void Gather::on_data(const DmaResult& read) {
     job.failed |= read.data == nullptr;
     job.outgoing.packet->reached = now();
     trace(stage::gather, job.outgoing.packet->request, since(read.issued), read.size);
-    pass_on();
+    while (!jobs_.empty() && jobs_.front().reads_left == 0) {
+        --jobs_.front().outgoing.qp->gathering;
+        pass_on(jobs_.pop());
+    }
 }
 
-void Gather::pass_on() {
-    while (!jobs_.empty() && jobs_.front().reads_left == 0) {
-        Job job = jobs_.pop();
-        Outgoing& outgoing = job.outgoing;
-        if (job.failed) {
-            transmitter_.discard(outgoing);
-            completer_.on_gather_fault(outgoing);
-            sends_.advance(*outgoing.qp);
-            continue;
-        }
-        // The buffer fills while the data streams in, so the slower of the two decides.
-        const Time started = std::max(buffer_free_, now() - job.streaming);
-        buffer_free_ = std::max(now(), started + buffer_rate_.time_for(job.size));
-        Packet& packet = *outgoing.packet;
-        if (job.size > 0) {
-            trace(resource(Block::gather, 1), stage::fill_buffer, packet.request,
-                  {packet.reached, std::max(packet.reached, started), buffer_free_}, job.size);
-            packet.reached = buffer_free_;
-        }
-        outgoing.ready = std::max(outgoing.ready, buffer_free_);
-        transmitter_.send(std::move(outgoing));
+void Gather::pass_on(Job job) {
+    Outgoing& outgoing = job.outgoing;
+    if (job.failed) {
+        transmitter_.discard(outgoing);
+        completer_.on_gather_fault(outgoing);
+        sends_.advance(*outgoing.qp);
+        return;
     }
+    // The buffer fills while the data streams in, so the slower of the two decides.
+    const Time started = std::max(buffer_free_, now() - job.streaming);
+    buffer_free_ = std::max(now(), started + buffer_rate_.time_for(job.size));
+    Packet& packet = *outgoing.packet;
+    if (job.size > 0) {
+        trace(resource(Block::gather, 1), stage::fill_buffer, packet.request,
+              {packet.reached, std::max(packet.reached, started), buffer_free_}, job.size);
+        packet.reached = buffer_free_;
+    }
+    outgoing.ready = std::max(outgoing.ready, buffer_free_);
+    transmitter_.send(std::move(outgoing));
 }
 
 }  // namespace hcasim::model

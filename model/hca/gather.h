@@ -1,5 +1,6 @@
 // Fills packets with their payload, one DMA read for each data segment, and passes them on in order. A packet
-// leaves only when it is whole, which is why latency grows faster below one MTU than above it.
+// leaves only when it is whole, which is why latency grows faster below one MTU than above it. One that needs
+// no read passes those of other QPs.
 #pragma once
 
 #include <cstdint>
@@ -35,7 +36,7 @@ private:
     };
 
     void on_data(const DmaResult& read);
-    void pass_on();
+    void pass_on(Job job);
 
     DmaEngine& dma_;
     Transmitter& transmitter_;

@@ -8,14 +8,6 @@
 
 namespace hcasim::model {
 
-namespace {
-
-bool has_request_to_send(const QueuePair& qp) {
-    return qp.sends() && qp.requester.can_step(qp.state == QpState::rts);
-}
-
-}  // namespace
-
 ProcessingUnit::ProcessingUnit(const sc_core::sc_module_name& name, const Site& site, std::uint16_t index,
                                const Neighbours& neighbours)
     : Module(name, site, Block::processing_unit, index),
@@ -24,53 +16,67 @@ ProcessingUnit::ProcessingUnit(const sc_core::sc_module_name& name, const Site& 
       segment_time_(cycles(site.parameters.hca.process_segment)),
       inline_rate_(mlx4::wqe_unit * site.parameters.hca.clock /
                    std::max(site.parameters.hca.process_inline, 1e-9)),
-      room_([this] { serve(); }),
+      context_miss_([this] { on_context_loaded(); }),
       misses_([this] { work(); }),
       timer_(site.scheduler, [this] { finish(); }) {}
 
-void ProcessingUnit::wake(QueuePair& qp) {
-    if (!qp.scheduled && !qp.retired && (qp.responder.can_step() || has_request_to_send(qp))) {
-        qp.scheduled = true;
-        ready_.push(&qp);
-        serve();
+void ProcessingUnit::serve(QueuePair& qp, Time passed_since) {
+    job_ = {};
+    job_.outgoing.qp = &qp;
+    translation_.clear();
+    qp.responded_last = qp.responder.can_step() && !(qp.has_request_to_send() && qp.responded_last);
+    if (qp.responded_last) {
+        begin_response(qp);
+    } else {
+        begin_request(qp);
+    }
+    job_.duration += segment_time_ * static_cast<Time::rep>(translation_.extents.size());
+    if (passed_since < now()) {
+        trace_wait(stage::await_unit, passed_since);
+        trace_wait(stage::await_turn, now());
+    }
+
+    TableCache& contexts = qp.responded_last ? neighbours_.contexts : neighbours_.send_contexts;
+    contexts.use(qp.serial, job_.request, context_miss_);
+    if (context_miss_.waiting()) {
+        trace_wait(stage::await_unit, now());
+        job_.queued = never;
+    } else {
+        load_translations();
     }
 }
 
-void ProcessingUnit::serve() {
-    while (!busy_ && !room_.waiting() && !ready_.empty()) {
-        if (!neighbours_.transmitter.buffer().has_room()) {
-            neighbours_.transmitter.buffer().wait_for_room(room_);
-            return;
-        }
-        const QueuePairPtr qp = ready_.pop();
-        const bool request = has_request_to_send(*qp);
-        if (qp->retired || (!request && !qp->responder.can_step())) {
-            qp->scheduled = false;
-            continue;
-        }
+void ProcessingUnit::trace_wait(const Stage& stage, Time until) {
+    if (job_.queued < until) {
+        trace(stage, job_.request, {job_.queued, until, until});
+        job_.queued = until;
+    }
+}
 
-        busy_ = true;
-        job_ = {};
-        job_.outgoing.qp = qp;
-        translation_.clear();
-        qp->responded_last = qp->responder.can_step() && !(request && qp->responded_last);
-        if (qp->responded_last) {
-            begin_response(*qp);
-        } else {
-            begin_request(*qp);
-        }
-        job_.duration += segment_time_ * static_cast<Time::rep>(translation_.extents.size());
+// What a requester holds of a QP's WQEs goes with its context, which says where to find them again. Only the
+// time of that read counts, as for a table.
+void ProcessingUnit::on_context_loaded() {
+    if (job_.outgoing.kind != Outgoing::Kind::request) {
+        load_translations();
+        return;
+    }
+    neighbours_.dma.read_table(
+        0, 1U << job_.outgoing.qp->context.send_ring.log_stride, [this](const DmaResult& read) {
+            trace(resource(Block::cache, static_cast<std::uint16_t>(TableCache::Table::send_contexts)),
+                  stage::wqe_refetch, job_.request, since(read.issued), read.size);
+            load_translations();
+        });
+}
 
-        neighbours_.contexts.use(qp->serial, job_.request, misses_);
-        for (const std::uint64_t line : translation_.mtt_lines) {
-            neighbours_.mtt.use(line, job_.request, misses_);
-        }
-        if (!misses_.waiting()) {
-            work();
-        } else {
-            trace(stage::await_unit, job_.request, {job_.queued, now(), now()});
-            job_.queued = never;
-        }
+void ProcessingUnit::load_translations() {
+    for (const std::uint64_t line : translation_.mtt_lines) {
+        neighbours_.mtt.use(line, job_.request, misses_);
+    }
+    if (misses_.waiting()) {
+        trace_wait(stage::await_unit, now());
+        job_.queued = never;
+    } else {
+        work();
     }
 }
 
@@ -83,6 +89,7 @@ void ProcessingUnit::begin_request(QueuePair& qp) {
     job_.stage = step.first ? stage::process_wqe : stage::process_packet;
     job_.queued = request.ready;
     job_.duration = step.first ? wqe_time_ : Time{};
+    job_.ends_turn = request.ends_batch && step.last;
     if (request.is_local()) {
         begin_local_operation(request);
         return;
@@ -184,6 +191,7 @@ void ProcessingUnit::work() {
 void ProcessingUnit::finish() {
     Outgoing outgoing = std::move(job_.outgoing);
     const QueuePairPtr qp = outgoing.qp;
+    const std::uint32_t bytes = outgoing.packet ? outgoing.packet->size : 0;
     SendRequest* request =
         outgoing.kind == Outgoing::Kind::request && !qp->retired ? qp->requester.find(outgoing.wqe) : nullptr;
     if (request != nullptr) {
@@ -201,10 +209,7 @@ void ProcessingUnit::finish() {
         neighbours_.gather.submit(std::move(outgoing), job_.payload, translation_);
     }
 
-    qp->scheduled = false;
-    neighbours_.sends.advance(*qp);
-    busy_ = false;
-    serve();
+    neighbours_.sends.on_packet_made(*this, *qp, bytes, job_.ends_turn);
 }
 
 void ProcessingUnit::finish_local_operation(QueuePair& qp, SendRequest& request) {

@@ -1,5 +1,5 @@
-// Turns WQEs, and the responses that a QP owes, into packets. A QP belongs to one unit, which serves its QPs
-// in turn, a packet at a time, and stands still while a cache misses.
+// Turns WQEs, and the responses that a QP owes, into packets. The send scheduler gives it one packet at a
+// time to make. It stands still while a cache misses.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +17,7 @@ public:
         MemoryTable& memory;
         DmaEngine& dma;
         TableCache& contexts;
+        TableCache& send_contexts;
         TableCache& mtt;
         Gather& gather;
         Transmitter& transmitter;
@@ -28,8 +29,8 @@ public:
     ProcessingUnit(const sc_core::sc_module_name& name, const Site& site, std::uint16_t index,
                    const Neighbours& neighbours);
 
-    // The QP may have something to send.
-    void wake(QueuePair& qp);
+    // Makes the QP's next packet. Since `passed_since`, if ever, the QP has waited for the turns of others.
+    void serve(QueuePair& qp, Time passed_since);
 
 private:
     // What the unit is working on. Without a packet it is a local operation, and without a payload a fault.
@@ -40,15 +41,18 @@ private:
         RequestId request = RequestId::none;
         Time queued{};
         Time duration{};
+        bool ends_turn = false;
     };
 
-    void serve();
     void begin_request(QueuePair& qp);
     bool translate(const Accessor& accessor, RequestId request, const Segment& range, std::uint32_t right);
     bool translate_request(const QueuePair& qp, const Requester::Step& step);
     void begin_local_operation(const SendRequest& request);
     void begin_response(QueuePair& qp);
     void build_packet(const ib::Headers& headers);
+    void trace_wait(const Stage& stage, Time until);
+    void on_context_loaded();
+    void load_translations();
     void work();
     void finish();
     void finish_local_operation(QueuePair& qp, SendRequest& request);
@@ -58,12 +62,10 @@ private:
     Time segment_time_;
     Rate inline_rate_;
 
-    Fifo<QueuePairPtr> ready_;
-    bool busy_ = false;
     Job job_;
     Translation translation_;
     std::vector<std::uint8_t> page_list_;
-    Latch room_;
+    Latch context_miss_;
     Latch misses_;
     Timer timer_;
 };

@@ -37,17 +37,27 @@ struct QueuePair : boost::intrusive_ref_counter<QueuePair, boost::thread_unsafe_
     // The WQE fetch's.
     struct {
         std::uint32_t next_wqe = 0;
-        std::uint32_t doorbells = 0;  // since the last read was issued
+        std::uint32_t announced = 0;  // the earliest WQE that the next doorbell can be for
+        std::uint32_t reads = 0;      // under way
+        bool reading_on = false;      // one of them answers no doorbell
         bool more = false;            // the last read did not find the end
-        bool in_flight = false;
-        bool missed = false;               // a doorbell was lost, so the ring may hold WQEs to flush
-        std::uint32_t next_announced = 0;  // for probes only: the WQE that the next doorbell is likely for
-        Time wanted{};                     // likewise
+        bool rung = false;            // a doorbell was not answered, for want of room
+        bool missed = false;          // a doorbell was lost, so the ring may hold WQEs to flush
     } fetch;
 
-    // The processing unit's.
-    bool scheduled = false;
+    // The send scheduler's.
+    struct {
+        bool is_scheduled = false;  // it waits for a unit, or has one
+        std::int64_t bytes_left = 0;
+        Time queued = never;  // this and the next for probes only
+        std::uint64_t packets_begun_before = 0;
+    } turn;
+
+    // The processing units'.
     bool responded_last = false;
+
+    // The gather's: its packets that wait for their payload, or behind one that does.
+    std::uint32_t gathering = 0;
 
     // The retry timer's.
     Time deadline = never;
@@ -66,6 +76,8 @@ struct QueuePair : boost::intrusive_ref_counter<QueuePair, boost::thread_unsafe_
     bool sends() const { return state == QpState::rts || state == QpState::sqd; }
     bool flushes_sends() const { return state == QpState::sqe || state == QpState::error; }
     bool takes_packets() const { return state >= QpState::rtr && state != QpState::error; }
+    bool has_request_to_send() const { return sends() && requester.can_step(state == QpState::rts); }
+    bool has_packet_to_send() const { return !retired && (responder.can_step() || has_request_to_send()); }
     Accessor accessor() const { return {context.pd, number, context.privileged}; }
 
     ib::Transport transport() const {

@@ -36,6 +36,8 @@ void Receiver::admit_head() {
     head_.packet = &packet;
     head_.headers = headers.value_or(ib::Headers{});
     head_.latch = &latch_;
+    head_.has_context = contexts_at_hand_ > 0;
+    contexts_at_hand_ -= head_.has_context ? 1 : 0;
 
     const Time started = std::max(packet.tail_arrival, free_);
     free_ = started + packet_time_;
@@ -133,9 +135,26 @@ void Receiver::deliver_to(std::uint32_t qpn) {
     head_.xrc_queue = neighbours_.qps.find_xrc_queue(*qp, headers.xrc_srqn);
     if (!std::exchange(head_.has_context, true)) {
         neighbours_.contexts.use(qp->serial, head_.request(), latch_);
+        if (latch_.waiting()) {
+            fetch_later_contexts();
+        }
     }
     if (!latch_.waiting()) {
         neighbours_.executor.execute(*qp, head_);
+    }
+}
+
+// The misses of the packets that have queued up overlap with the head's, so many QPs cost a responder little.
+void Receiver::fetch_later_contexts() {
+    const auto most = std::min(packets_.size(), static_cast<std::size_t>(parameters().pcie.read_tags));
+    for (; contexts_at_hand_ + 1 < most; ++contexts_at_hand_) {
+        const Packet& packet = *packets_[contexts_at_hand_ + 1];
+        const auto headers = ib::decode(packet.bytes.data(), packet.size);
+        const QueuePair* qp = headers ? neighbours_.qps.find(headers->destination_qpn) : nullptr;
+        if (qp == nullptr || packet.tail_arrival > now()) {
+            return;
+        }
+        neighbours_.contexts.use(qp->serial, packet.request, latch_);
     }
 }
 

@@ -35,6 +35,7 @@ private:
     void resume_head();
     void find_destinations();
     void deliver_to(std::uint32_t qpn);
+    void fetch_later_contexts();
 
     Neighbours neighbours_;
     Time latency_;
@@ -45,6 +46,7 @@ private:
     Arrival head_;
     bool head_decoded_ = false;
     std::vector<std::uint32_t> destinations_;  // that the head has still to reach, last first
+    std::size_t contexts_at_hand_ = 0;         // for this many of the packets behind the head
     Time stalled_{};
     Latch latch_;
     Timer timer_;

@@ -31,12 +31,17 @@ Time Scatter::reserve(const Arrival& arrival, Time ready) {
         return due;
     }
 
-    // The list is loaded on the strength of the headers, while the payload is still arriving.
+    // The list is loaded on the strength of the headers, while the payload is still arriving, and while the
+    // packet of another QP drains.
     const Time loading = loads_list ? list_time_ : Time{};
     const Time head_start = std::min(loading, arrival.packet->tail_arrival - arrival.packet->head_arrival);
-    const Time started = std::max(ready - head_start, free_);
+    const std::uint32_t qpn = arrival.headers.destination_qpn;
+    const bool overlaps = std::exchange(last_qpn_, qpn) != qpn && loads_list;
+    const Time started =
+        std::max(ready - head_start, overlaps ? std::max(lists_free_, free_ - loading) : free_);
+    lists_free_ = started + loading;
     // The buffer drains while the data crosses PCIe, so the write is issued such that both end together.
-    const Time drained = started + loading + buffer_rate_.time_for(size);
+    const Time drained = lists_free_ + buffer_rate_.time_for(size);
     const Time overlap = std::min(buffer_rate_.time_for(size), pcie_.write_time(size));
     const Time due = std::max({drained - overlap, dma_.link_free(), now()});
     free_ = std::max(drained, due);

@@ -40,6 +40,8 @@ private:
     Rate buffer_rate_;
     Time list_time_;
     Time free_{};
+    Time lists_free_{};
+    std::uint32_t last_qpn_ = 0;
     Translation translation_;
 };
 

@@ -1,33 +1,47 @@
-// Keeps each QP's send queue moving. Whichever block has changed what the queue can do calls advance().
+// Keeps each QP's send queue moving, and shares the processing units among the QPs. Whichever block has
+// changed what a queue can do calls advance(). QPs take turns, and any unit that is free serves the next.
+// A turn lasts for the WQEs that reached the adapter together, and for at most a quantum of bytes.
 #pragma once
 
-#include <memory>
+#include <cstdint>
+#include <deque>
 #include <vector>
 
 #include "model/hca/queue_pair.h"
+#include "model/sim/latch.h"
+#include "model/sim/module.h"
 
 namespace hcasim::model {
 
 class Completer;
 class ProcessingUnit;
+class Transmitter;
 class WqeFetch;
 
-using ProcessingUnits = std::vector<std::unique_ptr<ProcessingUnit>>;
-
-class SendScheduler {
+class SendScheduler final : public Module {
 public:
-    SendScheduler(Completer& completer, WqeFetch& fetch, ProcessingUnits& units)
-        : completer_(completer), fetch_(fetch), units_(units) {}
+    SendScheduler(const sc_core::sc_module_name& name, const Site& site, Completer& completer,
+                  WqeFetch& fetch, Transmitter& transmitter);
 
-    // Completes what has finished, fetches WQEs into the room that this made, and hands the QP to its unit.
+    // The first that is added is the first to get work.
+    void add_unit(ProcessingUnit& unit) { idle_.insert(idle_.begin(), &unit); }
+
+    // Completes what has finished, fetches WQEs into the room that this made, and queues the QP for a unit.
     void advance(QueuePair& qp);
+    // `unit` has made a packet of `bytes` for `qp`.
+    void on_packet_made(ProcessingUnit& unit, QueuePair& qp, std::uint32_t bytes, bool ends_turn);
 
 private:
-    ProcessingUnit& unit_of(const QueuePair& qp) const { return *units_[qp.serial % units_.size()]; }
+    void queue_for_next_turn(QueuePair& qp);
+    void dispatch();
 
     Completer& completer_;
     WqeFetch& fetch_;
-    ProcessingUnits& units_;
+    Transmitter& transmitter_;
+    std::deque<QueuePairPtr> ready_;
+    std::vector<ProcessingUnit*> idle_;
+    std::uint64_t packets_begun_ = 0;
+    Latch room_;
 };
 
 }  // namespace hcasim::model

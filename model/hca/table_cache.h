@@ -12,23 +12,32 @@ namespace hcasim::model {
 
 class TableCache final : public Module {
 public:
-    enum class Table : std::uint8_t { qp_contexts, mtt };
+    // Traces know each by its number.
+    enum class Table : std::uint8_t { qp_contexts, mtt, send_contexts };
 
     TableCache(const sc_core::sc_module_name& name, const Site& site, Table table, DmaEngine& dma);
 
     // On a miss, `latch` waits for a DMA read.
     void use(std::uint64_t key, RequestId request, Latch& latch);
-    void preload(std::uint64_t key) { lines_.touch(key); }
+    void preload(std::uint64_t key) { keys_.touch(key); }
 
 private:
+    struct Traits {
+        std::int64_t capacity;
+        std::size_t ways;
+        std::uint32_t entry_size;
+        Stage miss;
+    };
     struct Miss {
         RequestId request = RequestId::none;
         Latch* latch = nullptr;
     };
 
-    Table table_;
+    static Traits traits_of(Table table, const config::HcaParameters& hca);
+
+    Traits traits_;
     DmaEngine& dma_;
-    LruSet lines_;
+    LruSet keys_;
     Fifo<Miss> misses_;
 };
 

@@ -19,6 +19,7 @@ Transmitter::Transmitter(const sc_core::sc_module_name& name, const Site& site, 
       packets_(packets),
       sends_(sends),
       latency_(cycles(site.parameters.hca.transmit_latency)),
+      packet_time_(cycles(site.parameters.hca.transmit_packet)),
       buffer_(site.parameters.hca.transmit_buffer),
       timer_(site.scheduler, [this] { serve(); }),
       wire_(site.parameters.link, site.parameters.link.cable_latency, timer_),
@@ -55,7 +56,7 @@ PacketPtr Transmitter::make_packet(const QueuePair& qp, const ib::Headers& heade
     const bool reads = headers.operation == ib::Operation::read_request || ib::is_atomic(headers.operation);
     packet->sender = {static_cast<std::uint16_t>(set.mtu), set.pkey_index,
                       static_cast<std::uint8_t>(set.max_rd_atomic),
-                      static_cast<std::uint8_t>(reads ? qp.requester.reads_due(set.max_rd_atomic) : 0)};
+                      static_cast<std::uint8_t>(reads ? qp.requester.most_reads_due() : 0)};
     return packet;
 }
 
@@ -78,11 +79,15 @@ void Transmitter::serve() {
             transmit(acknowledgements_.pop());
             continue;
         }
-        const Time buffered = buffered_.empty() ? never : start_for(buffered_.front());
+        const Time buffered =
+            buffered_.empty() ? never : std::max(start_for(buffered_.front()), pipeline_free_);
         if (buffered > now()) {
             timer_.fire_by(std::min(acknowledgement, buffered));
             return;
         }
+        pipeline_free_ = now() + packet_time_;
+        trace(resource(Block::transport, 3), stage::transmit_packet, RequestId::none,
+              {now(), now(), pipeline_free_});
         transmit(buffered_.pop());
     }
 }

@@ -46,6 +46,8 @@ private:
     PacketPool& packets_;
     SendScheduler& sends_;
     Time latency_;
+    Time packet_time_;
+    Time pipeline_free_{};
     TransmitBuffer buffer_;
     Fifo<Outgoing> acknowledgements_;
     Fifo<Outgoing> buffered_;

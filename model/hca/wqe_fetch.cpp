@@ -11,8 +11,15 @@ namespace hcasim::model {
 
 namespace {
 
-bool is_fetching(const QueuePair& qp) {
-    return qp.fetch.in_flight || qp.fetch.more || qp.fetch.doorbells > 0;
+std::size_t free_slots(const QueuePair& qp) {
+    return (std::size_t{1} << qp.context.send_ring.log_size) - qp.requester.unfinished();
+}
+
+// The adapter reads no further ahead of a QP's work than the driver allows for.
+std::uint32_t room_to_read(const QueuePair& qp) {
+    const std::size_t most = std::max(mlx4::prefetch_headroom >> qp.context.send_ring.log_stride, 1U);
+    return static_cast<std::uint32_t>(
+        std::min(most - std::min(most, qp.requester.unstarted()), free_slots(qp)));
 }
 
 bool is_next_wqe(const QueuePair& qp, const std::uint8_t* wqe) {
@@ -57,60 +64,70 @@ bool WqeFetch::hears(QueuePair& qp, Time stored) {
 }
 
 RequestId WqeFetch::on_doorbell(QueuePair& qp) {
-    if (!is_fetching(qp)) {
-        qp.fetch.next_announced = qp.fetch.next_wqe;
+    auto& fetch = qp.fetch;
+    if (fetch.reads == 0 && !fetch.more && !fetch.rung) {
+        fetch.announced = fetch.next_wqe;
     }
-    if (qp.fetch.doorbells++ == 0) {
-        qp.fetch.wanted = now();
+    const std::uint32_t wqe = fetch.announced++;
+    const std::uint32_t ahead = std::max(static_cast<std::int32_t>(wqe - fetch.next_wqe), 0);
+    if (ahead < room_to_read(qp)) {
+        read_ring(qp, fetch.next_wqe + ahead, static_cast<std::uint32_t>(parameters().hca.first_fetch),
+                  false);
+    } else {
+        fetch.rung = true;
+        resume(qp);
     }
-    resume(qp);
-    return send_id(qp.number, qp.fetch.next_announced++);
+    return send_id(qp.number, wqe);
 }
 
 bool WqeFetch::on_blueflame(QueuePair& qp, const std::uint8_t* wqe, std::uint32_t size) {
-    const bool idle = qp.state == QpState::rts && !is_fetching(qp) && qp.requester.unstarted() == 0 &&
-                      qp.requester.unfinished() < 1U << qp.context.send_ring.log_size;
-    if (!idle || load<mlx4::ControlSegment>(wqe).counter() != static_cast<std::uint16_t>(qp.fetch.next_wqe)) {
+    if (qp.state != QpState::rts || free_slots(qp) == 0 ||
+        load<mlx4::ControlSegment>(wqe).counter() != static_cast<std::uint16_t>(qp.fetch.next_wqe)) {
         return false;
     }
-    accept(qp, wqe, size);
+    accept(qp, wqe, size).ends_batch = true;
+    qp.fetch.announced = qp.fetch.next_wqe;
     sends_.advance(qp);
     return true;
 }
 
 void WqeFetch::resume(QueuePair& qp) {
-    const bool is_wanted = qp.fetch.more || qp.fetch.doorbells > 0 || (qp.fetch.missed && qp.flushes_sends());
-    if (qp.fetch.in_flight || !is_wanted) {
+    auto& fetch = qp.fetch;
+    if (fetch.reading_on || !(fetch.more || fetch.rung || (fetch.missed && qp.flushes_sends()))) {
         return;
     }
+    const auto count = static_cast<std::uint32_t>(parameters().hca.fetch_wqes);
+    // They do if each doorbell is for one WQE, and not if it is for a list.
+    const bool doorbells_keep_up = fetch.reads > 0 && fetch.announced - fetch.next_wqe <= fetch.reads;
+    if (doorbells_keep_up || qp.requester.unstarted() > count / 2 || room_to_read(qp) == 0) {
+        return;
+    }
+    fetch.reading_on = true;
+    fetch.rung = false;
+    read_ring(qp, fetch.next_wqe, std::min(count, room_to_read(qp)) << qp.context.send_ring.log_stride, true);
+}
+
+void WqeFetch::read_ring(QueuePair& qp, std::uint32_t first, std::uint32_t bytes, bool reads_on) {
     const WorkRing& ring = qp.context.send_ring;
     const std::uint32_t slots = 1U << ring.log_size;
-    const std::uint32_t slot = qp.fetch.next_wqe % slots;
-    const std::uint32_t most = std::max(mlx4::prefetch_headroom >> ring.log_stride, 1U);
-    if (qp.requester.unstarted() >= most || qp.requester.unfinished() >= slots) {
-        return;
-    }
-
-    // A lone doorbell gets a short read, which returns sooner. A busy queue gets a long one.
-    const auto least = static_cast<std::uint32_t>(parameters().hca.first_fetch) >> ring.log_stride;
-    const std::uint32_t wanted = qp.fetch.more ? most : std::max(least, qp.fetch.doorbells);
-    const std::uint32_t count = std::min({wanted, most, slots - slot});
-    // The next control segment comes along, to show whether another read is worth while.
-    const std::uint32_t peek = slot + count < slots ? sizeof(mlx4::ControlSegment) : 0;
-
-    fetches_.push({&qp, count, qp.fetch.doorbells > 0 ? qp.fetch.wanted : now()});
-    qp.fetch.in_flight = true;
-    qp.fetch.more = qp.fetch.missed = false;
-    qp.fetch.doorbells = 0;
+    const std::uint32_t slot = first % slots;
+    // With one WQE comes the next control segment, to show whether another read is worth while.
+    const std::uint32_t least = (1U << ring.log_stride) + sizeof(mlx4::ControlSegment);
+    fetches_.push({&qp, first, reads_on});
+    ++qp.fetch.reads;
+    qp.fetch.missed = false;
     tally(&Activity::wqe_reads);
-    dma_.read(ring.address + (std::uint64_t{slot} << ring.log_stride), (count << ring.log_stride) + peek,
+    dma_.read(ring.address + (std::uint64_t{slot} << ring.log_stride),
+              std::min(std::max(bytes, least), (slots - slot) << ring.log_stride),
               [this](const DmaResult& read) { on_wqes(read); });
 }
 
 void WqeFetch::on_wqes(const DmaResult& read) {
     const Fetch fetch = fetches_.pop();
     QueuePair& qp = *fetch.qp;
-    qp.fetch.in_flight = false;
+    --qp.fetch.reads;
+    qp.fetch.reading_on &= !fetch.reads_on;
+    qp.fetch.more = false;
     if (qp.retired) {
         return;
     }
@@ -120,23 +137,26 @@ void WqeFetch::on_wqes(const DmaResult& read) {
         return;
     }
 
+    // A read that began after the next WQE has a huge offset here, and so brings nothing.
     const std::uint32_t stride = 1U << qp.context.send_ring.log_stride;
-    const Stay stay{fetch.wanted, read.issued, now()};
-    const std::uint8_t* wqe = read.data;
-    std::uint32_t found = 0;
-    for (; found < fetch.count && is_next_wqe(qp, wqe); ++found, wqe += stride) {
-        trace(found == 0 ? stage::wqe_fetch : stage::wqe_fetch_shared, send_id(qp.number, qp.fetch.next_wqe),
-              stay, found == 0 ? read.size : 0);
-        accept(qp, wqe, stride);
+    std::uint64_t offset = std::uint64_t{qp.fetch.next_wqe - fetch.first} * stride;
+    SendRequest* last = nullptr;
+    for (; offset + stride <= read.size && room_to_read(qp) > 0 && is_next_wqe(qp, read.data + offset);
+         offset += stride) {
+        trace(last == nullptr ? stage::wqe_fetch : stage::wqe_fetch_shared,
+              send_id(qp.number, qp.fetch.next_wqe), since(read.issued), last == nullptr ? read.size : 0);
+        last = &accept(qp, read.data + offset, stride);
     }
-    if (found == 0) {
-        trace(stage::wqe_fetch_empty, RequestId::none, stay, read.size);
+    if (last != nullptr) {
+        last->ends_batch = true;
+    } else {
+        trace(stage::wqe_fetch_empty, RequestId::none, since(read.issued), read.size);
     }
-    qp.fetch.more = wqe == read.data + read.size || is_next_wqe(qp, wqe);
+    qp.fetch.more = offset + sizeof(mlx4::ControlSegment) > read.size || is_next_wqe(qp, read.data + offset);
     sends_.advance(qp);
 }
 
-void WqeFetch::accept(QueuePair& qp, const std::uint8_t* wqe, std::uint32_t size) {
+SendRequest& WqeFetch::accept(QueuePair& qp, const std::uint8_t* wqe, std::uint32_t size) {
     SendRequestPtr request = requests_.take();
     parse_send_wqe(wqe, size, qp.context.service, *request);
     if (qp.context.service == Service::ud) {
@@ -149,7 +169,9 @@ void WqeFetch::accept(QueuePair& qp, const std::uint8_t* wqe, std::uint32_t size
         trace(stage::parse_wqe, send_id(qp.number, request->number), since(now()), bytes,
               {Evidence::Kind::send_wqe, wqe, bytes});
     }
+    SendRequest& accepted = *request;
     qp.requester.post(std::move(request));
+    return accepted;
 }
 
 }  // namespace hcasim::model

@@ -1,5 +1,6 @@
-// Brings send WQEs into the adapter. A doorbell carries no index, so the fetch reads on until an owner bit
-// says stop. BlueFlame carries the WQE itself, which saves that read if the queue is idle.
+// Brings send WQEs into the adapter. A doorbell carries no index, so each is answered with a read, even if
+// an earlier one has brought its WQE. Further reads follow, one at a time, until an owner bit says stop.
+// BlueFlame carries the WQE itself, which saves the read if all WQEs before it have arrived.
 #pragma once
 
 #include <cstdint>
@@ -21,20 +22,21 @@ public:
     bool hears(QueuePair& qp, Time stored);
     // Returns the request that the doorbell was most likely rung for.
     RequestId on_doorbell(QueuePair& qp);
-    // Takes the WQE, unless the queue is busy or the WQE is not the next.
+    // Returns whether it took the WQE.
     bool on_blueflame(QueuePair& qp, const std::uint8_t* wqe, std::uint32_t size);
-    // Fetches, if there is something to look for and room for it.
+    // Reads on, if there is something to look for and room for it.
     void resume(QueuePair& qp);
 
 private:
     struct Fetch {
         QueuePairPtr qp;
-        std::uint32_t count = 0;
-        Time wanted{};
+        std::uint32_t first = 0;
+        bool reads_on = false;
     };
 
+    void read_ring(QueuePair& qp, std::uint32_t first, std::uint32_t bytes, bool reads_on);
     void on_wqes(const DmaResult& read);
-    void accept(QueuePair& qp, const std::uint8_t* wqe, std::uint32_t size);
+    SendRequest& accept(QueuePair& qp, const std::uint8_t* wqe, std::uint32_t size);
 
     DmaEngine& dma_;
     Pool<SendRequest>& requests_;

@@ -27,7 +27,7 @@ PcieLink::PcieLink(const sc_core::sc_module_name& name, const Site& site, HostMe
       memory_(memory),
       watched_(watched),
       timing_(site.parameters.pcie),
-      store_timer_(site.scheduler, [this] { send_next_store(); }),
+      stores_(site.scheduler, [this](const StoreQueue::Store& store) { return send_store(store); }),
       access_timer_(site.scheduler, [this] { serve_next_access(); }) {
     mmio.bind(static_cast<tlm::tlm_bw_transport_if<>&>(*this));
     dma.bind(static_cast<tlm::tlm_fw_transport_if<>&>(*this));
@@ -38,36 +38,32 @@ Time PcieLink::least_write_latency(const config::Parameters& parameters) {
            parameters.host.memory_latency + parameters.pcie.write_commit;
 }
 
-void PcieLink::store(Time time, std::uint64_t offset, const std::uint8_t* data, std::size_t size) {
-    time = std::max(time, now());
-    for (std::size_t done = 0; done < size; done += max_store_size) {
-        const auto piece = static_cast<std::uint32_t>(std::min(size - done, max_store_size));
-        auto copy = store_data_.take();
-        std::memcpy(copy->data(), data + done, piece);
-        stores_.push_back({time, stores_made_++, offset + done, piece, std::move(copy)});
-        std::push_heap(stores_.begin(), stores_.end(), Store::later);
-        store_timer_.fire_by(time);
-    }
-}
-
-void PcieLink::send_next_store() {
-    std::pop_heap(stores_.begin(), stores_.end(), Store::later);
-    const Store store = std::move(stores_.back());
-    stores_.pop_back();
-    if (!stores_.empty()) {
-        store_timer_.fire_by(stores_.front().time);
-    }
-
-    Time duration = timing_.store_time(store.size, combined_store_size);
-    if (!parameters().pcie.write_combining) {
+Time PcieLink::send_store(const StoreQueue::Store& store) {
+    const config::PcieParameters& pcie = parameters().pcie;
+    Time on_link = timing_.store_time(store.size, combined_store_size);
+    Time duration = on_link;
+    if (!pcie.write_combining) {
         const std::uint32_t gaps = (store.size - 1) / single_store_size;
-        duration = std::max(timing_.store_time(store.size, single_store_size),
-                            gaps * parameters().pcie.uncombined_store);
+        on_link = timing_.store_time(store.size, single_store_size);
+        duration = std::max(on_link, gaps * pcie.uncombined_store);
+    } else if (const Time lines = store.size / combined_store_size * pcie.combined_line; lines > Time{}) {
+        duration = std::max(on_link, lines);
+        trace(resource(Block::pcie_down, 1), stage::combined_lines, RequestId::none,
+              {store.time, now(), now() + lines}, store.size);
     }
-    auto delay = Scheduler::delay_until(send_down(stage::mmio_tlps, now(), duration, store.size));
+
+    // A store passes the completions that wait for the link, all but the one that is on it. Their times are
+    // already fixed, so later completions make up for the time that it takes.
+    const Time held_up = std::clamp(down_free_ - now(), Time{}, timing_.longest_completion());
+    send_down(stage::mmio_tlps, now(), on_link, store.size);
+    last_store_arrival_ =
+        std::max(last_store_arrival_, now() + std::max(duration, held_up + on_link) + pcie.latency);
+
+    auto delay = Scheduler::delay_until(last_store_arrival_);
     store_transaction_.prepare(tlm::TLM_WRITE_COMMAND, store.offset, store.data->data(), store.size);
     store_transaction_.pcie().stored = store.time;
     mmio->b_transport(store_transaction_, delay);
+    return duration;
 }
 
 // Returns when the last byte reaches the adapter.

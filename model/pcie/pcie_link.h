@@ -2,15 +2,13 @@
 // in the order in which it was sent, so data precedes its CQE, and a CQE its interrupt.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <tlm>
-#include <vector>
 
 #include "hcasim/host_memory.h"
 #include "hcasim/platform/pcie.h"
-#include "hcasim/platform/pool.h"
+#include "model/pcie/store_queue.h"
 #include "model/pcie/tlp_timing.h"
 #include "model/pcie/watched_words.h"
 #include "model/sim/fifo.h"
@@ -26,8 +24,7 @@ public:
     PcieLink(const sc_core::sc_module_name& name, const Site& site, HostMemory& memory,
              WatchedWords& watched);
 
-    // `time`, when the store leaves its core, may lie ahead of the model.
-    void store(Time time, std::uint64_t offset, const std::uint8_t* data, std::size_t size);
+    StoreQueue& stores() { return stores_; }
     void on_interrupt(std::function<void(int vector)> handler) { interrupt_ = std::move(handler); }
 
     Time next_arrival() const { return landings_.empty() ? never : landings_.front(); }
@@ -35,21 +32,6 @@ public:
     static Time least_write_latency(const config::Parameters& parameters);
 
 private:
-    static constexpr std::size_t max_store_size = 256;
-    using StoreData = std::array<std::uint8_t, max_store_size>;
-
-    struct Store {
-        Time time;
-        std::uint64_t order;
-        std::uint64_t offset;
-        std::uint32_t size;
-        Pool<StoreData>::Handle data;
-
-        static bool later(const Store& one, const Store& other) {
-            return one.time != other.time ? one.time > other.time : one.order > other.order;
-        }
-    };
-
     struct Access {
         Time time{};
         Time detour{};  // between sockets, each way
@@ -75,7 +57,7 @@ private:
     bool hold_watch(tlm::tlm_generic_payload& transaction);
     void serve_command(tlm::tlm_generic_payload& transaction, std::uint64_t last_write);
     void answer(tlm::tlm_generic_payload& transaction, Time time);
-    void send_next_store();
+    Time send_store(const StoreQueue::Store& store);
     void serve_next_access();
     void carry_out(tlm::tlm_generic_payload& transaction);
     Time detour_for(const tlm::tlm_generic_payload& transaction) const;
@@ -86,11 +68,9 @@ private:
     TlpTiming timing_;
     std::function<void(int)> interrupt_;
 
-    Pool<StoreData> store_data_;
-    std::vector<Store> stores_;  // a heap, as threads run ahead by different amounts
-    std::uint64_t stores_made_ = 0;
+    StoreQueue stores_;
     PcieTransaction store_transaction_;
-    Timer store_timer_;
+    Time last_store_arrival_{};
     Time down_free_{};
 
     Fifo<Access> accesses_;

@@ -19,7 +19,9 @@ public:
     explicit TlpTiming(const config::PcieParameters& pcie)
         : rate_(lane_rate(pcie.generation) * static_cast<double>(pcie.lanes) * pcie.efficiency),
           max_payload_(static_cast<std::uint32_t>(pcie.max_payload)),
-          max_read_request_(static_cast<std::uint32_t>(pcie.max_read_request)) {}
+          max_read_request_(static_cast<std::uint32_t>(pcie.max_read_request)),
+          max_completion_(
+              std::min({max_payload_, max_read_request_, static_cast<std::uint32_t>(pcie.max_completion)})) {}
 
     std::uint32_t read_requests(std::uint32_t bytes) const { return pieces(bytes, max_read_request_); }
 
@@ -27,8 +29,9 @@ public:
         return rate_.time_for(read_requests(bytes) * request_overhead);
     }
     Time completion_time(std::uint32_t bytes) const {
-        return data_time(bytes, std::min(max_payload_, max_read_request_), completion_overhead);
+        return data_time(bytes, max_completion_, completion_overhead);
     }
+    Time longest_completion() const { return completion_time(max_completion_); }
     Time write_time(std::uint32_t bytes) const { return data_time(bytes, max_payload_, request_overhead); }
     // A core's stores leave in pieces of at most `piece` bytes.
     Time store_time(std::uint32_t bytes, std::uint32_t piece) const {
@@ -50,6 +53,7 @@ private:
     Rate rate_;
     std::uint32_t max_payload_;
     std::uint32_t max_read_request_;
+    std::uint32_t max_completion_;
 };
 
 }  // namespace hcasim::model

@@ -80,6 +80,14 @@ bool Requester::can_step(bool may_start) const {
            sent_ - acknowledged_ + packets_for(request.length, limits_.mtu) < PsnSpace::window;
 }
 
+void Requester::post(SendRequestPtr request) {
+    const bool reads = request->expects_response();
+    queue_.push(std::move(request));
+    if (reads) {
+        most_reads_due_ = std::max(most_reads_due_, reads_due(limits_.asked_window));
+    }
+}
+
 std::uint32_t Requester::reads_due(std::uint32_t most) const {
     std::uint32_t due = reads_;
     for (std::size_t index = started_; index < queue_.size() && due < most; ++index) {

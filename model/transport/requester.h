@@ -20,6 +20,7 @@ public:
         std::uint32_t read_window = 1;
         std::uint8_t retry_count = 0;
         std::uint8_t rnr_retry = 0;
+        std::uint32_t asked_window = 0;
     };
 
     // One packet of a request, or a whole local operation.
@@ -40,7 +41,7 @@ public:
 
     void start(std::uint32_t first_psn) { psns_ = PsnSpace(first_psn); }
     void set_limits(const Limits& limits);
-    void post(SendRequestPtr request) { queue_.push(std::move(request)); }
+    void post(SendRequestPtr request);
 
     std::size_t unfinished() const { return queue_.size(); }
     std::size_t unstarted() const { return queue_.size() - started_; }
@@ -49,8 +50,9 @@ public:
     bool waits_for_receiver() const { return waiting_for_receiver_; }
     std::int64_t acknowledged() const { return acknowledged_; }
     std::uint32_t next_psn() const { return psns_.psn_of(sent_); }
-    // For explanations: the READs and atomics that would be in flight if the window were `most`.
-    std::uint32_t reads_due(std::uint32_t most) const;
+    // For explanations: the most READs and atomics that would have been in flight at once, if the window were
+    // Limits::asked_window.
+    std::uint32_t most_reads_due() const { return most_reads_due_; }
     // Null once that WQE has finished.
     SendRequest* find(std::uint32_t wqe);
 
@@ -81,6 +83,7 @@ private:
     static constexpr std::int64_t packets_per_ack_request = 32;
 
     std::optional<std::int64_t> outstanding_packet(std::uint32_t psn) const;
+    std::uint32_t reads_due(std::uint32_t most) const;
     bool acknowledge_before(std::int64_t packet);
     void progress_to(std::int64_t packet);
     void retry();
@@ -95,6 +98,7 @@ private:
     std::size_t started_ = 0;  // this many requests, from the oldest on, have their packet numbers
     std::size_t cursor_ = 0;   // the request that holds next_
     std::uint32_t reads_ = 0;  // READs and atomics among the started requests
+    std::uint32_t most_reads_due_ = 0;
 
     // acknowledged_ <= next_ <= sent_. Going back N sets next_ to acknowledged_.
     std::int64_t acknowledged_ = 0;

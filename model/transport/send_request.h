@@ -63,8 +63,9 @@ struct SendFields {
     std::uint32_t number = 0;       // counts the queue's WQEs from 0
     std::int64_t first_packet = 0;  // counts the queue's packets from 0
     std::int64_t end_packet = 0;
-    bool executing = false;  // a local operation that has started but not ended
-    Time ready{};            // for probes only
+    bool ends_batch = false;  // the last of the WQEs that reached the adapter together
+    bool executing = false;   // a local operation that has started but not ended
+    Time ready{};             // for probes only
 
     void fail_over(const incident::Flaw& found) {
         flaw = found;

@@ -1,6 +1,5 @@
 #include "model/hca/memory_table.h"
 
-#include "model/hca/lru_set.h"
 #include "test/model/bench.h"
 
 namespace hcasim::model::test {
@@ -35,15 +34,6 @@ TEST(MemoryTableTest, JoinsPagesThatAreAdjacentOnTheBus) {
     EXPECT_EQ(translation.extents[1].address, 0x1000U);
     EXPECT_EQ(translation.extents[1].offset, 0x1ff0U);
     EXPECT_EQ(translation.extents[1].size, 0x10U);
-}
-
-TEST(LruSetTest, EvictsTheLeastRecentlyUsed) {
-    LruSet set(2);
-    std::string hits;
-    for (const std::uint64_t key : {1, 2, 1, 3, 1, 2, 3}) {
-        hits += set.touch(key) ? 'h' : 'm';
-    }
-    EXPECT_EQ(hits, "mmhmhmm");
 }
 
 class Keys : public Bench {

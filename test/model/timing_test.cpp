@@ -75,6 +75,51 @@ TEST_F(Timing, MessageRateGrowsWithProcessingUnits) {
     EXPECT_NEAR(one / interval(write, 4), 2.6, 0.6);
 }
 
+TEST_F(Timing, TheRateDoesNotDependOnWhichQpsAreBusy) {
+    traced = false;
+    const WorkRequest write = transfer(Opcode::write, 2);
+    const double neighbours = interval(write, 3);
+    for (const int spacing : {2, 3, 4}) {
+        std::vector<Qp*> busy;
+        for (int index = 0; index < 3 * spacing; ++index) {
+            if (Qp& qp = connected().a; index % spacing == 0) {
+                busy.push_back(&qp);
+            }
+        }
+        EXPECT_NEAR(to_ns(stream(busy, write, 400)), neighbours, neighbours * 0.02) << spacing;
+        run_for(10ms);
+    }
+}
+
+TEST_F(Timing, OneQpsScatterListIsLoadedWhileAnothersPacketDrains) {
+    traced = false;
+    parameters.hca.read_window = 16;
+    parameters.hca.send_quantum = 1;
+    const WorkRequest read = transfer(Opcode::read, 1024);
+    const double list_ns = parameters.hca.scatter_list * 1e9 / parameters.hca.clock;
+    const double drain_ns = 1024 / 4.0;
+    EXPECT_NEAR(interval(read), drain_ns + list_ns, 3);
+    EXPECT_LT(interval(read, 2), drain_ns + list_ns - 15);
+}
+
+TEST_F(Timing, AStoreWaitsOnlyForItsOwnContextsBacklog) {
+    const auto latency_behind = [&](std::uint32_t uar) {
+        Qp& a = connected().a;
+        for (int store = 0; store < 100; ++store) {
+            host(0).mmio(mlx4::blueflame_offset(uar), Bytes(64));
+        }
+        const Time posted = now();
+        a.post_blueflame({Opcode::nop});
+        a.send_cq->wait();
+        const Time taken = now() - posted;
+        run_for(10us);
+        return taken;
+    };
+    const Time backlog = 100 * parameters.pcie.combined_line;
+    EXPECT_GT(latency_behind(Host::uar), backlog);
+    EXPECT_LT(latency_behind(Host::uar + 1), backlog / 4);
+}
+
 TEST_F(Timing, TheReadWindowLimitsSmallReads) {
     traced = false;
     Qp& narrow = host(0).make_qp();
@@ -118,6 +163,7 @@ TEST_F(Timing, NoTimeDependsOnAnAddressOrAPsn) {
 
 TEST_F(Timing, CacheMissesAreDmaReads) {
     parameters.hca.context_cache = 1;
+    parameters.hca.send_context_cache = 1;
     parameters.hca.mtt_cache = 1;
     Qp& a = connected().a;
     const WorkRequest write = transfer(Opcode::write, 8);
@@ -129,9 +175,11 @@ TEST_F(Timing, CacheMissesAreDmaReads) {
     probes.clear();
     const Time posted = now();
     EXPECT_EQ(a.run(write), Syndrome::none);
+    EXPECT_EQ(count("send_context_fetch"), 1U);
+    EXPECT_EQ(count("wqe_refetch"), 1U);
     EXPECT_EQ(count("context_fetch"), 2U);
     EXPECT_EQ(count("mtt_fetch"), 2U);
-    EXPECT_GT(now() - posted, warm + 3 * 250ns);
+    EXPECT_GT(now() - posted, warm + 5 * 250ns);
 }
 
 }  // namespace

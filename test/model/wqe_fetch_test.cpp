@@ -1,6 +1,7 @@
 // Doorbells, BlueFlame, and the fetching of send and receive WQEs.
 #include <gmock/gmock.h>
 
+#include "hcasim/dice.h"
 #include "test/model/bench.h"
 
 namespace hcasim::model::test {
@@ -34,7 +35,7 @@ TEST_F(Doorbell, BlueFlameMayArriveInPiecesAndOutOfOrder) {
     EXPECT_EQ(count("wqe_fetch"), 0U);
 }
 
-TEST_F(Doorbell, BlueFlameFallsBackToAFetchWhileTheQueueIsBusy) {
+TEST_F(Doorbell, BlueFlameFallsBackToAFetchWhileAnEarlierWqeIsMissing) {
     Qp& a = connected().a;
     a.post({Opcode::write});
     run_for(200ns);
@@ -69,7 +70,53 @@ TEST_F(SendFetch, OneReadBringsSeveralWqesAndStopsAtTheOwnerBit) {
         run_for(20us);
         EXPECT_EQ(count("cqe_write"), 50 * lap);
     }
-    EXPECT_LE(count("wqe_fetch"), 12U);
+    EXPECT_LE(count("wqe_fetch"), 150 / parameters.hca.fetch_wqes + 6U);
+}
+
+TEST_F(SendFetch, EachDoorbellCostsARead) {
+    Qp& a = connected().a;
+    for (int request = 0; request < 4; ++request) {
+        a.post({Opcode::write});
+    }
+    run_for(20us);
+    EXPECT_EQ(count("read_tlps", 0), 4U);
+    EXPECT_EQ(count("cqe_write"), 4U);
+}
+
+// Lone doorbells, lists, BlueFlame and doorbells for nothing, at any pace and on rings of any shape.
+TEST_F(SendFetch, TakesEveryWqeOnceHoweverItIsAnnounced) {
+    traced = false;
+    Dice dice(15);
+    for (int round = 0; round < 60; ++round) {
+        const WorkRing ring{0, static_cast<std::uint8_t>(1 + dice.below(7)),
+                            static_cast<std::uint8_t>(6 + dice.below(5))};
+        Qp& a = host(0).make_qp(Service::rc, [&](QpContext& context) { context.send_ring = ring; });
+        connect(a, host(1).make_qp());
+        const WorkRequest write{Opcode::write, {host(0).buffer(1U << dice.below(13))}, host(1).buffer(4096)};
+        std::uint16_t completed = 0;
+        const auto complete_until = [&](std::uint32_t most_open) {
+            while (a.sends - completed > most_open) {
+                ASSERT_EQ(a.send_cq->wait().wqe_index.get(), completed++);
+            }
+        };
+        const std::uint32_t slots = 1U << ring.log_size;
+        while (a.sends < 300) {
+            const auto list = static_cast<std::uint32_t>(dice.chance(0.7) ? 1 : dice.below(slots));
+            complete_until(slots - list);
+            if (list == 1 && dice.chance(0.4)) {
+                a.post_blueflame(write);
+            } else {
+                for (std::uint32_t request = 0; request < list; ++request) {
+                    a.enqueue(encode_wqe(write));
+                }
+                a.ring_doorbell();
+            }
+            run_for(std::chrono::nanoseconds(dice.below(1U << dice.below(11))));
+        }
+        complete_until(0);
+        run_for(10us);
+        EXPECT_FALSE(a.send_cq->poll());
+    }
 }
 
 TEST_F(SendFetch, GarbageGivesAnErrorCompletion) {

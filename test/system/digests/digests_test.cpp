@@ -75,10 +75,10 @@ std::string move_after(const std::string& assignment) {
 
 TEST(Digests, NameTheStageThatIsAPicosecondLonger) {
     EXPECT_THAT(move_after("link.switch_latency=100001ps"), StartsWith("switch is the first"));
-    EXPECT_THAT(move_after("driver.build_wqe=12001ps"), StartsWith("build_wqe is the first"));
+    EXPECT_THAT(move_after("driver.build_wqe=6001ps"), StartsWith("build_wqe is the first"));
     EXPECT_THAT(move_after("driver.poll_entry=25001ps"), StartsWith("poll is the first"));
-    EXPECT_THAT(move_after("driver.flush=20001ps"), StartsWith("flush is the first"));
-    EXPECT_THAT(move_after("pcie.write_commit=60001ps"), StartsWith("payload_write is the first"));
+    EXPECT_THAT(move_after("driver.flush=8001ps"), StartsWith("flush is the first"));
+    EXPECT_THAT(move_after("pcie.write_commit=103501ps"), StartsWith("payload_write is the first"));
 }
 
 }  // namespace
