@@ -9,6 +9,9 @@ namespace {
 
 using protocol::DriverCosts;
 
+// Linux maps the adapter's tables in pieces of 256 KiB, and a QP's context takes 256 bytes.
+constexpr std::size_t qps_in_table_piece = 1024;
+
 DriverCosts driver_costs(const config::Parameters& parameters) {
     const config::DriverParameters& driver = parameters.driver;
     DriverCosts costs{};
@@ -84,6 +87,15 @@ protocol::ThreadCosts CoreCosts::in_program() const {
 // By size alone, since no time may depend on an address.
 Time CoreCosts::pinning(std::size_t bytes) const {
     return parameters_.device.pin_page * static_cast<std::int64_t>((bytes + page_bytes - 1) / page_bytes);
+}
+
+Time CoreCosts::creating_qp(std::size_t others) const {
+    const config::DeviceParameters& device = parameters_.device;
+    return device.create_qp + (others % qps_in_table_piece == 0 ? device.map_qp_tables : Time{});
+}
+
+Time CoreCosts::destroying_qp(std::size_t others) const {
+    return others % qps_in_table_piece == 0 ? parameters_.device.unmap_qp_tables : Time{};
 }
 
 Time CoreCosts::interrupt_events(std::size_t count) const {

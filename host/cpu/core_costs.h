@@ -29,6 +29,9 @@ public:
     Time uverbs_command() const { return parameters_.device.uverbs_command; }
     Time firmware_command() const { return parameters_.device.firmware_command; }
     Time pinning(std::size_t bytes) const;
+    // Beyond the command to the firmware. `others` are the adapter's other QPs.
+    Time creating_qp(std::size_t others) const;
+    Time destroying_qp(std::size_t others) const;
     Time adapter_clock_read() const { return parameters_.device.clock_read; }
 
     // Its work on the core that takes an interrupt.

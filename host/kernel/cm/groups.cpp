@@ -46,7 +46,7 @@ std::uint32_t Manager::join(Identifier& identifier, const Address& group, std::u
     const ib::Gid gid = group_gid(identifier, group);
     const bool is_cut_off = !adapter.is_ethernet() && !adapter.port().active;
     // Linux's time-out for a join.
-    const Time delay = is_cut_off ? std::chrono::seconds(3) : subnet_query_time();
+    const Time delay = is_cut_off ? std::chrono::seconds(3) : lookup_time();
     later(identifier, delay,
           [this, membership, gid, is_cut_off, name = group.host_text()](Identifier& joiner) {
               if (joiner.memberships.count(membership) == 0) {

@@ -129,16 +129,19 @@ void ManagementPort::create_queues() {
     }
 }
 
-Time ManagementPort::work_on_message(Time ready) {
-    return adapter_.node.cores()[adapter_.interrupts.core_of(kernel_eqn)].run_handler(
-        ready, adapter_.costs.cm_message());
+// The core is free for other work until the kernel's thread runs.
+void ManagementPort::work_on_message(std::function<void()> then) {
+    adapter_.cluster.schedule(
+        adapter_.cluster.now() + adapter_.parameters.device.cm_worker, [this, then = std::move(then)] {
+            auto& core = adapter_.node.cores()[adapter_.interrupts.core_of(kernel_eqn)];
+            adapter_.cluster.schedule(core.run_handler(adapter_.cluster.now(), adapter_.costs.cm_message()),
+                                      then);
+        });
 }
 
 void ManagementPort::send(const Datagram& datagram, const Location& destination) {
-    const Time now = adapter_.cluster.now();
-    const Outgoing outgoing{datagram, destination, now, work_on_message(now)};
-    adapter_.cluster.schedule(outgoing.prepared, [this, outgoing] {
-        waiting_.push_back(outgoing);
+    work_on_message([this, datagram, destination, wanted = adapter_.cluster.now()] {
+        waiting_.push_back({datagram, destination, wanted, adapter_.cluster.now()});
         post_waiting_sends();
     });
 }
@@ -211,13 +214,13 @@ void ManagementPort::take_receive(const mlx4::Cqe& cqe) {
     if (cqe.is_error() || cqe.byte_count.get() != sizeof(ReceiveBuffer)) {
         return;
     }
-    const Time now = adapter_.cluster.now();
-    const Time handled = work_on_message(now);
-    trace(stage::cm_receive, request_id(adapter_.lid, WorkQueue::receive, management_qpn, index), now,
-          handled);
-    adapter_.cluster.schedule(handled,
-                              [this, buffer = load<ReceiveBuffer>(receive_buffer_offset(index)),
-                               source = cqe.source_lid.get()] { receiver_(buffer.datagram, source); });
+    work_on_message([this, index, arrived = adapter_.cluster.now(),
+                     buffer = load<ReceiveBuffer>(receive_buffer_offset(index)),
+                     source = cqe.source_lid.get()] {
+        trace(stage::cm_receive, request_id(adapter_.lid, WorkQueue::receive, management_qpn, index), arrived,
+              adapter_.cluster.now());
+        receiver_(buffer.datagram, source);
+    });
 }
 
 void ManagementPort::trace(const Stage& stage, RequestId request, Time queued, Time ended) const {

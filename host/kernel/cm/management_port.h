@@ -45,8 +45,8 @@ private:
     void publish_receives();
     void poll();
     void take_receive(const mlx4::Cqe& cqe);
-    // Occupies the core that takes the port's interrupts, and returns when that work ends.
-    Time work_on_message(Time ready);
+    // Occupies the core that takes the port's interrupts, and calls `then` when that work ends.
+    void work_on_message(std::function<void()> then);
     void trace(const Stage& stage, RequestId request, Time queued, Time ended) const;
 
     template <typename Value>

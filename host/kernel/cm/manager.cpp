@@ -114,8 +114,9 @@ int Manager::node_at(const Address& address) const {
                                    : network.subnet().node_at(address.ipv4().value_or(0));
 }
 
-Time Manager::subnet_query_time() const {
-    return adapter.is_ethernet() ? Time{} : adapter.parameters.device.subnet_query;
+Time Manager::lookup_time() const {
+    return adapter.is_ethernet() ? adapter.parameters.device.cm_worker
+                                 : adapter.parameters.device.subnet_query;
 }
 
 void Manager::bind(Identifier& identifier, const Address& address) {

@@ -54,7 +54,7 @@ private:
     void remove_device();
     // Returns -1 if the address is no node's.
     int node_at(const Address& address) const;
-    Time subnet_query_time() const;
+    Time lookup_time() const;
 
     void ask_neighbour(Identifier& identifier, int node, Time time_left);
     void settle_address(Identifier& identifier, int node);

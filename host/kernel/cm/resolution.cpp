@@ -121,11 +121,11 @@ void Manager::resolve_route(Identifier& identifier, Time timeout) {
     identifier.state = IdState::resolving_route;
 
     const int node = identifier.remote_node;
-    const Time delay = subnet_query_time();
+    const Time delay = lookup_time();
     const bool asks = !adapter.is_ethernet();
     if (asks && !adapter.port().active) {
         fail_route(identifier, timeout, ETIMEDOUT, "the port is down");
-    } else if (delay > timeout) {
+    } else if (asks && delay > timeout) {
         fail_route(identifier, timeout, ETIMEDOUT, "timeout_ms is less than device.subnet_query");
     } else if (node < 0) {
         fail_route(identifier, delay, EINVAL, "that is not the address of a node's first adapter");

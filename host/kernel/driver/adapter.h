@@ -95,6 +95,7 @@ struct KernelAdapter {
 
     Interrupts interrupts;
     std::uint64_t sends_posted = 0;
+    std::size_t user_qps = 0;
     std::uint64_t connected_qps = 0;  // that exist, and have ever been ready to receive
 };
 

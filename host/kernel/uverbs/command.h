@@ -57,6 +57,7 @@ public:
     // For a ring or a doorbell record.
     Pin pin_aligned(UserAddress address, std::size_t size, std::size_t alignment, MemoryUse use,
                     PostFilter* filter = nullptr);
+    void charge(Time span) { result_.cost += span; }
     void charge_firmware_command();
     // For time that passes even if the command is then refused.
     void wait(Time span) { waited_ += span; }

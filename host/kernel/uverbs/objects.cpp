@@ -104,9 +104,12 @@ KernelQp::KernelQp(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
       async_events(async_file, user_handle),
       shape(shape),
       sends(std::max(shape.send_slots, 1U), shape.send_stride),
-      receives(std::max(shape.receive.slots, 1U)) {}
+      receives(std::max(shape.receive.slots, 1U)) {
+    ++adapter.user_qps;
+}
 
 KernelQp::~KernelQp() {
+    --adapter.user_qps;
     adapter.connected_qps -= was_connected ? 1 : 0;
     while (!memberships.empty()) {
         leave(Membership(memberships.back()));

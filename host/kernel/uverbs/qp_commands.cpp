@@ -139,6 +139,7 @@ std::shared_ptr<VerbsObject> make_qp_of_any_type(Context& context, UverbsCommand
                                                  const Request& request, bool blocks_own_multicast,
                                                  ib_uverbs_create_qp_resp& core) {
     command.charge_firmware_command();
+    command.charge(context.adapter.costs.creating_qp(context.adapter.user_qps));
     core.qp_handle = context.objects.next_handle();
     if (service_of(request.qp_type) == model::Service::xrc_target) {
         auto opening = create_xrc_target(context, request.pd_handle, request.user_handle);
@@ -236,18 +237,24 @@ void query_qp(Context& context, UverbsCommand& command) {
 void destroy_qp(Context& context, UverbsCommand& command) {
     const std::uint32_t handle = command.request<ib_uverbs_destroy_qp>().qp_handle;
     command.charge_firmware_command();
+    const std::size_t qps_before = context.adapter.user_qps;
     if (const auto* opening = context.objects.find<XrcTargetOpening>(handle)) {
         command.respond(ib_uverbs_destroy_qp_resp{opening->async_events.events_read()});
-        return context.objects.destroy<XrcTargetOpening>(handle, "qp");
+        context.objects.destroy<XrcTargetOpening>(handle, "qp");
+    } else {
+        const auto& qp = context.objects.get_idle<KernelQp>(handle, "qp");
+        if (!qp.memberships.empty()) {
+            refuse(EBUSY, "{} is still attached to the multicast group {}", qp.name(),
+                   text_of_gid(qp.memberships.front().group));
+        }
+        command.respond(ib_uverbs_destroy_qp_resp{qp.async_events.events_read()});
+        note_cqes_discarded(qp);
+        context.objects.destroy<KernelQp>(handle, "qp");
     }
-    const auto& qp = context.objects.get_idle<KernelQp>(handle, "qp");
-    if (!qp.memberships.empty()) {
-        refuse(EBUSY, "{} is still attached to the multicast group {}", qp.name(),
-               text_of_gid(qp.memberships.front().group));
+    // An XRC target outlives all but the last of its openings.
+    if (context.adapter.user_qps < qps_before) {
+        command.charge(context.adapter.costs.destroying_qp(context.adapter.user_qps));
     }
-    command.respond(ib_uverbs_destroy_qp_resp{qp.async_events.events_read()});
-    note_cqes_discarded(qp);
-    context.objects.destroy<KernelQp>(handle, "qp");
 }
 
 }  // namespace hcasim::host::commands

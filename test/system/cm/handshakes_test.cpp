@@ -10,7 +10,10 @@ Outcome run_case(const std::string& line, const std::string& options = "") {
 }
 
 void expect_event(const Outcome& outcome, int status, int waited_ms, const std::string& explanation) {
-    EXPECT_EQ(figures_of(outcome), (Figures{{"status", status}, {"waited_ms", waited_ms}}));
+    const Figures figures = figures_of(outcome);
+    EXPECT_EQ(figures.at("status"), status);
+    // The messages and the creation of QPs take up to a millisecond, beside the time-outs.
+    EXPECT_THAT(figures.at("waited_ms"), testing::AnyOf(waited_ms, waited_ms + 1));
     EXPECT_THAT(outcome.err, HasSubstr(explanation));
 }
 

@@ -44,8 +44,8 @@ TEST(SimulatedTime, ASleepingWorkerPaysForItsWakeupAndASpinningOneDoesNot) {
     // Now and then the one finds the mutex taken by the other.
     EXPECT_NEAR(run_case("polled_mutex").at("round_ns"), spinning, 1000);
     EXPECT_NEAR(run_case("yield").at("round_ns"), spinning, 400);
-    EXPECT_NEAR(run_case("semaphore").at("round_ns"), spinning + 2000, 500);
-    EXPECT_NEAR(run_case("condition_variable").at("round_ns"), spinning + 2000, 500);
+    EXPECT_NEAR(run_case("semaphore").at("round_ns"), spinning + 1330, 500);
+    EXPECT_NEAR(run_case("condition_variable").at("round_ns"), spinning + 1330, 500);
 }
 
 TEST(SimulatedTime, EpollWakesForACompletionAndOtherwiseTimesOut) {

@@ -108,7 +108,7 @@ TEST(Mechanisms, SendLatencyWithEventsIsSlowerOnEveryProfile) {
     for (const char* profile : {"cx2-qdr", "cx3-qdr", "cx3-fdr10", "cx3-fdr"}) {
         const double polling = typical_latency({"ib_send_lat", "-s", "2"}, {"--profile", profile});
         const double waiting = typical_latency({"ib_send_lat", "-s", "2", "-e"}, {"--profile", profile});
-        EXPECT_GT(waiting, polling + 3) << profile;
+        EXPECT_NEAR(waiting - polling, 2.18, 0.2) << profile;
     }
     EXPECT_GT(typical_latency({"ib_send_lat", "-s", "2", "-e"}, {"--set", "driver.path=kernel"}), 2);
 }

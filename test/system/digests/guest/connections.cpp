@@ -51,13 +51,13 @@ GUEST_CASE(rdma_cm) {
     rdma_conn_param offer{};
     REQUIRE((rank.leads() ? rdma_connect(id, &offer) : rdma_accept(id, &offer)) == 0);
     await_cm_event(channel, RDMA_CM_EVENT_ESTABLISHED);
-    await_line(1'500'000);
+    await_line(2'500'000);
     rank.carry(id->qp, rank.request(IBV_WR_SEND, 100));
-    await_line(1'600'000);
+    await_line(2'600'000);
     REQUIRE(!rank.leads() || rdma_disconnect(id) == 0);
     await_cm_event(channel, RDMA_CM_EVENT_DISCONNECTED);
     if (!rank.leads()) {
-        await_line(1'800'000);
+        await_line(3'200'000);
         REQUIRE(rdma_disconnect(id) == 0);
     }
     finish();
