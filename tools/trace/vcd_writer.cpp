@@ -22,8 +22,9 @@ struct VcdScope {
 };
 
 // Of each adapter. The first that fits a resource takes it.
-constexpr std::array<VcdScope, 18> adapter_scopes = {{
-    {"pcie_down", Block::pcie_down, any_unit},
+constexpr std::array<VcdScope, 20> adapter_scopes = {{
+    {"pcie_down", Block::pcie_down, 0},
+    {"write_combining", Block::pcie_down, any_unit},
     {"pcie_up", Block::pcie_up, any_unit},
     {"doorbell", Block::doorbell, any_unit},
     {"wqe_fetch", Block::wqe_fetch, any_unit},
@@ -31,6 +32,7 @@ constexpr std::array<VcdScope, 18> adapter_scopes = {{
     {"caches", Block::cache, any_unit},
     {"gather", Block::gather, any_unit},
     {"transmit", Block::transport, 0},
+    {"transmit_packet", Block::transport, 3},
     {"wire", Block::link, 0},
     {"loopback", Block::link, 1},
     {"cable", Block::link, any_unit},

@@ -21,6 +21,7 @@ struct LimitingWait {
     std::string_view remedy;
 };
 
+constexpr std::string_view buffer_title = "the room for packets that wait for their payload or for credits";
 constexpr std::string_view buffer_remedy =
     "Raise hca.transmit_buffer or pcie.read_tags, or lower pcie.latency.";
 constexpr std::string_view resend_remedy = "Post receives in time, and look for `drop_` stages in the trace.";
@@ -30,16 +31,13 @@ constexpr LimitingWait read_window_wait = {stage::process_wqe, "read_window",
                                            "Raise max_rd_atomic and hca.read_window, or use more QPs."};
 
 constexpr LimitingWait limiting_waits[] = {
-    {stage::process_wqe, "transmit_buffer", "the room for packets that wait for their payload or for credits",
-     buffer_remedy},
-    {stage::process_packet, "transmit_buffer",
-     "the room for packets that wait for their payload or for credits", buffer_remedy},
-    {stage::process_response, "transmit_buffer",
-     "the room for packets that wait for their payload or for credits", buffer_remedy},
-    {stage::wqe_fetch, "wqe_fetch", "the fetch of WQEs, one read at a time for each QP",
-     "Use smaller WQEs or more QPs, or lower pcie.latency."},
-    {stage::wqe_fetch_shared, "wqe_fetch", "the fetch of WQEs, one read at a time for each QP",
-     "Use smaller WQEs or more QPs, or lower pcie.latency."},
+    {stage::process_wqe, "transmit_buffer", buffer_title, buffer_remedy},
+    {stage::process_packet, "transmit_buffer", buffer_title, buffer_remedy},
+    {stage::process_response, "transmit_buffer", buffer_title, buffer_remedy},
+    {stage::await_fetch, "wqe_fetch", "the fetch of WQEs, a few at a time for each QP",
+     "Use more QPs, raise hca.fetch_wqes, or lower pcie.latency."},
+    {stage::await_turn, "transmit_buffer", buffer_title, buffer_remedy},
+    {stage::await_unit, "transmit_buffer", buffer_title, buffer_remedy},
     {stage::wire, "credits", "the link's credits", "Raise link.receive_buffer, or lower link.cable_latency."},
     {stage::receive_packet, "receiver", "the receiver's waits for host memory",
      "Raise hca.receive_prefetch, or post receives earlier."},
@@ -62,6 +60,44 @@ std::optional<Limit> saturated_resource(const std::vector<Load>& loads) {
                  fmt::format("it is busy {} of the time", percent(limit->utilisation)), limit->kind->remedy};
 }
 
+// PCIe may be full of the reads that answer doorbells, rather than of payload.
+std::optional<Limit> doorbell_reads(const Findings& findings, const Limit& busiest) {
+    if (busiest.key != "pcie_down") {
+        return std::nullopt;
+    }
+    const auto& stages = findings.node_counters.at(busiest.load->resource.node).stages;
+    const auto bytes_of = [&](std::string_view stage) {
+        const auto found = stages.find(stage);
+        return found == stages.end() ? 0 : static_cast<double>(found->second.bytes);
+    };
+    const double wqe_bytes = bytes_of(stage::wqe_fetch) + bytes_of(stage::wqe_fetch_empty);
+    const double share = wqe_bytes / bytes_of(stage::completion_tlps);
+    if (!(share > 0.5)) {
+        return std::nullopt;
+    }
+    return Limit{"wqe_reads", busiest.load, "the reading of WQEs over " + busiest.title,
+                 fmt::format("{}, and {} of what the adapter reads are WQEs", busiest.reason, percent(share)),
+                 "Each doorbell costs a read: post lists, inline the data, or lower hca.first_fetch."};
+}
+
+// Small requests among large ones are not held up by what limits the large, but by the large ones' turns.
+std::optional<Limit> turns_of_others(const Findings& findings) {
+    constexpr std::int64_t much_larger = 16;
+    const TracedRequest& typical = *findings.typical;
+    Time waited{};
+    for (const Step& step : typical.steps) {
+        waited += step.stage == stage::await_turn ? step.total() : Time{};
+    }
+    const double share = to_ns(waited) / to_ns(typical.latency);
+    if (share < telling_wait || findings.bytes < much_larger * typical.wqe.bytes * findings.carried) {
+        return std::nullopt;
+    }
+    return Limit{
+        "turns", std::nullopt, "the turns of QPs that send more",
+        fmt::format("a typical request spends {} of its time waiting for them", percent(share)),
+        "Keep fewer large requests in flight, send them from another adapter, or lower hca.send_quantum."};
+}
+
 std::optional<Limit> longest_wait(const Findings& findings) {
     const LimitingWait* longest = nullptr;
     double share = telling_wait;
@@ -77,13 +113,16 @@ std::optional<Limit> longest_wait(const Findings& findings) {
         return std::nullopt;
     }
     const mlx4::Opcode opcode = findings.typical->wqe.opcode;
-    if (longest->stage == read_window_wait.stage &&
-        (opcode == mlx4::Opcode::read || mlx4::is_atomic(opcode))) {
+    const std::string_view stage = longest->stage;
+    // Either of these leaves requests unstarted in the adapter, and then unfetched in the ring.
+    const bool holds_back_work =
+        stage == stage::process_wqe || stage == stage::await_unit || stage == stage::await_fetch;
+    if (holds_back_work && (opcode == mlx4::Opcode::read || mlx4::is_atomic(opcode))) {
         longest = &read_window_wait;
     }
     return Limit{longest->key, std::nullopt, std::string(longest->title),
                  fmt::format("nothing is saturated, and requests spend {} of their time waiting at {}",
-                             percent(share), longest->stage),
+                             percent(share), stage),
                  longest->remedy};
 }
 
@@ -93,8 +132,11 @@ std::optional<Limit> find_limit(const Findings& findings) {
     if (findings.run.partial || !findings.typical) {
         return std::nullopt;
     }
-    if (auto limit = saturated_resource(findings.loads)) {
+    if (auto limit = turns_of_others(findings)) {
         return limit;
+    }
+    if (const auto limit = saturated_resource(findings.loads)) {
+        return doorbell_reads(findings, *limit).value_or(*limit);
     }
     if (findings.in_flight < stream_depth) {
         return std::nullopt;
