@@ -16,14 +16,15 @@ target_link_libraries(scenario_connection PUBLIC PkgConfig::Verbs)
 
 find_package(Threads REQUIRED)
 add_library(scenario_frame STATIC
-  common/command_line.cpp common/meter.cpp common/report.cpp common/session.cpp common/timing.cpp)
-target_include_directories(scenario_frame PUBLIC ../include)
+  common/command_line.cpp common/meter.cpp common/report.cpp common/session.cpp common/timing.cpp
+  flows/crew.cpp flows/flow.cpp flows/worker.cpp)
+target_include_directories(scenario_frame PUBLIC ../include flows)
 target_link_libraries(scenario_frame PUBLIC scenario_connection Threads::Threads ${CMAKE_DL_LIBS} PRIVATE PkgConfig::RapidJson)
-set_target_properties(scenario_frame PROPERTIES UNITY_BUILD ON)
+set_target_properties(scenario_frame PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 add_custom_target(all_scenarios)
 foreach(program inline_vs_gather kernel_vs_user numa_placement interrupt_moderation send_completions
-        read_registration)
+        read_registration qp_scaling noisy_neighbour load)
   string(REPLACE _ - name ${program})
   add_executable(${name} ${program}.cpp)
   target_link_libraries(${name} PRIVATE scenario_frame)
@@ -32,5 +33,10 @@ foreach(program inline_vs_gather kernel_vs_user numa_placement interrupt_moderat
     add_dependencies(all_scenarios ${name})
   endif()
 endforeach()
+
+# `hcasim validate` runs it.
+if(TARGET hcasim)
+  add_dependencies(hcasim load)
+endif()
 
 add_subdirectory(labs)

@@ -23,7 +23,7 @@ const Story story{
     "also "
     "finish it. Moderation shares one interrupt among many I/Os. A vector for each queue adds cores.",
     "the work to finish an I/O and submit the next, which is fitted to the published 450K; the cost of an "
-    "interrupt, which is assumed.",
+    "interrupt, which is fitted to a published latency.",
     "the interrupts for each I/O, and so what moderation and further vectors gain.",
     "the initiator finished each I/O, and submitted the next, on the core that took its interrupt. One RDMA "
     "WRITE stands for SRP's command, data and response.",
@@ -33,7 +33,7 @@ constexpr std::size_t queue_count = 4;
 constexpr int depth = 64;
 constexpr std::uint32_t block_bytes = 4096;
 // The SCSI and block layers' work for one I/O. Fitted, so that the first variant gives the published rate.
-constexpr std::uint64_t finish_io_ns = 2000;
+constexpr std::uint64_t finish_io_ns = 2320;
 constexpr ibv_moderate_cq moderation{16, 100};  // completions, microseconds
 
 // The queues of one completion vector, and the thread that serves them.

@@ -21,8 +21,8 @@ const Story story{
     "A thread that waits is idle for a round trip, an interrupt and a wake-up, and to wake it costs the "
     "handler more than to release the pages itself. A thread that polls lazily, before its next reply, needs "
     "neither interrupt nor wake-up, but holds the pages until there is a next reply.",
-    "the time to build a reply, to release its pages, to take an interrupt and to wake a thread. All are "
-    "assumed, knowing the published ratio, which follows almost directly from them and so is no prediction.",
+    "the time to build a reply, to release its pages, to take an interrupt and to wake a thread. We set them "
+    "knowing the published ratio, which follows almost directly from them and so is no prediction.",
     "the wake-ups, the interrupts and the throughput.",
     "the published saving is the cost of waking the waiter.",
     {"wakeups", "interrupts"}};

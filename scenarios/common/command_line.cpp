@@ -1,27 +1,53 @@
+#include "command_line.h"
+
 #include <getopt.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
 #include <stdexcept>
 
-#include "session.h"
-
 namespace scenario {
 namespace {
 
 constexpr int exit_usage = 2;
-constexpr const char* usage = R"( [options] [SERVER]
 
-Start it without SERVER on one host, and then with that host's address on the other.
+struct KnownOption {
+    option form;
+    const char* help;
+};
 
-  --device NAME   use this device; repeat it for several (default: those with an active port)
-  --gid-index N   on RoCE, use this GID (default: RoCE v2 with an IPv4 address, if there is one)
-  --port N        meet on this TCP port (default 18515)
-  --scale X       repeat everything X times as often; on hardware, try 500
-  --json          print JSON instead of a table
-)";
+constexpr std::array<KnownOption, 9> known_options{{
+    {{"device", required_argument, nullptr, 'd'},
+     "  --device NAME   use this device; repeat it for several (default: those with an active port)\n"},
+    {{"gid-index", required_argument, nullptr, 'g'},
+     "  --gid-index N   on RoCE, use this GID (default: RoCE v2 with an IPv4 address, if there is one)\n"},
+    {{"port", required_argument, nullptr, 'p'}, "  --port N        meet on this TCP port (default 18515)\n"},
+    {{"rsh", required_argument, nullptr, 'r'},
+     "  --rsh COMMAND   start programs on the other hosts with this (default ssh)\n"},
+    {{"point", required_argument, nullptr, 't'},
+     "  --point FLOW    measure this flow, and not the usual ones; repeat it for several\n"},
+    {{"scale", required_argument, nullptr, 's'},
+     "  --scale X       repeat everything X times as often; on hardware, try 500\n"},
+    {{"json", no_argument, nullptr, 'j'}, "  --json          print JSON instead of a table\n"},
+    {{"worker", no_argument, nullptr, 'w'}, ""},
+    {{"help", no_argument, nullptr, 'h'}, ""},
+}};
+
+bool takes(const Command& command, const KnownOption& known) {
+    return known.form.val == 'h' ||
+           std::count(command.options.begin(), command.options.end(), known.form.name) > 0;
+}
+
+std::string help_of(const Command& command) {
+    std::string help = "usage: " + command.name + command.synopsis;
+    for (const KnownOption& known : known_options) {
+        help += takes(command, known) ? known.help : "";
+    }
+    return help;
+}
 
 double number_within(const char* name, const char* text, double lowest, double highest) {
     char* end = nullptr;
@@ -34,16 +60,16 @@ double number_within(const char* name, const char* text, double lowest, double h
 }
 
 // Returns nothing if the user wants help.
-std::optional<Options> parse_options(int argc, char** argv) {
-    static const std::array<option, 7> known{{{"device", required_argument, nullptr, 'd'},
-                                              {"gid-index", required_argument, nullptr, 'g'},
-                                              {"port", required_argument, nullptr, 'p'},
-                                              {"scale", required_argument, nullptr, 's'},
-                                              {"json", no_argument, nullptr, 'j'},
-                                              {"help", no_argument, nullptr, 'h'},
-                                              {}}};
-    Options options;
-    for (int letter = 0; (letter = getopt_long(argc, argv, "h", known.data(), nullptr)) != -1;) {
+std::optional<Options> parse_options(int argc, char** argv, const Command& command) {
+    std::vector<option> forms;
+    for (const KnownOption& known : known_options) {
+        if (takes(command, known)) {
+            forms.push_back(known.form);
+        }
+    }
+    forms.push_back({});
+    Options options = command.defaults;
+    for (int letter = 0; (letter = getopt_long(argc, argv, "h", forms.data(), nullptr)) != -1;) {
         switch (letter) {
             case 'd':
                 options.devices.emplace_back(optarg);
@@ -60,16 +86,22 @@ std::optional<Options> parse_options(int argc, char** argv) {
             case 'j':
                 options.json = true;
                 break;
+            case 'r':
+                options.rsh = optarg;
+                break;
+            case 't':
+                options.points.emplace_back(optarg);
+                break;
+            case 'w':
+                options.is_worker = true;
+                break;
             case 'h':
                 return std::nullopt;
             default:
                 throw std::invalid_argument("--help lists the options");
         }
     }
-    if (argc - optind > 1) {
-        throw std::invalid_argument("give at most one server");
-    }
-    options.server = optind < argc ? argv[optind] : "";
+    options.hosts.assign(argv + optind, argv + argc);
     return options;
 }
 
@@ -80,42 +112,43 @@ bool says_it_is_simulated(const std::string& device) {
     return board.find("SIMULATED") != std::string::npos;
 }
 
-void run_either_side(Options options, const Story& story, void (*run_variants)(const Session&, Report&)) {
-    if (options.devices.empty()) {
-        options.devices = active_devices();
-    }
-    if (options.devices.empty()) {
-        throw std::runtime_error("no RDMA device has an active port");
-    }
-    if (options.server.empty()) {
-        return serve_as_target(options);
-    }
-    const Session session(options);
-    Report report;
-    report.device = options.devices.front();
-    report.simulated = says_it_is_simulated(report.device);
-    run_variants(session, report);
-    session.finish();
-    if (!(std::cout << (options.json ? report.json(story) : report.table(story)) << std::flush)) {
+}  // namespace
+
+void print(const std::string& text) {
+    if (!(std::cout << text << std::flush)) {
         throw std::runtime_error("cannot write to standard output");
     }
 }
 
-}  // namespace
+void print_report(const Options& options, const Story& story, const std::function<void(Report&)>& fill) {
+    Report report;
+    report.device = options.devices.front();
+    report.simulated = says_it_is_simulated(report.device);
+    fill(report);
+    print(options.json ? report.json(story) : report.table(story));
+}
 
-int run_scenario(int argc, char** argv, const Story& story, void (*run_variants)(const Session&, Report&)) {
+int run_command(int argc, char** argv, const Command& command,
+                const std::function<void(const Options&)>& body) {
     try {
-        if (const auto options = parse_options(argc, argv)) {
-            run_either_side(*options, story, run_variants);
-        } else {
-            std::cout << "usage: " << story.name << usage;
+        std::optional<Options> options = parse_options(argc, argv, command);
+        if (!options) {
+            print(help_of(command));
+            return EXIT_SUCCESS;
         }
+        if (options->devices.empty()) {
+            options->devices = active_devices();
+        }
+        if (options->devices.empty()) {
+            throw std::runtime_error("no RDMA device has an active port");
+        }
+        body(*options);
         return EXIT_SUCCESS;
     } catch (const std::invalid_argument& mistake) {
-        std::cerr << story.name << ": " << mistake.what() << '\n';
+        std::cerr << command.name << ": " << mistake.what() << '\n';
         return exit_usage;
     } catch (const std::exception& failure) {
-        std::cerr << story.name << ": " << failure.what() << '\n';
+        std::cerr << command.name << ": " << failure.what() << '\n';
         return EXIT_FAILURE;
     }
 }

@@ -81,6 +81,10 @@ int best_roce_gid(const Device& device) {
     return best;
 }
 
+int most_reads(const Device& device) {
+    return std::min({device.limits.max_qp_rd_atom, device.limits.max_qp_init_rd_atom, 16});
+}
+
 }  // namespace
 
 void check(bool succeeded, const char* call) {
@@ -183,6 +187,97 @@ Buffer::~Buffer() {
     munmap(pages, length);
 }
 
+Endpoint::Endpoint(const Device& device, const ibv_qp& qp, const Buffer& offered)
+    : lid(device.port.lid),
+      qpn(qp.qp_num),
+      mtu(device.port.active_mtu),
+      reads(most_reads(device)),
+      address(offered.sge(0, 0).addr),
+      rkey(offered.rkey()) {
+    check(ibv_query_gid(device.context.get(), device.port_number, device.gid_index, &gid) == 0,
+          "ibv_query_gid");
+}
+
+Endpoint::Endpoint(const std::string& text) {
+    std::uint64_t prefix = 0;
+    std::uint64_t interface = 0;
+    if (!(std::istringstream(text) >> lid >> prefix >> interface >> qpn >> mtu >> reads >> address >> rkey)) {
+        throw std::runtime_error("the other host sent no address");
+    }
+    gid.global = {htobe64(prefix), htobe64(interface)};
+}
+
+std::string Endpoint::text() const {
+    std::ostringstream text;
+    text << lid << ' ' << be64toh(gid.global.subnet_prefix) << ' ' << be64toh(gid.global.interface_id) << ' '
+         << qpn << ' ' << mtu << ' ' << reads << ' ' << address << ' ' << rkey;
+    return text.str();
+}
+
+ibv_ah_attr Endpoint::path_from(const Device& device) const {
+    ibv_ah_attr path{};
+    path.dlid = lid;
+    path.port_num = device.port_number;
+    path.is_global = device.port.link_layer == IBV_LINK_LAYER_ETHERNET ? 1 : 0;
+    path.grh.dgid = gid;
+    path.grh.sgid_index = static_cast<std::uint8_t>(device.gid_index);
+    path.grh.hop_limit = 64;
+    return path;
+}
+
+Owned<ibv_qp> make_qp(const Device& device, ibv_qp_init_attr& wanted) {
+    Owned<ibv_qp> qp(ibv_create_qp(device.pd.get(), &wanted), ibv_destroy_qp);
+    check(qp != nullptr, "ibv_create_qp");
+    ibv_qp_attr init{};
+    init.qp_state = IBV_QPS_INIT;
+    init.port_num = device.port_number;
+    init.qp_access_flags = all_access;
+    init.qkey = datagram_qkey;
+    const int own = wanted.qp_type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS;
+    check_verb(ibv_modify_qp(qp.get(), &init, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | own),
+               "ibv_modify_qp to INIT");
+    return qp;
+}
+
+void make_ready(const Device& device, ibv_qp& qp, const Endpoint& other, const Retries& retries) {
+    ibv_qp_attr state{};
+    state.ah_attr = other.path_from(device);
+    state.dest_qp_num = other.qpn;
+    state.path_mtu = static_cast<ibv_mtu>(std::min<int>(device.port.active_mtu, other.mtu));
+    state.max_rd_atomic = state.max_dest_rd_atomic =
+        static_cast<std::uint8_t>(std::min(most_reads(device), other.reads));
+    state.timeout = retries.timeout;
+    state.retry_cnt = retries.retry_cnt;
+    state.min_rnr_timer = retries.min_rnr_timer;
+    state.rnr_retry = retries.rnr_retry;
+
+    int to_receive = IBV_QP_STATE;
+    int to_send = IBV_QP_STATE | IBV_QP_SQ_PSN;
+    if (qp.qp_type != IBV_QPT_UD) {
+        to_receive |= IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
+    }
+    if (qp.qp_type == IBV_QPT_RC) {
+        to_receive |= IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+        to_send |= IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
+    }
+    state.qp_state = IBV_QPS_RTR;
+    check_verb(ibv_modify_qp(&qp, &state, to_receive), "ibv_modify_qp to RTR");
+    state.qp_state = IBV_QPS_RTS;
+    check_verb(ibv_modify_qp(&qp, &state, to_send), "ibv_modify_qp to RTS");
+}
+
+int poll_successes(ibv_cq& cq, ibv_wc* completions, int capacity) {
+    const int found = ibv_poll_cq(&cq, capacity, completions);
+    check_verb(found < 0 ? EIO : 0, "ibv_poll_cq");
+    for (int index = 0; index < found; ++index) {
+        if (completions[index].status != IBV_WC_SUCCESS) {
+            throw std::runtime_error(std::string("a request failed: ") +
+                                     ibv_wc_status_str(completions[index].status));
+        }
+    }
+    return found;
+}
+
 Connection::Connection(const Device& device, const QueueOptions& options) : device_(device) {
     cq.reset(ibv_create_cq(device.context.get(), static_cast<int>(options.sends + options.receives), this,
                            options.channel, options.completion_vector));
@@ -191,63 +286,16 @@ Connection::Connection(const Device& device, const QueueOptions& options) : devi
     wanted.send_cq = wanted.recv_cq = cq.get();
     wanted.cap = {options.sends, options.receives, options.sges, 1, options.inline_bytes};
     wanted.qp_type = IBV_QPT_RC;
-    qp.reset(ibv_create_qp(device.pd.get(), &wanted));
-    check(qp != nullptr, "ibv_create_qp");
+    qp = make_qp(device, wanted);
     granted = wanted.cap;
-
-    ibv_qp_attr init{};
-    init.qp_state = IBV_QPS_INIT;
-    init.port_num = device.port_number;
-    init.qp_access_flags = all_access;
-    check_verb(
-        ibv_modify_qp(qp.get(), &init, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS),
-        "ibv_modify_qp to INIT");
 }
 
 void Connection::connect(const Peer& peer, const Buffer& offered, const Retries& retries) {
-    ibv_gid gid{};
-    check(ibv_query_gid(device_.context.get(), device_.port_number, device_.gid_index, &gid) == 0,
-          "ibv_query_gid");
-    const int reads = std::min({device_.limits.max_qp_rd_atom, device_.limits.max_qp_init_rd_atom, 16});
-    std::ostringstream ours;
-    ours << device_.port.lid << ' ' << be64toh(gid.global.subnet_prefix) << ' '
-         << be64toh(gid.global.interface_id) << ' ' << qp->qp_num << ' ' << device_.port.active_mtu << ' '
-         << reads << ' ' << offered.sge(0, 0).addr << ' ' << offered.rkey();
-    peer.send(ours.str());
-
-    ibv_qp_attr state{};
-    ibv_ah_attr& path = state.ah_attr;
-    std::uint64_t prefix = 0;
-    std::uint64_t interface = 0;
-    int their_mtu = 0;
-    int their_reads = 0;
-    std::istringstream theirs(peer.receive());
-    if (!(theirs >> path.dlid >> prefix >> interface >> state.dest_qp_num >> their_mtu >> their_reads >>
-          remote_address >> remote_key)) {
-        throw std::runtime_error("the other host sent no address");
-    }
-    path.port_num = device_.port_number;
-    path.is_global = device_.port.link_layer == IBV_LINK_LAYER_ETHERNET ? 1 : 0;
-    path.grh.dgid.global = {htobe64(prefix), htobe64(interface)};
-    path.grh.sgid_index = static_cast<std::uint8_t>(device_.gid_index);
-    path.grh.hop_limit = 64;
-    state.path_mtu = static_cast<ibv_mtu>(std::min<int>(device_.port.active_mtu, their_mtu));
-    state.max_rd_atomic = state.max_dest_rd_atomic = static_cast<std::uint8_t>(std::min(reads, their_reads));
-    state.timeout = retries.timeout;
-    state.retry_cnt = retries.retry_cnt;
-    state.min_rnr_timer = retries.min_rnr_timer;
-    state.rnr_retry = retries.rnr_retry;
-
-    state.qp_state = IBV_QPS_RTR;
-    check_verb(ibv_modify_qp(qp.get(), &state,
-                             IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-                                 IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER),
-               "ibv_modify_qp to RTR");
-    state.qp_state = IBV_QPS_RTS;
-    check_verb(ibv_modify_qp(qp.get(), &state,
-                             IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-                                 IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC),
-               "ibv_modify_qp to RTS");
+    peer.send(Endpoint(device_, *qp, offered).text());
+    const Endpoint other(peer.receive());
+    remote_address = other.address;
+    remote_key = other.rkey;
+    make_ready(device_, *qp, other, retries);
     peer.barrier();
 }
 
@@ -271,18 +319,6 @@ void Connection::post_receive(ibv_sge sge, std::uint64_t id) const {
     ibv_recv_wr request{id, nullptr, &sge, 1};
     ibv_recv_wr* refused = nullptr;
     check_verb(ibv_post_recv(qp.get(), &request, &refused), "ibv_post_recv");
-}
-
-int Connection::poll(ibv_wc* completions, int capacity) const {
-    const int found = ibv_poll_cq(cq.get(), capacity, completions);
-    check_verb(found < 0 ? EIO : 0, "ibv_poll_cq");
-    for (int index = 0; index < found; ++index) {
-        if (completions[index].status != IBV_WC_SUCCESS) {
-            throw std::runtime_error(std::string("a request failed: ") +
-                                     ibv_wc_status_str(completions[index].status));
-        }
-    }
-    return found;
 }
 
 ibv_wc Connection::await() const {

@@ -93,7 +93,34 @@ struct Retries {
     std::uint8_t rnr_retry = 7;      // for ever
 };
 
-// A QP, and one CQ for both of its queues.
+// What another host must know to reach a QP, and a buffer behind it.
+struct Endpoint {
+    Endpoint(const Device& device, const ibv_qp& qp, const Buffer& offered);
+    // Takes what text() has made.
+    explicit Endpoint(const std::string& text);
+
+    std::string text() const;
+    ibv_ah_attr path_from(const Device& device) const;
+
+    std::uint16_t lid = 0;
+    ibv_gid gid{};
+    std::uint32_t qpn = 0;
+    int mtu = 0;    // as ibv_mtu has it
+    int reads = 0;  // that may be in flight
+    std::uint64_t address = 0;
+    std::uint32_t rkey = 0;
+};
+
+inline constexpr std::uint32_t datagram_qkey = 0x1234;
+
+// A QP of any transport, in INIT. `wanted` receives what was granted.
+Owned<ibv_qp> make_qp(const Device& device, ibv_qp_init_attr& wanted);
+// Takes it on to RTS. A UD QP makes no use of `other`.
+void make_ready(const Device& device, ibv_qp& qp, const Endpoint& other, const Retries& retries = {});
+// Returns how many completions it took. All of them are successes.
+int poll_successes(ibv_cq& cq, ibv_wc* completions, int capacity);
+
+// An RC QP, and one CQ for both of its queues.
 class Connection {
 public:
     explicit Connection(const Device& device, const QueueOptions& options = {});
@@ -106,8 +133,7 @@ public:
                         std::size_t offset = 0) const;
     void post(ibv_send_wr& first) const;
     void post_receive(ibv_sge sge, std::uint64_t id = 0) const;
-    // Returns how many completions it took. All of them are successes.
-    int poll(ibv_wc* completions, int capacity) const;
+    int poll(ibv_wc* completions, int capacity) const { return poll_successes(*cq, completions, capacity); }
     // Spins until there is one.
     ibv_wc await() const;
 

@@ -143,9 +143,10 @@ std::string Report::table(const Story& story) const {
         }
     }
 
-    std::string text =
-        paragraph(story.name + ": " + story.question) + "On " + device + (simulated ? ", simulated" : "") +
-        ". Counts are for each request. Published figures are in brackets.\n\n" + aligned(rows) + '\n';
+    std::string text = paragraph(story.name + ": " + story.question) + "On " + device +
+                       (simulated ? ", simulated" : "") +
+                       (story.counts_shown.empty() ? "." : ". Counts are for each request.") +
+                       " Published figures are in brackets.\n\n" + aligned(rows) + '\n';
     for (const std::string& finding : findings) {
         text += paragraph(finding);
     }

@@ -39,9 +39,28 @@ void accept_connection(const Peer& peer, TargetAdapter& adapter, int sends) {
     }
 }
 
+void serve_as_target(const Options& options) {
+    std::deque<TargetAdapter> adapters;
+    for (const std::string& name : options.devices) {
+        adapters.emplace_back(name, options.gid_index);
+    }
+    const Peer peer("", options.port);
+    peer.send(std::to_string(adapters.size()));
+    for (std::string line; (line = peer.receive()) != "finish";) {
+        std::string order;
+        std::size_t adapter = 0;
+        int sends = 0;
+        if (!(std::istringstream(line) >> order >> adapter >> sends) || order != "connect" ||
+            adapter >= adapters.size()) {
+            throw std::runtime_error("the other host is not running a scenario");
+        }
+        accept_connection(peer, adapters[adapter], sends);
+    }
+}
+
 }  // namespace
 
-Session::Session(const Options& options) : options_(options), peer_(options.server, options.port) {
+Session::Session(const Options& options) : options_(options), peer_(options.hosts.front(), options.port) {
     std::istringstream(peer_.receive()) >> adapters_;
     adapters_ = std::min(adapters_, options.devices.size());
 }
@@ -68,23 +87,25 @@ int Session::scaled(int repetitions) const {
     return static_cast<int>(std::clamp(repetitions * options_.scale, 1.0, 1e9));
 }
 
-void serve_as_target(const Options& options) {
-    std::deque<TargetAdapter> adapters;
-    for (const std::string& name : options.devices) {
-        adapters.emplace_back(name, options.gid_index);
-    }
-    const Peer peer("", options.port);
-    peer.send(std::to_string(adapters.size()));
-    for (std::string line; (line = peer.receive()) != "finish";) {
-        std::string order;
-        std::size_t adapter = 0;
-        int sends = 0;
-        if (!(std::istringstream(line) >> order >> adapter >> sends) || order != "connect" ||
-            adapter >= adapters.size()) {
-            throw std::runtime_error("the other host is not running a scenario");
+int run_scenario(int argc, char** argv, const Story& story, void (*run_variants)(const Session&, Report&)) {
+    const Command command{story.name,
+                          " [options] [SERVER]\n\nStart it without SERVER on one host, and then with that "
+                          "host's address on the other.\n\n",
+                          {"device", "gid-index", "port", "scale", "json"},
+                          {}};
+    return run_command(argc, argv, command, [&](const Options& options) {
+        if (options.hosts.size() > 1) {
+            throw std::invalid_argument("give at most one server");
         }
-        accept_connection(peer, adapters[adapter], sends);
-    }
+        if (options.hosts.empty()) {
+            return serve_as_target(options);
+        }
+        const Session session(options);
+        print_report(options, story, [&](Report& report) {
+            run_variants(session, report);
+            session.finish();
+        });
+    });
 }
 
 }  // namespace scenario

@@ -2,22 +2,9 @@
 // address runs the variants. The other is only their target: it offers memory, and takes SENDs.
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "connection.h"
-#include "report.h"
+#include "command_line.h"
 
 namespace scenario {
-
-struct Options {
-    std::string server;
-    int port = Peer::default_port;
-    std::vector<std::string> devices;
-    int gid_index = -1;
-    double scale = 1;
-    bool json = false;
-};
 
 class Session {
 public:
@@ -44,9 +31,6 @@ private:
     Peer peer_;
     std::size_t adapters_ = 0;
 };
-
-// Serves one Session.
-void serve_as_target(const Options& options);
 
 // The whole of a scenario's main().
 int run_scenario(int argc, char** argv, const Story& story, void (*run_variants)(const Session&, Report&));

@@ -8,13 +8,13 @@ namespace {
 
 using testing::HasSubstr;
 
-TEST(ScenarioCommand, ListsSixThatExist) {
+TEST(ScenarioCommand, ListsEightThatExist) {
     std::istringstream lines(run_hcasim({"scenario"}).out);
     int count = 0;
     for (std::string name, summary; lines >> name && std::getline(lines, summary); ++count) {
         EXPECT_THAT(run_program({SCENARIO_DIR "/" + name, "--help"}).out, HasSubstr("usage: " + name));
     }
-    EXPECT_EQ(count, 6);
+    EXPECT_EQ(count, 8);
 }
 
 TEST(ScenarioCommand, PrintsTheSameTableTwiceWithPublishedFigures) {

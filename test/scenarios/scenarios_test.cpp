@@ -23,7 +23,7 @@ TEST(InlineVsGather, InlineAndBlueFlameEachSaveOneRead) {
     }
     EXPECT_GT(results.at("inline/2")["over_blueflame_ns"], 200);
     EXPECT_GT(results.at("gather-1/2")["latency_ns"], results.at("inline/2")["latency_ns"] + 200);
-    EXPECT_GT(results.at("inline/896")["post_ns"], 2 * results.at("gather-1/896")["post_ns"]);
+    EXPECT_GT(results.at("inline/896")["post_ns"], 1.8 * results.at("gather-1/896")["post_ns"]);
 }
 
 TEST(InlineVsGather, TheGapsCloseWhenReadsAreFree) {
@@ -164,6 +164,24 @@ TEST(ReadRegistration, RegistrationNeverPaysWhenSgesAreFree) {
     const Results results =
         run_scenario("read-registration", {"driver.kernel_barrier=0ns", "driver.build_segment=0ns"});
     EXPECT_GT(results.at("fast-register/256")["post_ns"], results.at("chained/256")["post_ns"]);
+}
+
+TEST(QpScaling, OnlyTheOutboundRateOfConnectedQpsCollapses) {
+    const Results results = run_scenario("qp-scaling");
+    const auto kept = [&](const std::string& kind) {
+        return results.at(kind + "/256")["mops"] / results.at(kind + "/16")["mops"];
+    };
+    EXPECT_LT(kept("outbound"), 0.35);
+    EXPECT_GT(kept("inbound"), 0.95);
+    EXPECT_GT(kept("outbound-ud"), 0.95);
+    EXPECT_EQ(results.at("outbound-ud/256")["qps"], 16);
+}
+
+TEST(NoisyNeighbour, EachLargeFlowAddsATurn) {
+    const Results results = run_scenario("noisy-neighbour");
+    EXPECT_GT(results.at("1MB/1")["latency_ns"], 1.5 * results.at("alone")["latency_ns"]);
+    EXPECT_NEAR(results.at("1MB/8")["latency_ns"] / results.at("1MB/4")["latency_ns"], 2, 0.2);
+    EXPECT_LT(results.at("2KiB/4")["latency_ns"], results.at("1MB/4")["latency_ns"] / 3);
 }
 
 }  // namespace

@@ -92,10 +92,10 @@ config::Profile chosen_profile(const std::string& name, const Arguments& argumen
     return profile;
 }
 
-host::RunPlan fabric_plan(const Arguments& arguments) {
+host::RunPlan fabric_plan(const Arguments& arguments, int usual_nodes, std::string_view usual_profile) {
     host::RunPlan plan;
     const config::Profile profile =
-        chosen_profile(arguments.value("profile").value_or(std::string(config::default_profile)), arguments);
+        chosen_profile(arguments.value("profile").value_or(std::string(usual_profile)), arguments);
     plan.parameters = profile.parameters();
     plan.real_clock = chosen_word(arguments, "clock", {"virtual", "real"}) == "real";
     plan.stock_driver = chosen_word(arguments, "driver", {"hcasim", "stock"}) == "stock";
@@ -109,6 +109,7 @@ host::RunPlan fabric_plan(const Arguments& arguments) {
         plan.calendar_start = reading("--date", [&] { return parse_date(*date); });
     }
     plan.expect_traffic = arguments.has("expect-traffic");
+    plan.nodes = usual_nodes;
     if (const auto nodes = arguments.value("nodes")) {
         plan.nodes = reading("--nodes", [&] { return parse_bounded(*nodes, 1, host::max_nodes); });
     }

@@ -16,6 +16,7 @@ std::vector<Option> fabric_options();
 config::Profile chosen_profile(const std::string& name, const Arguments& arguments);
 
 // A plan that lacks only its commands. It touches no file, so a refused command line destroys nothing.
-host::RunPlan fabric_plan(const Arguments& arguments);
+host::RunPlan fabric_plan(const Arguments& arguments, int usual_nodes = 2,
+                          std::string_view usual_profile = config::default_profile);
 
 }  // namespace hcasim::cli

@@ -1,15 +1,14 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <iomanip>
 #include <iostream>
 
-#include "host/installation.h"
+#include "host/kernel/identity.h"
 #include "model/config/text.h"
 #include "tools/cli/fabric_options.h"
 #include "tools/cli/subcommand.h"
 #include "tools/common/json.h"
+#include "tools/common/scenario_program.h"
 
 namespace hcasim::cli {
 namespace {
@@ -17,16 +16,20 @@ namespace {
 struct Scenario {
     const char* name;
     const char* summary;
-    int adapters = 1;  // in each node
+    int adapters = 1;     // in each node
+    int other_nodes = 0;  // on which it starts itself; with none, it runs as a server and a client
+    std::string_view profile = config::default_profile;  // that of its published figures
 };
 
-constexpr std::array<Scenario, 6> scenarios{{
+constexpr std::array<Scenario, 8> scenarios{{
     {"inline-vs-gather", "what inline data and BlueFlame save, and where inline stops paying"},
     {"kernel-vs-user", "why a post takes 213 ns in the kernel and 57 ns in user space"},
     {"numa-placement", "what must be on the adapter's NUMA node, and what need not"},
     {"interrupt-moderation", "why one core an adapter saturates at 450K IOPS, and what helps", 2},
     {"send-completions", "whether an NFS server's thread should wait for its send completion"},
     {"read-registration", "several READs with the local DMA lkey, or one after fast registration"},
+    {"qp-scaling", "why sending on many QPs is slow, and receiving on them is not", 1, 4, "cx3-fdr"},
+    {"noisy-neighbour", "what large flows do to the latency of a small one", 1, 1, "cx3-fdr"},
 }};
 
 void list_scenarios() {
@@ -63,14 +66,6 @@ const Scenario& find_scenario(const std::string& name) {
     throw config::Error(config::unknown_name("scenario", name, names));
 }
 
-std::string program_of(const Scenario& scenario) {
-    std::string path = host::library_directory() / "scenarios" / scenario.name;
-    if (access(path.c_str(), X_OK) != 0) {
-        throw config::Error("the scenario's program, " + path + ", is missing");
-    }
-    return path;
-}
-
 int execute_scenario(const Arguments& arguments) {
     const Words& operands = arguments.operands();
     if (operands.empty()) {
@@ -81,7 +76,7 @@ int execute_scenario(const Arguments& arguments) {
         throw config::Error("'" + operands[1] + "' is left over: scenario runs one at a time");
     }
     const Scenario& scenario = find_scenario(operands.front());
-    host::RunPlan plan = fabric_plan(arguments);
+    host::RunPlan plan = fabric_plan(arguments, std::max(scenario.other_nodes + 1, 2), scenario.profile);
     if (plan.nodes < 2) {
         throw config::Error("--nodes: a scenario needs at least 2");
     }
@@ -98,11 +93,18 @@ int execute_scenario(const Arguments& arguments) {
         plan.parameters.host.adapters =
             std::max<std::int64_t>(plan.parameters.host.adapters, scenario.adapters);
     }
-    plan.command = {program_of(scenario)};
-    host::Command client = plan.command;
-    if (arguments.has("json")) {
-        client.emplace_back("--json");
+    const Words json = arguments.has("json") ? Words{"--json"} : Words{};
+    if (scenario.other_nodes > 0) {
+        plan.command = self_starting_command(scenario.name);
+        plan.command.insert(plan.command.end(), json.begin(), json.end());
+        for (int node = 1; node < plan.nodes; ++node) {
+            plan.command.push_back(host::host_name(plan.parameters, node));
+        }
+        return host::run(plan);
     }
+    plan.command = {scenario_program(scenario.name)};
+    host::Command client = plan.command;
+    client.insert(client.end(), json.begin(), json.end());
     plan.client = [client](const std::string& address, int /*port*/) {
         host::Command command = client;
         command.push_back(address);
@@ -119,7 +121,7 @@ Subcommand scenario_subcommand() {
     scenario.summary = "replay an argument about RDMA performance, and show its cause";
     scenario.forms = {"[NAME] [--json] [options]"};
     scenario.description =
-        "Runs the variants of a scenario on two nodes, and prints a table, with any published\n"
+        "Runs the variants of a scenario on two nodes or more, and prints a table, with any published\n"
         "figures beside ours. Without NAME, lists the scenarios. Each is a plain libibverbs\n"
         "program in lib/hcasim/scenarios, which also runs outside hcasim.";
     scenario.options = fabric_options();

@@ -1,0 +1,72 @@
+// N processes on this host, each with a QP to each of N processes elsewhere.
+#include <algorithm>
+
+#include "crew.h"
+
+namespace scenario::qp_scaling {
+namespace {
+
+const Story story{
+    "qp-scaling",
+    "Why does a server's rate collapse when it sends on many QPs, but not when it receives on them?",
+    "Kalia, Kaminsky and Andersen, SIGCOMM 2014, on a ConnectX-3 with FDR.",
+    "To send, the adapter needs a QP's whole context and its WQE. It holds these for a limited number of "
+    "QPs. "
+    "For any other, a processing unit stands still for two DMA reads, one after the other. To take a packet "
+    "it "
+    "needs little of the context, and such reads overlap. One UD QP reaches every peer, so it never misses.",
+    "the size of the requester's cache and the rates with few QPs, which were fitted to the figures in "
+    "brackets.",
+    "the rates at the other numbers of QPs, and those of UD.",
+    "the requester's cache has two ways, and a QP's waiting WQEs are lost with its context.",
+    {}};
+
+struct Kind {
+    const char* name;
+    const char* flow;
+};
+
+constexpr Kind kinds[] = {{"outbound", "transport=uc"},
+                          {"inbound", "transport=uc direction=in"},
+                          {"outbound-ud", "transport=ud verb=send"}};
+constexpr int process_counts[] = {4, 8, 12, 16};
+constexpr std::pair<const char*, double> published_rates[] = {
+    {"outbound/64", 18.4}, {"outbound/256", 5.5}, {"inbound/256", 35.5}};
+
+void run_variants(const Options& options, Report& report) {
+    for (const Kind& kind : kinds) {
+        std::vector<double> rates;
+        for (const int processes : process_counts) {
+            Flow flow(std::string(kind.flow) + " mesh=1 inline=1 signal=4 window=8");
+            flow.processes = processes;
+            flow.hosts = std::min(processes, static_cast<int>(options.hosts.size()));
+            const int pairs = processes * processes;
+            Variant& variant = report.add(kind.name + ('/' + std::to_string(pairs)));
+            variant.metrics.set("pairs", pairs);
+            variant.metrics.set("qps", flow.transport == "ud" ? processes : pairs);
+            variant.metrics.set("mops", rates.emplace_back(measure_flow(options, flow)));
+            for (const auto& [name, rate] : published_rates) {
+                variant.published.set("mops", name == variant.name ? std::optional(rate) : std::nullopt);
+            }
+        }
+        report.findings.push_back(
+            "With the most pairs, `" + std::string(kind.name) + "` keeps " +
+            rounded(100 * rates.back() / *std::max_element(rates.begin(), rates.end())) +
+            "% of its best rate.");
+    }
+    report.findings.emplace_back(
+        "Each request is 32 bytes, inline, to a peer chosen at random. `qps` counts those of this host.");
+    if (options.hosts.size() < 4) {
+        report.findings.emplace_back(
+            "With fewer than four other hosts, `inbound` shows their limits as senders, and not this "
+            "host's.");
+    }
+}
+
+}  // namespace
+}  // namespace scenario::qp_scaling
+
+int main(int argc, char** argv) {
+    using namespace scenario::qp_scaling;
+    return scenario::run_flow_scenario(argc, argv, story, run_variants);
+}
