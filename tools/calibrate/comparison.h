@@ -29,6 +29,7 @@ struct ErrorSummary {
 ErrorSummary summarise(const Comparison& comparison);
 
 std::string to_table(const Comparison& comparison);
-std::string to_json(const Comparison& comparison);
+// `overall` is for the top level.
+std::string to_json(const Comparison& comparison, const ErrorSummary& overall);
 
 }  // namespace hcasim::calibrate

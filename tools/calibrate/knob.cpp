@@ -156,7 +156,7 @@ double Knob::spread() const {
     return kind == Kind::Ratio || kind == Kind::Frequency ? 0.1 : 0.5;
 }
 
-std::vector<Knob> usual_knobs() {
+std::vector<Knob> usual_knobs(bool has_load) {
     std::vector<Knob> knobs;
     for (const char* name :
          {"link.rate", "pcie.generation", "hca.blueflame", "hca.read_window",
@@ -165,6 +165,13 @@ std::vector<Knob> usual_knobs() {
           "hca.scatter_list", "hca.atomic_execute", "hca.process_wqe", "driver.doorbell", "driver.poll_entry",
           "host.call_gap", "os.wakeup"}) {
         knobs.emplace_back(name);
+    }
+    if (has_load) {
+        for (const char* name :
+             {"hca.processing_units", "hca.send_context_cache", "hca.fetch_wqes", "pcie.combined_line",
+              "hca.transmit_packet", "hca.receive_packet", "hca.send_quantum"}) {
+            knobs.emplace_back(name);
+        }
     }
     return knobs;
 }

@@ -40,7 +40,7 @@ private:
 };
 
 // What calibrate tries unless it is told otherwise. Of two knobs that do the same to the points, the earlier
-// one is fitted.
-std::vector<Knob> usual_knobs();
+// one is fitted. Some are worth a try only on points of `load`.
+std::vector<Knob> usual_knobs(bool has_load);
 
 }  // namespace hcasim::calibrate

@@ -1,6 +1,7 @@
 #include "tools/calibrate/measurement.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -30,13 +31,15 @@ bool measures_latency(std::string_view tool) {
 }
 
 std::string_view name_of(Metric metric) {
-    if (metric == Metric::bw_avg) {
-        return "bw_avg";
-    }
-    return metric == Metric::t_avg ? "t_avg" : "t_typical";
+    constexpr std::array<std::string_view, 6> names = {"t_typical", "t_avg",   "bw_avg",
+                                                       "rate",      "latency", "event_cost"};
+    return names.at(static_cast<std::size_t>(metric));
 }
 
 std::string_view unit_of(Metric metric) {
+    if (metric == Metric::rate) {
+        return "M/s";
+    }
     return metric == Metric::bw_avg ? "MiB/s" : "us";
 }
 
@@ -44,6 +47,12 @@ double scale_of(std::string_view unit, Metric metric, std::int64_t bytes) {
     unit = config::trim(unit);
     if (unit.empty()) {
         throw config::Error("the unit is missing; write it like " + std::string(unit_of(metric)));
+    }
+    if (metric == Metric::rate) {
+        if (config::lowercase(unit) != "m/s" && config::lowercase(unit) != "mpps") {
+            throw config::Error("the unit of a rate is M/s, not " + config::quote(unit));
+        }
+        return 1;
     }
     if (config::lowercase(unit) == "mpps" && metric == Metric::bw_avg) {
         return 1e6 * static_cast<double>(bytes) / mebibyte;

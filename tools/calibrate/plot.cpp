@@ -35,9 +35,9 @@ Chart chart_of(const Measurement& first, const Comparison& measured, const Compa
             {line, fitted, predicted}};
 }
 
-// An atomic has one size, and so no curve.
+// An atomic has one size, and so no curve. Nor has a flow of `load`, which may be refused at another.
 bool has_curve(const Measurement& point) {
-    return point.tool.find("atomic") == std::string::npos;
+    return !point.is_load() && point.tool.find("atomic") == std::string::npos;
 }
 
 }  // namespace

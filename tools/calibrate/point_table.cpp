@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <boost/tokenizer.hpp>
 #include <cmath>
+#include <sstream>
 
 #include "hcasim/error.h"
 #include "model/config/text.h"
@@ -44,8 +45,8 @@ std::optional<TableHeading> find_heading(const std::vector<std::string>& lines) 
 }
 
 void check_columns(const config::Names& columns) {
-    const config::Names known = {"tool", "bytes",  "value",   "unit",   "metric",
-                                 "mtu",  "source", "profile", "remarks"};
+    const config::Names known = {"tool",   "bytes",   "value",   "unit",    "metric",  "mtu",
+                                 "source", "profile", "remarks", "options", "topology"};
     for (const std::string& column : columns) {
         if (!column.empty() && std::count(known.begin(), known.end(), column) == 0) {
             throw config::Error(config::unknown_name("column", column, known));
@@ -70,7 +71,30 @@ std::int64_t read_size(const Row& row, const std::string& column, std::int64_t l
     return static_cast<std::int64_t>(size);
 }
 
+Metric read_load_metric(const std::string& name) {
+    for (const Metric metric : {Metric::rate, Metric::latency, Metric::event_cost}) {
+        if (name == name_of(metric)) {
+            return metric;
+        }
+    }
+    throw config::Error("the metric of load is rate, latency or event_cost, not " + config::quote(name));
+}
+
+// What the words mean is for `load` to judge. It gets them as one argument, so none can be an option.
+void read_flow(const std::string& flow, Measurement& point) {
+    std::istringstream words(config::lowercase(flow));
+    for (std::string word; words >> word;) {
+        if (!point.is_load()) {
+            throw config::Error("only a row of load may have options");
+        }
+        point.options[word];
+    }
+}
+
 Metric read_metric(const std::string& name, const std::string& tool) {
+    if (tool == load_tool) {
+        return read_load_metric(name);
+    }
     if (measures_latency(tool) && (name.empty() || name == "t_typical" || name == "t_avg")) {
         return name == "t_avg" ? Metric::t_avg : Metric::t_typical;
     }
@@ -88,11 +112,21 @@ Measurement read_point(Row row, char separator) {
     if (point.tool.empty()) {
         throw config::Error("the row names no tool");
     }
-    if (std::count(perftest_tools().begin(), perftest_tools().end(), point.tool) == 0) {
-        throw config::Error(config::unknown_name("tool", point.tool, perftest_tools()));
+    config::Names tools = perftest_tools();
+    tools.emplace_back(load_tool);
+    if (std::count(tools.begin(), tools.end(), point.tool) == 0) {
+        throw config::Error(config::unknown_name("tool", point.tool, tools));
+    }
+    read_flow(row["options"], point);
+    point.topology = config::lowercase(row["topology"]);
+    if (!point.topology.empty() && point.topology != "switch" && point.topology != "cable") {
+        throw config::Error(config::unknown_name("topology", point.topology, {"switch", "cable"}));
     }
     point.bytes = read_size(row, "bytes", 1, largest_message);
     if (!row["mtu"].empty()) {
+        if (point.is_load()) {
+            throw config::Error("load always uses the port's MTU, so leave its mtu empty");
+        }
         point.options["-m"] = std::to_string(read_size(row, "mtu", 256, 4096));
     }
     point.metric = read_metric(config::lowercase(row["metric"]), point.tool);

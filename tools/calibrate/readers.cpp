@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <tuple>
@@ -14,7 +15,7 @@
 namespace hcasim::calibrate {
 namespace {
 
-// Each takes a run of perftest.
+// Each takes a run.
 constexpr std::size_t most_measurements = 10'000;
 constexpr std::size_t most_remarks = 10;
 // Repeats on one healthy system agree far better.
@@ -22,14 +23,16 @@ constexpr double widest_spread = 1.25;
 
 // Makes one point, with the median value, of those that repeat the same test on the same system.
 void merge_repeats(Reading& reading) {
-    std::map<std::tuple<std::string, std::string, bool, std::string, std::int64_t, Metric>, std::size_t>
+    std::map<std::tuple<std::string, std::string, bool, std::string, std::string, std::int64_t, Metric>,
+             std::size_t>
         places;
     Measurements merged;
     std::vector<Values> repeats;
     for (const Measurement& point : reading.points) {
-        const auto [place, is_new] = places.try_emplace(
-            {point.profile, point.device, point.is_loopback, point.test(), point.bytes, point.metric},
-            merged.size());
+        const auto [place, is_new] =
+            places.try_emplace({point.profile, point.device, point.is_loopback, point.topology, point.test(),
+                                point.bytes, point.metric},
+                               merged.size());
         if (is_new) {
             merged.push_back(point);
             repeats.emplace_back();
@@ -99,11 +102,15 @@ Reading read_measurements(const std::vector<std::string>& paths) {
     return all;
 }
 
-Measurements published_measurements() {
-    constexpr std::string_view table =
+Measurements published_measurements(Published which) {
+    constexpr std::array<std::string_view, 3> tables = {
 #include "published_points.inc"
-        ;
-    return read_point_table(clean_lines(table), "published.csv");
+        ,
+#include "published_load_points.inc"
+        ,
+#include "published_unfitted_points.inc"
+    };
+    return read_point_table(clean_lines(tables.at(static_cast<std::size_t>(which))), "the published points");
 }
 
 }  // namespace hcasim::calibrate

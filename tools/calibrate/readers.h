@@ -24,7 +24,9 @@ Measurements read_point_table(const std::vector<std::string>& lines, const std::
 // Each file may be of either kind, and must hold a point. Repeats on one adapter are merged.
 Reading read_measurements(const std::vector<std::string>& paths);
 
-// The points of published.csv, to which the built-in profiles are fitted.
-Measurements published_measurements();
+// The perftest points to which the built-in profiles are fitted, the points under load to which they are
+// fitted too, and those that no fit has seen.
+enum class Published : std::uint8_t { perftest, load, unfitted };
+Measurements published_measurements(Published which);
 
 }  // namespace hcasim::calibrate

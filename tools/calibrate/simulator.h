@@ -1,4 +1,4 @@
-// Finds the model's value for a measurement, by running the real perftest binary under `hcasim pair`.
+// Finds the model's value for a measurement, by running the real perftest binary, or `load`, under hcasim.
 #pragma once
 
 #include <map>
@@ -10,16 +10,16 @@
 
 namespace hcasim::calibrate {
 
-// The perftest command that repeats a measurement. As the model has no noise, a few iterations stand for
+// The command that repeats a measurement. As the model has no noise, a few iterations stand for
 // many.
-Words perftest_command(const Measurement& point);
+Words measuring_command(const Measurement& point);
 
 class Simulator {
 public:
     // `hcasim` is the path of that program.
     explicit Simulator(std::string hcasim) : hcasim_(std::move(hcasim)) {}
 
-    // A value for each point. Throws std::runtime_error, with perftest's output, if a run fails.
+    // A value for each point. Throws std::runtime_error, with the program's output, if a run fails.
     Values simulate(const config::Profile& profile, const Measurements& points);
 
     std::size_t runs() const { return results_.size(); }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <iostream>
 #include <set>
 
@@ -18,14 +19,14 @@ namespace {
 // The time of a fit grows with its points, and this many take a few minutes on two cores.
 constexpr int usual_points_to_fit = 32;
 
-std::vector<calibrate::Knob> chosen_knobs(const Arguments& arguments) {
+std::vector<calibrate::Knob> chosen_knobs(const Arguments& arguments, bool has_load) {
     std::set<const config::Declaration*> taken;
     for (const std::string& assignment : arguments.values("set")) {
         taken.insert(&config::find_declaration(config::trim(assignment.substr(0, assignment.find('=')))));
     }
     std::vector<calibrate::Knob> knobs;
     if (!arguments.has("fit")) {
-        for (const calibrate::Knob& knob : calibrate::usual_knobs()) {
+        for (const calibrate::Knob& knob : calibrate::usual_knobs(has_load)) {
             if (std::none_of(knob.parameters().begin(), knob.parameters().end(),
                              [&](const auto* parameter) { return taken.count(parameter) != 0; })) {
                 knobs.push_back(knob);
@@ -124,7 +125,6 @@ int execute_calibrate(const Arguments& arguments) {
     const std::string base = arguments.value("profile").value_or(std::string(config::default_profile));
     calibrate::FitTask task;
     task.start = chosen_profile(base, arguments);
-    task.knobs = reading("--fit", [&] { return chosen_knobs(arguments); });
     const std::string most = arguments.value("points").value_or(std::to_string(usual_points_to_fit));
     const int most_points = reading("--points", [&] { return parse_bounded(most, 1, 1000); });
     FileClaims claims;
@@ -133,6 +133,9 @@ int execute_calibrate(const Arguments& arguments) {
     const std::optional<OutputFile> output = claim_output_file(arguments, "output", claims);
 
     calibrate::Measurements points = points_of_one_system(arguments, base);
+    const bool has_load =
+        std::any_of(points.begin(), points.end(), std::mem_fn(&calibrate::Measurement::is_load));
+    task.knobs = reading("--fit", [&] { return chosen_knobs(arguments, has_load); });
     const std::vector<bool> chosen = choose_points(points, static_cast<std::size_t>(most_points));
     for (std::size_t index = 0; index < points.size(); ++index) {
         points[index].profile = "the new profile";
@@ -162,7 +165,7 @@ int execute_calibrate(const Arguments& arguments) {
     for (const double value : simulator.simulate(fit.profile, points)) {
         residuals.push_back({points[residuals.size()], value, chosen[residuals.size()]});
     }
-    task.progress("done, after " + std::to_string(simulator.runs()) + " runs of perftest");
+    task.progress("done, after " + std::to_string(simulator.runs()) + " runs");
     (output ? std::cout : std::cerr) << '\n' << to_table(residuals) << findings_text(fit, task.start);
     return 0;
 }
@@ -175,10 +178,11 @@ Subcommand calibrate_subcommand() {
     calibrate.summary = "fit a profile to perftest output from your own cluster";
     calibrate.forms = {"[options] FILE..."};
     calibrate.description =
-        "Reads saved output of ib_{send,write,read,atomic}_{lat,bw}, or a CSV table of points, and\n"
-        "prints a profile on which the model gives the same figures. Progress, the residuals, and the\n"
-        "parameters that the data could not determine go to stderr. It takes a few minutes.\n\n"
-        "Sweeps (-a) of the send, write and read tests determine most. A FILE of - is stdin.";
+        "Reads saved output of ib_{send,write,read,atomic}_{lat,bw} or of `load`, or a CSV table of\n"
+        "points, and prints a profile on which the model gives the same figures. Progress, the residuals,\n"
+        "and the parameters that the data could not determine go to stderr. It takes a few minutes.\n\n"
+        "Sweeps (-a) of the send, write and read tests determine most, and `load` the limits of a busy\n"
+        "adapter. A FILE of - is stdin.";
     calibrate.options = {
         {"profile", "NAME|FILE", "the profile to start from (default cx3-qdr)"},
         {"set", "KEY=VALUE", "state a parameter that you know, so that it is not fitted"},

@@ -51,7 +51,7 @@ Words advise_on_profiles(const calibrate::Comparison& comparison,
                          calibrate::Simulator& simulator) {
     std::map<std::pair<std::string, std::string>, calibrate::ComparedPoint> fastest;
     for (const calibrate::ComparedPoint& each : comparison) {
-        if (!each.point.is_loopback) {
+        if (!each.point.is_loopback && !each.point.is_load()) {
             calibrate::ComparedPoint& known =
                 fastest.try_emplace({each.point.source, each.point.profile}, each).first->second;
             known = throughput_of(each.point) > throughput_of(known.point) ? each : known;

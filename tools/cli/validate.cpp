@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 #include <iostream>
+#include <iterator>
 
 #include "host/installation.h"
 #include "model/config/units.h"
@@ -18,10 +19,20 @@ namespace {
 using calibrate::Comparison;
 using calibrate::Measurement;
 using calibrate::Measurements;
+using calibrate::Published;
+
+Measurements all_published_points() {
+    Measurements points;
+    for (const Published which : {Published::perftest, Published::load, Published::unfitted}) {
+        const Measurements more = calibrate::published_measurements(which);
+        points.insert(points.end(), more.begin(), more.end());
+    }
+    return points;
+}
 
 Measurements points_to_validate(const Arguments& arguments) {
-    Measurements points = arguments.operands().empty() ? calibrate::published_measurements()
-                                                       : read_measurement_files(arguments.operands());
+    Measurements points =
+        arguments.operands().empty() ? all_published_points() : read_measurement_files(arguments.operands());
     const std::optional<std::string> chosen = arguments.value("profile");
     const auto names_it = [&](const Measurement& point) { return point.profile == chosen; };
     if (std::any_of(points.begin(), points.end(), names_it)) {
@@ -34,12 +45,31 @@ Measurements points_to_validate(const Arguments& arguments) {
     return points;
 }
 
-bool is_published(const Measurement& point) {
-    static const Measurements published = calibrate::published_measurements();
-    return std::any_of(published.begin(), published.end(), [&](const Measurement& other) {
-        return other.source == point.source && other.profile == point.profile &&
-               other.test() == point.test() && other.bytes == point.bytes && other.value == point.value;
+// The same published point, with the profile that it names itself.
+const Measurement* find_among(const Measurements& published, const Measurement& point) {
+    const auto found = std::find_if(published.begin(), published.end(), [&](const Measurement& other) {
+        return other.source == point.source && other.test() == point.test() && other.bytes == point.bytes &&
+               other.value == point.value;
     });
+    return found == published.end() ? nullptr : &*found;
+}
+
+bool was_fitted_to(const Measurement& point) {
+    static const Measurements perftest = calibrate::published_measurements(Published::perftest);
+    static const Measurements load = calibrate::published_measurements(Published::load);
+    const Measurement* published = find_among(point.is_load() ? load : perftest, point);
+    return published != nullptr && published->profile == point.profile;
+}
+
+// Of the published points, the limits are for the fit's perftest points alone, which the model meets far
+// more closely than the rest. Scripts rely on that.
+Comparison points_to_judge(const Arguments& arguments, const Comparison& comparison) {
+    const Measurements perftest = calibrate::published_measurements(Published::perftest);
+    Comparison judged;
+    std::copy_if(
+        comparison.begin(), comparison.end(), std::back_inserter(judged),
+        [&](const calibrate::ComparedPoint& each) { return find_among(perftest, each.point) != nullptr; });
+    return arguments.operands().empty() && !judged.empty() ? judged : comparison;
 }
 
 class Validation {
@@ -59,7 +89,7 @@ public:
                 return point.profile != first->profile;
             });
             for (const double value : simulator_.simulate(profiles_.at(first->profile), {first, end})) {
-                comparison.push_back({*first, value, !altered_ && is_published(*first)});
+                comparison.push_back({*first, value, !altered_ && was_fitted_to(*first)});
                 ++first;
             }
         }
@@ -104,7 +134,8 @@ int execute_validate(const Arguments& arguments) {
     const std::optional<OutputFile> plot = claim_output_file(arguments, "plot", claims);
 
     const Comparison comparison = validation.compare(points);
-    std::cout << (arguments.has("json") ? to_json(comparison) : to_table(comparison)) << std::flush;
+    const calibrate::ErrorSummary errors = summarise(points_to_judge(arguments, comparison));
+    std::cout << (arguments.has("json") ? to_json(comparison, errors) : to_table(comparison)) << std::flush;
     for (const std::string& line :
          arguments.operands().empty() ? Words{} : validation.advice_on(comparison)) {
         std::cerr << "hcasim: " << line << '\n';
@@ -113,7 +144,6 @@ int execute_validate(const Arguments& arguments) {
         plot->write(to_svg(comparison, validation.compare(sweep_sizes(points))));
     }
 
-    const calibrate::ErrorSummary errors = summarise(comparison);
     const bool median_fails = errors.median > median_limit.value_or(errors.median);
     if (median_fails || errors.worst > worst_limit.value_or(errors.worst)) {
         std::cerr << "hcasim: the " << (median_fails ? "median" : "worst") << " error is above its limit\n";
@@ -130,9 +160,10 @@ Subcommand validate_subcommand() {
     validate.summary = "compare the model with measurements of real cards";
     validate.forms = {"[options] [FILE...]"};
     validate.description =
-        "Runs perftest on the model for each measured point, and prints both values and the error.\n"
-        "Without files, the points are the published ones to which the built-in profiles were\n"
-        "fitted. A FILE holds saved output of perftest, or a CSV table of points; - is stdin.";
+        "Runs perftest or `load` on the model for each measured point, and prints both values and\n"
+        "the error. A FILE holds saved output of either, or a CSV table of points; - is stdin.\n"
+        "Without files, the points are published ones. Those that the profiles were fitted to are\n"
+        "summed up apart from the others, and the limits apply to the fitted points of perftest.";
     validate.options = {
         {"profile", "NAME|FILE",
          "the hardware to simulate (default: the one that each point names, or cx3-qdr)"},

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "hcasim/profile.h"
 #include "test/tools/calibrate/perftest_runs.h"
@@ -18,11 +19,34 @@ nlohmann::json validation(Command arguments) {
     return nlohmann::json::parse(outcome.out);
 }
 
-TEST(Validate, ThePublishedPointsAreMet) {
-    const nlohmann::json result = validation({});
-    EXPECT_EQ(result["points"].size(), 25U);
-    EXPECT_LE(result["median_error"], 0.02);
-    EXPECT_LE(result["worst_error"], 0.06);
+void expect_group(const nlohmann::json& group, const char* kind, bool fitted, int count) {
+    EXPECT_EQ(group["kind"], kind);
+    EXPECT_EQ(group["fitted"], fitted);
+    EXPECT_EQ(group["count"], count);
+}
+
+TEST(Validate, TheFittedPointsAreMet) {
+    const nlohmann::json result = validation({"--max-median", "2%", "--max-worst", "6%", FITTED_POINTS});
+    expect_group(result["groups"][0], "perftest", true, 25);
+}
+
+TEST(Validate, TheOtherPointsArePredicted) {
+    const nlohmann::json result = validation({"--max-median", "1.5%", UNFITTED_POINTS});
+    expect_group(result["groups"][0], "perftest", false, 82);
+    EXPECT_LE(result["p90_error"], 0.06);
+}
+
+TEST(Validate, ThePointsUnderLoadAreMet) {
+    const nlohmann::json result =
+        validation({"--profile", "cx3-fdr", "--max-median", "6%", "--max-worst", "25%"});
+    expect_group(result["groups"][0], "load", true, 20);
+    EXPECT_LE(result["groups"][0]["median_error"], 0.06);
+}
+
+TEST(Validate, WithoutFilesTheLimitsAreForTheFittedPoints) {
+    const nlohmann::json result = validation({"--profile", "cx2-qdr", "--max-worst", "3%"});
+    EXPECT_EQ(result["groups"][0]["worst_error"], result["worst_error"]);
+    EXPECT_GT(result["groups"][1]["worst_error"], 0.03);
 }
 
 TEST(Validate, FewParametersAreFittedToThePublishedPoints) {
@@ -37,14 +61,15 @@ TEST(Validate, FewParametersAreFittedToThePublishedPoints) {
     EXPECT_EQ(fitted - 2, 11U);
 }
 
-TEST(Validate, ThePredictedProfilesChangeOnlyTheLink) {
+TEST(Validate, TheFasterProfilesHaveTheSameAdapter) {
     const config::Profile qdr = config::load_profile("cx3-qdr");
+    const std::set<std::string> changed = {"link.rate", "link.packet_gap", "pcie.max_completion"};
     for (const char* name : {"cx3-fdr10", "cx3-fdr"}) {
         const config::Profile other = config::load_profile(name);
         for (std::size_t index = 0; index < qdr.settings().size(); ++index) {
             const config::Setting& setting = other.settings()[index];
             EXPECT_EQ(setting.value != qdr.settings()[index].value,
-                      setting.declaration->key() == "link.rate");
+                      changed.count(setting.declaration->key()) == 1);
         }
     }
 }
@@ -142,9 +167,29 @@ TEST_F(Calibrate, PredictsOtherSizesOfAnAlteredProfile) {
               0.03);
 }
 
+TEST_F(Calibrate, ChoosesTheParametersItself) {
+    const std::string changes =
+        "pcie.latency = '140ns'\nlink.switch_latency = '250ns'\nlink.rate = 'fdr10'\n";
+    const auto write = [](const char* size) { return Command{"ib_write_lat", "-n", "15", "-s", size}; };
+    const std::string seen = save("seen.txt", {write("2"), write("256"), write("16384")}, changes);
+    const std::string unseen =
+        save("unseen.txt", {write("2048"), write("262144"), {"ib_read_lat", "-n", "15"}}, changes);
+    EXPECT_GT(validation({unseen})["median_error"], 0.1);
+
+    const Outcome outcome = run_hcasim({"calibrate", "--output", fitted, seen});
+    ASSERT_EQ(outcome.status, 0) << outcome;
+    EXPECT_THAT(directory.read("fitted.toml"), HasSubstr("fdr10"));
+    EXPECT_LT(validation({"--profile", fitted, unseen})["worst_error"], 0.03) << outcome;
+}
+
 TEST_F(Calibrate, RefusesAtOnceAndLosesNothing) {
     const std::string points = directory.write("points.csv", "tool,bytes,value,unit\nib_read_lat,2,2,us\n");
     const std::string old = directory.write("old.toml", "format = 1\n");
+    int tables = 0;
+    const auto load_row = [&](const std::string& cells) {
+        return directory.write(std::to_string(++tables) + ".csv",
+                               "tool,options,bytes,metric,value,unit\nload," + cells + "\n");
+    };
     const std::vector<std::pair<Command, std::string>> mistakes = {
         {{"calibrate"}, "needs saved output"},
         {{"calibrate", "--output", old, directory.file("absent.txt")}, "No such file"},
@@ -153,6 +198,10 @@ TEST_F(Calibrate, RefusesAtOnceAndLosesNothing) {
         {{"calibrate", "--fit", "pcie.latncy", points}, "did you mean 'pcie.latency'?"},
         {{"calibrate", "--fit", "pcie.latency,pcie.latency", points}, "named twice"},
         {{"calibrate", directory.path()}, "Is a directory"},
+        {{"validate", load_row("qps=many,8,rate,1,M/s")}, "qps: 'many' is not a number"},
+        {{"validate", load_row("--rsh=true,8,rate,1,M/s")}, "'--rsh=true' starts with none of"},
+        {{"validate", load_row("qps=2,8,rate,1,us")}, ":2: the unit of a rate is M/s"},
+        {{"validate", load_row("qps=2,8,bw_avg,1,M/s")}, ":2: the metric of load is"},
         {{"validate", "--max-worst", "6", points}, "has no unit"},
     };
     for (const auto& [command, cause] : mistakes) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "test/support/trace.h"
+#include "test/tools/calibrate/load_runs.h"
 #include "test/tools/calibrate/perftest_runs.h"
 
 namespace hcasim::test {
@@ -62,10 +63,37 @@ TEST(Effects, TheRateGrowsWithQps) {
 }
 
 TEST(Effects, InliningDoublesTheRateOfSmallWrites) {
-    const Command gen2 = {"--set", "pcie.generation=2"};
-    EXPECT_NEAR(batched_rate({"ib_write_bw", "-s", "32"}, gen2), 10.5, 10.5 * tolerance);
-    EXPECT_NEAR(batched_rate({"ib_write_bw", "-s", "32", "-I", "32"}, gen2), 20, 20 * tolerance);
-    EXPECT_NEAR(batched_rate({"ib_write_bw", "-s", "32", "-I", "32", "-q", "4"}, gen2), 22, 22 * tolerance);
+    const Command gen2 = {"--profile", "cx3-qdr", "--set", "pcie.generation=2"};
+    const std::string flow = "processes=4 transport=uc bytes=32";
+    EXPECT_NEAR(flow_figure(flow, gen2), 10.5, 10.5 * tolerance);
+    EXPECT_NEAR(flow_figure(flow + " inline=1", gen2), 20, 20 * tolerance);
+    EXPECT_NEAR(flow_figure(flow + " inline=1 direction=in", gen2), 22, 22 * tolerance);
+}
+
+TEST(Effects, RegisteringMemoryAndCreatingAQp) {
+    const Figures ns = figures_of(run_hcasim({"run", "--", COSTS_GUEST, "objects"}));
+    for (const auto& [step, published_us] :
+         {std::pair{"1KiB", 24.0}, {"1MiB", 58.9}, {"256MiB", 7190}, {"lone_qp", 4850}}) {
+        EXPECT_NEAR(ns.at(step) / 1000.0, published_us, published_us * tolerance) << step;
+    }
+    EXPECT_LT(ns.at("second_qp"), ns.at("lone_qp") / 10);
+}
+
+TEST(Effects, TheStepsOfAConnection) {
+    const Figures ns =
+        figures_of(run_hcasim({"pair", "--profile", "cx3-roce", "--", COSTS_GUEST, "connection"}));
+    for (const auto& [step, published_us] :
+         {std::pair{"address", 52.0}, {"route", 208}, {"qp", 1104}, {"connect", 1221}, {"disconnect", 713}}) {
+        EXPECT_NEAR(ns.at(step) / 1000.0, published_us, published_us * tolerance) << step;
+    }
+}
+
+TEST(Effects, CreatingQpsInBulk) {
+    const std::string script =
+        "cmtime -c 100 >/dev/null & sleep 1; hcasim node 1 -- cmtime -c 100 -s node0; kill $!";
+    const std::string table = run_hcasim({"run", "--", "sh", "-c", script}).out;
+    const std::string row = table.substr(0, table.find('\n', table.find("create qp")));
+    EXPECT_NEAR(std::stod(row.substr(row.rfind(' '))), 290, 20) << table;
 }
 
 TEST(Effects, TheRemoteSocketSlowsADmaRead) {
