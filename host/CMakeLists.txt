@@ -1,7 +1,8 @@
 add_subdirectory(preload)
 
-hcasim_sources(sources cpu diagnoses kernel kernel/cm kernel/driver kernel/process kernel/sysfs kernel/uverbs memory time)
+hcasim_sources(sources cpu diagnoses kernel kernel/cm kernel/driver kernel/process kernel/sysfs kernel/uverbs memory profiler
+  time)
 add_library(hcasim_host STATIC ${sources})
-target_link_libraries(hcasim_host PUBLIC hcasim_model fmt::fmt Threads::Threads)
+target_link_libraries(hcasim_host PUBLIC hcasim_model fmt::fmt Threads::Threads PRIVATE PkgConfig::Elfutils)
 
 add_subdirectory(launch)

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "hcasim/dice.h"
 #include "host/diagnoses/stuck_queues.h"
 #include "host/diagnoses/waits.h"
 #include "host/messages.h"
@@ -26,7 +25,7 @@ constexpr int settling_checks = 10;
 HangWatch::HangWatch(const RunPlan& plan, model::Cluster& cluster, ThreadScheduler& scheduler,
                      ProcessTable& processes, Diagnoser& diagnoser)
     : is_on_(plan.oversight.looks_for_hangs && plan.fabric_name.empty()),
-      closed_(static_cast<bool>(plan.client)),
+      closed_(plan.client || plan.groups.size() > 1),
       cluster_(cluster),
       scheduler_(scheduler),
       processes_(processes),
@@ -71,11 +70,12 @@ bool HangWatch::is_hung() {
 std::optional<std::uint64_t> HangWatch::fingerprint_of_waits() const {
     std::optional<std::uint64_t> fingerprint;
     for (int node = 0; node < scheduler_.nodes(); ++node) {
-        for (const Thread* thread : scheduler_.threads_on(node)) {
-            if (wait_of(*thread) == Wait::none) {
-                return std::nullopt;
+        if (const auto& threads = scheduler_.threads_on(node); !threads.empty()) {
+            if (fingerprint =
+                    host::fingerprint_of_waits(threads, OutsideWaits::ignored, fingerprint.value_or(0));
+                !fingerprint) {
+                break;
             }
-            fingerprint = Dice(fingerprint.value_or(0) ^ thread->slot->idling.advances).roll();
         }
     }
     return fingerprint;

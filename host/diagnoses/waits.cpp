@@ -9,6 +9,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "hcasim/dice.h"
 #include "host/diagnoses/stuck_queues.h"
 #include "host/kernel/cm/channel.h"
 #include "host/kernel/event_file.h"
@@ -127,10 +128,11 @@ std::optional<int> awaited_descriptor(const Thread& thread) {
     }
 }
 
-Wait wait_of(const Thread& thread) {
+Wait wait_of(const Thread& thread, OutsideWaits outside) {
     const protocol::Request& request = thread.request;
+    const bool minds_outside = ((request.wakers | idling_of(thread).wakers) & protocol::wake_on_outside) != 0;
     if (thread.slot == nullptr || thread.is_loose() || thread.process.real_clock || thread.process.in_exec ||
-        ((request.wakers | idling_of(thread).wakers) & protocol::wake_on_outside) != 0) {
+        (minds_outside && outside == OutsideWaits::ignored)) {
         return Wait::none;
     }
     if (idling_of(thread).spun >= protocol::long_spin) {
@@ -155,6 +157,17 @@ Wait wait_of(const Thread& thread) {
         return Wait::descriptor;
     }
     return (request.wakers & protocol::wake_on_child) != 0 ? Wait::child : Wait::sleeps;
+}
+
+std::optional<std::uint64_t> fingerprint_of_waits(const std::vector<Thread*>& threads, OutsideWaits outside,
+                                                  std::uint64_t seed) {
+    for (const Thread* thread : threads) {
+        if (wait_of(*thread, outside) == Wait::none) {
+            return std::nullopt;
+        }
+        seed = Dice(seed ^ thread->slot->idling.advances).roll();
+    }
+    return seed;
 }
 
 std::string describe_wait(const Thread& thread) {

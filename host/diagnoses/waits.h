@@ -8,7 +8,7 @@
 namespace hcasim::host {
 
 enum class Wait {
-    none,  // it runs, or has a deadline, or waits for something outside the run
+    none,  // it runs, or has a deadline
     polls,
     spins_on_memory,
     futex,
@@ -17,8 +17,14 @@ enum class Wait {
     sleeps,  // for ever, or until a signal
 };
 
-// Only another thread, or the adapter, can end any wait but `none`.
-Wait wait_of(const Thread& thread);
+// A wait that something outside the run could end is no sign of a hang.
+enum class OutsideWaits { ignored, counted };
+
+// Unless those are counted, only another thread, or the adapter, can end any wait but `none`.
+Wait wait_of(const Thread& thread, OutsideWaits outside = OutsideWaits::ignored);
+// Nothing unless all these threads wait. It changes when one of them has got somewhere in between.
+std::optional<std::uint64_t> fingerprint_of_waits(const std::vector<Thread*>& threads, OutsideWaits outside,
+                                                  std::uint64_t seed = 0);
 std::string describe_wait(const Thread& thread);
 // If its latest system call names just one.
 std::optional<int> awaited_descriptor(const Thread& thread);

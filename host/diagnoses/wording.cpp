@@ -1,4 +1,5 @@
 #include "host/diagnoses/wording.h"
+#include "hcasim/request_name.h"
 
 #include <fmt/core.h>
 
@@ -69,7 +70,8 @@ std::string Wording::queue(const char* kind, const incident::Queue& queue) const
 
 std::string Wording::request(RequestId request) const {
     const WorkQueue kind = queue_of(request);
-    return fmt::format("{} #{} of {}", kind == WorkQueue::send ? "request" : "receive", sequence_of(request),
+    return fmt::format("{} {} of {}", kind == WorkQueue::send ? "request" : "receive",
+                       hcasim::name_of(request),
                        queue(kind == WorkQueue::shared_receive ? "SRQ" : "QP", queue_holding(request)));
 }
 

@@ -11,6 +11,7 @@
 #include <string>
 #include <string_view>
 
+#include "hcasim/origin.h"
 #include "host/kernel/refusal.h"
 #include "host/memory/address_space.h"
 #include "host/protocol/driver_event.h"
@@ -72,7 +73,8 @@ public:
     // Returns 0 if the range may be mapped. The program then maps plain memory in its place.
     virtual CallResult map(std::uint64_t offset, std::size_t size);
     // Nothing in `event` or `bytes` can be trusted. Its times may lie ahead of the model.
-    virtual void replay(const DriverEvent& /*event*/, const std::uint8_t* /*bytes*/, int /*core*/) {}
+    virtual void replay(const DriverEvent& /*event*/, const std::uint8_t* /*bytes*/,
+                        const Origin& /*origin*/) {}
     // If whoever reads next is the kernel's handler of an interrupt, the core that took it.
     virtual std::optional<int> handler_core() const { return std::nullopt; }
     // Whether clients may connect through it, so that waiting for it for ever is no hang.

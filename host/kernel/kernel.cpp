@@ -64,10 +64,10 @@ bool Kernel::has_connected_qps() const {
                        [](const KernelAdapter& adapter) { return adapter.connected_qps > 0; });
 }
 
-std::uint64_t Kernel::sends_posted() const {
-    std::uint64_t total = 0;
+PostedTraffic Kernel::posted_traffic() const {
+    PostedTraffic total;
     for (const KernelAdapter& adapter : parts_->adapters) {
-        total += adapter.sends_posted;
+        total += adapter.posted;
     }
     return total;
 }

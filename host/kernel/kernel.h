@@ -9,6 +9,7 @@
 #include "hcasim/parameters.h"
 #include "hcasim/probe.h"
 #include "host/kernel/file.h"
+#include "host/kernel/posted_traffic.h"
 
 namespace hcasim::model {
 class Cluster;
@@ -45,7 +46,7 @@ public:
     void write_tree(const std::filesystem::path& root) const;
 
     // Work requests posted on this node so far.
-    std::uint64_t sends_posted() const;
+    PostedTraffic posted_traffic() const;
     // If not, no DMA can reach a region.
     bool has_connected_qps() const;
 

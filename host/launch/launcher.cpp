@@ -106,7 +106,7 @@ Launcher::Launcher(const RunPlan& plan, const RunSite& site, const Inheritance& 
     }
 }
 
-pid_t Launcher::launch(const Command& command, int node, int output) const {
+pid_t Launcher::launch(const Command& command, int node, int output, int errors) const {
     std::array<int, 2> ends{};
     checked(pipe2(ends.data(), O_CLOEXEC), "cannot make a pipe");
     const UniqueFd report(ends[0]);
@@ -126,6 +126,9 @@ pid_t Launcher::launch(const Command& command, int node, int output) const {
         setenv(protocol::node_variable, std::to_string(node).c_str(), 1);
         if (output >= 0) {
             dup2(output, STDOUT_FILENO);
+        }
+        if (errors >= 0) {
+            dup2(errors, STDERR_FILENO);
         }
         exec(command);
         const int error = errno;

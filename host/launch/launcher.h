@@ -33,8 +33,8 @@ class Launcher {
 public:
     Launcher(const RunPlan& plan, const RunSite& site, const Inheritance& inheritance);
 
-    // `output` takes the place of stdout, unless it is -1. Throws CannotRun.
-    pid_t launch(const Command& command, int node, int output) const;
+    // `output` and `errors` take the place of stdout and stderr, unless they are -1. Throws CannotRun.
+    pid_t launch(const Command& command, int node, int output, int errors) const;
 
     const Invitation& invitation() const { return invitation_; }
 

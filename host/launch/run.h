@@ -22,6 +22,13 @@ inline constexpr int exit_not_found = 127;
 
 using Command = std::vector<std::string>;
 
+// Commands that start together, one on each of the nodes.
+struct CommandGroup {
+    std::vector<int> nodes;
+    // It is given the address of the first group's first node, and the port on which that listens, or 0.
+    std::function<Command(int node, const std::string& address, int port)> command;
+};
+
 // Takes the probes of one run, inside the simulator's process.
 class Recorder : public ProbeSink {
 public:
@@ -34,7 +41,8 @@ struct RunPlan {
     int nodes = 2;
     bool stock_driver = false;
     bool real_clock = false;
-    bool expect_traffic = false;
+    // The run fails unless sends of at least this many bytes in all are posted. For 0, any send will do.
+    std::optional<std::int64_t> expected_traffic;
     std::optional<Time> duration;
     // In seconds since 1970. Files carry real times, and make complains of any that lie in its future.
     std::int64_t calendar_start = 2'082'758'400;  // 2036-01-01 UTC
@@ -44,6 +52,9 @@ struct RunPlan {
     Command command;
     // Starts on node 1 once the server listens. The run gives it the server's address and port.
     std::function<Command(const std::string& address, int port)> client;
+    // In place of those two. Each group starts once those before it listen, wait or have ended.
+    std::vector<CommandGroup> groups;
+    bool prefixes_output = false;  // of the groups, with the node's name
     // In place of commands: the fabric stays until it is stopped, and programs join it by this name.
     std::string fabric_name;
 

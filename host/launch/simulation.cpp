@@ -9,6 +9,7 @@
 #include "host/kernel/process/newcomers.h"
 #include "host/launch/jobs.h"
 #include "host/launch/progress.h"
+#include "host/profiler/profiler.h"
 #include "host/time/time_keeper.h"
 
 namespace hcasim::host {
@@ -47,6 +48,7 @@ public:
                 caveats_.tell();
             }
         };
+        processes_.profiler = recorder_ ? &profiler_.emplace(*recorder_) : nullptr;
         processes_.calendar_start = plan.calendar_start;
         scheduler_.on_overtaking = [this](const Process& process) { caveats_.overtook(process); };
         overseer_.attach(cluster_, plan.parameters.host.adapters, memories_);
@@ -65,7 +67,8 @@ public:
             say(failure.what());
             status = failure.status;
         }
-        if (recorder_) {
+        if (profiler_) {
+            profiler_->finish();
             recorder_->finish(cluster_.now());
         }
         return status;
@@ -97,6 +100,7 @@ private:
         lobby_.reset();
         keeper_.dismiss_programs();
         hang_up_on_newcomers(processes_);
+        jobs_.finish_output();
         if (const int signal = Bell::stop_signal(); signal != 0 && plan_.fabric_name.empty()) {
             say(fmt::format("stopped by {} at {} of simulated time", signal_name(signal),
                             describe(cluster_.now())));
@@ -124,24 +128,32 @@ private:
         if (!is_watched_ || !progress_.is_due(Progress::Clock::now())) {
             return;
         }
-        std::uint64_t sends = 0;
-        for (const auto& node : nodes_) {
-            sends += node->kernel().sends_posted();
-        }
-        if (const auto line = progress_.line(Progress::Clock::now(), cluster_.now(), sends)) {
+        if (const auto line = progress_.line(Progress::Clock::now(), cluster_.now(), traffic().sends)) {
             say(*line);
         }
     }
 
-    int judge_traffic() const {
+    PostedTraffic traffic() const {
+        PostedTraffic total;
         for (const auto& node : nodes_) {
-            if (node->kernel().sends_posted() > 0) {
-                return 0;
-            }
+            total += node->kernel().posted_traffic();
         }
-        say(plan_.expect_traffic ? "nothing went through the adapter, though --expect-traffic says it should"
-                                 : "nothing went through the adapter");
-        return plan_.expect_traffic ? exit_own_failure : 0;
+        return total;
+    }
+
+    int judge_traffic() const {
+        const PostedTraffic posted = traffic();
+        const std::optional<std::int64_t>& expected = plan_.expected_traffic;
+        if (posted.sends == 0) {
+            say(expected ? "nothing went through the adapter, though --expect-traffic says it should"
+                         : "nothing went through the adapter");
+        } else if (posted.bytes < static_cast<std::uint64_t>(expected.value_or(0))) {
+            say(fmt::format("only {} bytes went through the adapter, though --expect-traffic asks for {}",
+                            posted.bytes, *expected));
+        } else {
+            return 0;
+        }
+        return expected ? exit_own_failure : 0;
     }
 
     std::vector<std::unique_ptr<BusMemory>> make_memories() {
@@ -193,6 +205,7 @@ private:
     std::unique_ptr<Lobby>
         lobby_;  // before the recorder, which must not touch the files of a fabric that is up
     std::unique_ptr<Recorder> recorder_;
+    std::optional<Profiler> profiler_;
     Caveats caveats_;
     Overseer overseer_;
     OpenBatches batches_;

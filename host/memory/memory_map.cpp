@@ -18,6 +18,10 @@ MapsLine parse_maps_line(const std::string& line) {
     mapping.is_readable = rest[1] == 'r';
     mapping.is_writable = rest[2] == 'w';
     mapping.is_shared = rest[4] == 's';
+    if (const std::size_t path = line.find('/'); rest[3] == 'x' && path != std::string::npos) {
+        mapping.path = line.substr(path);
+        mapping.offset = std::strtoull(rest + 5, nullptr, 16);
+    }
     if (mapping.is_shared) {
         mapping.origin = mapping.start - std::strtoull(rest + 5, &rest, 16);
         const auto major = std::strtoul(rest, &rest, 16);

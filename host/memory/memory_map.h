@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <tuple>
 
 namespace hcasim::host {
@@ -33,6 +34,9 @@ struct MapsLine {
     bool is_shared = false;
     SharedObject object;
     UserAddress origin = 0;  // where the object's first byte would be, modulo 2^64
+    // Of a file with code.
+    std::string path;
+    std::uint64_t offset = 0;
 };
 
 // Visits the mappings in order, until `visit` returns false. Returns false if there is no list, as when the

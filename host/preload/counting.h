@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdint>
+#include <optional>
 
 #include "host/preload/syscall.h"
 #include "host/protocol/protocol.h"
@@ -21,6 +22,13 @@ void enter_on_return(void* context);
 // For an exported function that only looks at a call. If the call came from the cache, it goes on there in
 // `function` with the same arguments once ours has returned, and this returns true.
 bool go_on_in(void* function);
+
+struct CallerFrame {
+    const std::uint64_t* return_address;  // on the program's stack
+    std::uint64_t frame_pointer;
+};
+// If a function of ours was called from the cache, it runs on a stack of ours, and this is its caller.
+std::optional<CallerFrame> caller_frame();
 
 void before_system_call(const Syscall& call);
 // Before the thread touches a queue.

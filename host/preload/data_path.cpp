@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "hcasim/mlx4/doorbell.h"
+#include "host/preload/activity.h"
 #include "host/preload/baton.h"
 #include "host/preload/counting.h"
 #include "host/preload/evidence.h"
@@ -40,9 +41,11 @@ DataPathCall::DataPathCall(const ibv_context& context, std::uint32_t handle)
     counting::before_verb();
     now() += settings().costs.call_gap;
     add_jitter();
+    began_ = now();
 }
 
 DataPathCall::~DataPathCall() {
+    spent(ThreadState::verbs, began_);
     if (runs_freely_) {
         pages_taken.store(false, std::memory_order_release);
         if (thread.slot->journal_written != thread.slot->journal_read) {
@@ -83,6 +86,12 @@ void DataPathCall::take_step(DriverStep step, Time cost) {
 
 void DataPathCall::record(DriverEvent::Kind kind, Time started, Time ended, std::uint32_t value) const {
     write_journal({kind, 0, descriptor_, handle_, value, started, ended});
+}
+
+void DataPathCall::record_post(DriverEvent::Kind kind, Time started, Time ended, const CallRecord& origin,
+                               std::uint32_t bytes) const {
+    const std::uint16_t size = settings().tracing != 0 ? sizeof origin : 0;
+    write_journal({kind, size, descriptor_, handle_, bytes, started, ended}, &origin);
 }
 
 void DataPathCall::before_poll() {

@@ -34,6 +34,8 @@ public:
     void take_step(DriverStep step, std::uint32_t times = 1);
     void take_step(DriverStep step, Time cost);
     void record(DriverEvent::Kind kind, Time started, Time ended, std::uint32_t value = 0) const;
+    void record_post(DriverEvent::Kind kind, Time started, Time ended, const CallRecord& origin,
+                     std::uint32_t bytes = 0) const;
 
     // Around a poll of `cq`. One that only goes on with a batch pays for nothing but its entry.
     static void before_poll();
@@ -52,6 +54,7 @@ private:
     int descriptor_;
     std::uint32_t handle_;
     bool runs_freely_;
+    Time began_{};
 };
 
 }  // namespace hcasim::preload

@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "hcasim/dv.h"
+#include "host/preload/activity.h"
 #include "host/preload/data_path.h"
 #include "host/preload/signals.h"
 #include "host/preload/spin.h"
@@ -31,7 +32,7 @@ int query_step(std::uint32_t index, hcasimdv_step* step) {
 }
 
 // Computes in slices, between which interrupts, signals and other threads of the core get their turn.
-void compute(Time left) {
+void compute(Time left, const CallRecord& caller) {
     constexpr Time least_slice = std::chrono::microseconds(5);
     while (left > Time{}) {
         if (thread.deferred_signals != 0) {
@@ -43,6 +44,7 @@ void compute(Time left) {
         const Time undisturbed = thread.slot->horizon.load(std::memory_order_relaxed) - now();
         const Time slice = std::min(left, std::max(undisturbed, least_slice));
         now() += slice;
+        computed_at(caller, now() - slice);
         left -= slice;
     }
 }
@@ -79,6 +81,16 @@ HCASIM_EXPORT int hcasim_compute(std::uint64_t nanoseconds) {
         return ENOSYS;
     }
     constexpr auto longest = std::chrono::duration_cast<std::chrono::nanoseconds>(hcasim::never);
-    compute(std::chrono::nanoseconds(std::min<std::uint64_t>(nanoseconds, longest.count())));
+    compute(std::chrono::nanoseconds(std::min<std::uint64_t>(nanoseconds, longest.count())),
+            caller_of(__builtin_frame_address(0)));
     return 0;
+}
+
+// With null, it ends the latest span.
+HCASIM_EXPORT void hcasim_mark_span(const char* name) {
+    using namespace hcasim::preload;
+    if (on_simulated_time()) {
+        const Hook hook;
+        name != nullptr ? begin_span(name) : end_span();
+    }
 }

@@ -12,7 +12,7 @@ void write_journal(const DriverEvent& event, const void* bytes) {
     const std::uint32_t extra_cells = protocol::cells_for(event.size);
     std::uint32_t next = slot.journal_written.load(std::memory_order_relaxed);
     if (next + 1 + extra_cells - slot.journal_read.load(std::memory_order_acquire) > capacity) {
-        ask(protocol::Call::flush_journal);
+        flush_journal();
     }
     slot.journal[next++ % capacity] = event;
     for (std::size_t offset = 0; offset < event.size; offset += sizeof event) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/preload/activity.h"
 #include "host/preload/thread.h"
 
 namespace hcasim::preload {
@@ -101,6 +102,7 @@ void before_look(std::uint32_t wakers) {
 }
 
 void looked_in_vain(std::uintptr_t subject, std::uint32_t wakers) {
+    spent(ThreadState::waiting, thread.latest_call.looked_at);
     clock_spin = {};
     if (streak.wakers == 0) {
         streak.first_subject = subject;
@@ -126,6 +128,7 @@ void looked_in_vain(std::uintptr_t subject, std::uint32_t wakers) {
         const Time horizon = (looks_at_kernel() ? thread.slot->io_horizon : thread.slot->horizon).load();
         now() = std::max(now(), std::min(now() + stride(), horizon + Time{1}));
         streak.has_leapt = true;
+        spent(ThreadState::waiting, thread.latest_call.looked_at);
     }
 }
 

@@ -5,6 +5,7 @@
 #include <ctime>
 #include <utility>
 
+#include "host/preload/activity.h"
 #include "host/preload/baton.h"
 #include "host/preload/counting.h"
 #include "host/preload/machine.h"
@@ -67,6 +68,17 @@ void adopt_unseen_thread() {
     }
     announce_thread(slot_index(*thread.slot));
     await_reply();
+    restart_activity();
+}
+
+// Of a thread that has had to wait for the answer to `request`.
+ThreadState state_during(const protocol::Request& request) {
+    if ((request.wakers & protocol::spin_wakers) != 0) {
+        return ThreadState::waiting;
+    }
+    return request.call == protocol::Call::sync || request.call == protocol::Call::yield
+               ? ThreadState::await_core
+               : ThreadState::sleeping;
 }
 
 void account_for_gap() {
@@ -104,6 +116,7 @@ void begin_thread(protocol::Slot& slot) {
         machine::begin_thread();
     }
     await_reply();
+    restart_activity();
 }
 
 Hook::Hook() {
@@ -159,7 +172,17 @@ const protocol::Reply& ask(protocol::Request request) {
     submit(request);
     const protocol::Reply& reply = await_reply();
     thread.delayed_until = now() > asked_at ? now() : thread.delayed_until;
+    spent(state_during(request), asked_at);
     return reply;
+}
+
+void flush_journal() {
+    protocol::Slot& slot = *thread.slot;
+    const protocol::Reply pending = slot.reply;
+    slot.request = {protocol::Call::flush_journal};
+    hand_over(slot);
+    await_reply();
+    slot.reply = pending;
 }
 
 const protocol::Reply& ask(protocol::Call call, std::initializer_list<std::int64_t> arguments, Time until) {
@@ -174,6 +197,7 @@ void take_leave(protocol::Call call, std::int64_t argument) {
     protocol::Request request;
     request.call = call;
     request.arguments[0] = argument;
+    report_activity();
     submit(request);
 }
 

@@ -87,6 +87,9 @@ const protocol::Reply& ask(protocol::Request request);
 const protocol::Reply& ask(protocol::Call call, std::initializer_list<std::int64_t> arguments = {},
                            Time until = never);
 
+// Has the journal read at once. Unlike ask() it changes nothing else, as a trace fills the journal sooner.
+void flush_journal();
+
 // Hands the baton over for good.
 void take_leave(protocol::Call call, std::int64_t argument);
 

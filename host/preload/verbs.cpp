@@ -7,6 +7,7 @@
 #include <initializer_list>
 
 #include "hcasim/dv.h"
+#include "host/preload/activity.h"
 #include "host/preload/counting.h"
 #include "host/preload/data_path.h"
 #include "host/preload/evidence.h"
@@ -22,6 +23,7 @@ struct WqeWork {
     bool is_first = true;
     bool misses_control = false;
     std::uint32_t segments = 0;
+    std::uint32_t bytes = 0;
     std::uint64_t inline_bytes = 0;
     std::uint32_t pages = 0;  // of a fast registration
 };
@@ -32,7 +34,7 @@ struct TimedStep {
 };
 
 // The steps up to the store of the owner bit, from which on the adapter may run the WQE.
-void charge_wqe(DataPathCall& call, const WqeWork& work) {
+void charge_wqe(DataPathCall& call, const WqeWork& work, const CallRecord& origin) {
     const auto times = [&](DriverStep step, std::uint64_t count) {
         return TimedStep{step, call.cost_of(step, static_cast<std::uint32_t>(count))};
     };
@@ -54,7 +56,7 @@ void charge_wqe(DataPathCall& call, const WqeWork& work) {
     const Time stall = call.wait_of_fence_at(built);
     // One for each segment and one before the owner bit. mlx4_ib has a further one for each request.
     const Time barriers = call.cost_of(DriverStep::barrier, work.segments + (call.on_kernel_path() ? 2 : 1));
-    call.record(Kind::send_posted, now(), built + stall + barriers);
+    call.record_post(Kind::send_posted, now(), built + stall + barriers, origin, work.bytes);
     for (const TimedStep& timed : steps) {
         call.take_step(timed.step, timed.cost);
     }
@@ -66,12 +68,17 @@ WqeWork work_of(const DataPathCall& call, const ibv_send_wr& request) {
     WqeWork work;
     if (request.opcode == HCASIMDV_WR_FAST_REG) {
         work.pages = reinterpret_cast<const hcasimdv_fast_reg_wr&>(request).page_count;
-    } else if ((request.send_flags & IBV_SEND_INLINE) == 0 || call.on_kernel_path()) {
+        return work;
+    }
+    // These ignore their list, which may then be anything.
+    const bool has_data = request.opcode != IBV_WR_LOCAL_INV && request.opcode != IBV_WR_BIND_MW;
+    for (int i = 0; has_data && i < request.num_sge; ++i) {
+        work.bytes += request.sg_list[i].length;
+    }
+    if ((request.send_flags & IBV_SEND_INLINE) == 0 || call.on_kernel_path()) {
         work.segments = std::max(request.num_sge, 0);
     } else {
-        for (int i = 0; i < request.num_sge; ++i) {
-            work.inline_bytes += request.sg_list[i].length;
-        }
+        work.inline_bytes = work.bytes;
     }
     return work;
 }
@@ -110,11 +117,13 @@ int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
         charge_refusal(call);
         return error;
     }
+    CallRecord origin = caller_of(__builtin_frame_address(0));
     for (const ibv_send_wr* request = first; request != end; request = request->next) {
         WqeWork work = work_of(call, *request);
         work.is_first = request == first;
         work.misses_control = misses_control;
-        charge_wqe(call, work);
+        origin.wr_id = request->wr_id;
+        charge_wqe(call, work, origin);
         lend_buffers(call, *request);
     }
     finish_send(call);
@@ -129,7 +138,9 @@ int bind_window(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* binding) {
     DataPathCall call(*qp->context, qp->handle);
     const int error = call.provider().bind_mw(qp, window, binding);
     if (error == 0) {
-        charge_wqe(call, {});
+        CallRecord origin = caller_of(__builtin_frame_address(0));
+        origin.wr_id = binding->wr_id;
+        charge_wqe(call, {}, origin);
         finish_send(call);
     } else {
         ibv_send_wr request{};
@@ -140,7 +151,8 @@ int bind_window(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* binding) {
 }
 
 // The doorbell record is stored once, after the last WQE of the list.
-void charge_receives(DataPathCall& call, Kind kind, const ibv_recv_wr* first, const ibv_recv_wr* end) {
+void charge_receives(DataPathCall& call, Kind kind, const ibv_recv_wr* first, const ibv_recv_wr* end,
+                     CallRecord origin) {
     if (first == end) {
         charge_refusal(call);
         return;
@@ -153,7 +165,8 @@ void charge_receives(DataPathCall& call, Kind kind, const ibv_recv_wr* first, co
                  call.cost_of(DriverStep::build_segment, std::max(request->num_sge, 0));
     }
     for (const ibv_recv_wr* request = first; request != end; request = request->next) {
-        call.record(kind, started, now());
+        origin.wr_id = request->wr_id;
+        call.record_post(kind, started, now(), origin);
     }
     now() += call.cost_of(DriverStep::unlock);
     made_progress();
@@ -165,7 +178,8 @@ int post_receive(ibv_qp* qp, ibv_recv_wr* first, ibv_recv_wr** refused) {
     if (error != 0) {
         note_refusal(call, *qp, **refused, error);
     }
-    charge_receives(call, Kind::receive_posted, first, error != 0 ? *refused : nullptr);
+    charge_receives(call, Kind::receive_posted, first, error != 0 ? *refused : nullptr,
+                    caller_of(__builtin_frame_address(0)));
     return error;
 }
 
@@ -175,7 +189,8 @@ int post_shared_receive(ibv_srq* srq, ibv_recv_wr* first, ibv_recv_wr** refused)
     if (error != 0) {
         note_refusal(call, **refused);
     }
-    charge_receives(call, Kind::shared_receive_posted, first, error != 0 ? *refused : nullptr);
+    charge_receives(call, Kind::shared_receive_posted, first, error != 0 ? *refused : nullptr,
+                    caller_of(__builtin_frame_address(0)));
     return error;
 }
 

@@ -14,6 +14,7 @@ struct DriverEvent {
         // `size` bytes, which follow this record, left the core for offset `value` of the device file.
         mmio_write,
         // The owner word of the next send WQE of QP `handle` was stored. Until `ended`, DMA must not see it.
+        // `value` is its message's size. In a traced run, a CallRecord follows this and the next two.
         send_posted,
         // The doorbell record of QP or SRQ `handle` grew by one. Until `ended`, DMA must not see that.
         receive_posted,
@@ -31,6 +32,11 @@ struct DriverEvent {
         // For diagnoses only. A Complaint follows the first, and the ibv_ah_attr of a new handle the second.
         complained,
         address_made,
+        // For traces only, and of no device. The thread was in the ThreadState `value`; a sample stands for
+        // that much computing at the CallRecord that follows; the text that follows names a span.
+        activity,
+        sample,
+        span,
     };
 
     Kind kind = Kind::step;
@@ -42,6 +48,15 @@ struct DriverEvent {
     Time ended{};
 };
 static_assert(sizeof(DriverEvent) == 32);
+
+enum class ThreadState : std::uint32_t { computing, verbs, waiting, sleeping, await_core, count };
+
+// Addresses within instructions of the program.
+struct CallRecord {
+    std::uint64_t place = 0;
+    std::uint64_t outer_place = 0;  // of the call that led there, if the function has a plain frame
+    std::uint64_t wr_id = 0;
+};
 
 struct RefusedPost {
     std::uint64_t wr_id = 0;

@@ -137,6 +137,9 @@ enum Waker : std::uint32_t {
     wake_on_watched = 1U << 5,     // a counted loop reads the slot's `ranges`, and no other memory
 };
 
+// A thread that waits for any of these keeps its core.
+inline constexpr std::uint32_t spin_wakers = wake_on_completion | wake_on_memory | wake_on_watched;
+
 struct Request {
     Call call = Call::sync;
     std::uint32_t wakers = 0;

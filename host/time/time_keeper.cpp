@@ -263,7 +263,7 @@ void TimeKeeper::dismiss_programs() {
         if (waiting != threads.end()) {
             (*waiting)->slot->reply = {};
             (*waiting)->slot->reply.finish = 1;
-            (*waiting)->slot->reply.value = process->newcomer_files ? -ENETDOWN : 0;
+            (*waiting)->slot->reply.value = process->is_newcomer ? -ENETDOWN : 0;
             bell_.grant(*(*waiting)->slot);
             processes_.end_process(*process);
         }

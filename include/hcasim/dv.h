@@ -117,6 +117,28 @@ static inline void hcasimdv_compute(uint64_t nanoseconds) {
     }
 }
 
+static inline void hcasimdv_mark_span_(const char* name) {
+    static __thread int looked_up;
+    static __thread void (*mark)(const char*);
+    if (!looked_up) {
+        hcasimdv_look_up_("hcasim_mark_span", &mark);
+        looked_up = 1;
+    }
+    if (mark != NULL) {
+        mark(name);
+    }
+}
+
+/* These mark a span of the calling thread's time, for traces and `hcasim explain`. Spans nest, up to 8 deep,
+ * and the first 48 bytes of a name count. Outside hcasim, they only test a pointer after their first call. */
+static inline void hcasimdv_begin_span(const char* name) {
+    hcasimdv_mark_span_(name != NULL ? name : "");
+}
+
+static inline void hcasimdv_end_span(void) {
+    hcasimdv_mark_span_(NULL);
+}
+
 /* NOLINTEND(modernize-use-nullptr) */
 
 #ifdef __cplusplus

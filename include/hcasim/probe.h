@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "hcasim/origin.h"
 #include "hcasim/stage.h"
 #include "hcasim/time.h"
 
@@ -53,7 +54,15 @@ enum class Block : std::uint8_t {
     msix,
     link,
     fabric_switch,  // unit: the output port
+    // These are a program's, and no hardware. Their unit counts the node's threads.
+    thread,
+    sample,
+    span,
 };
+
+constexpr bool is_of_program(Block block) {
+    return block == Block::thread || block == Block::sample || block == Block::span;
+}
 
 struct Resource {
     std::uint16_t node = 0;
@@ -81,6 +90,7 @@ struct Probe {
     Time ended{};
     std::uint32_t bytes = 0;
     Evidence evidence;
+    Origin origin{};
 };
 
 // Records arrive roughly, not strictly, in order of time.

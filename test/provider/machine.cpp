@@ -83,7 +83,7 @@ int Machine::deliver_doorbells(ibv_context* context) {
         const Time now = rig.cluster.now();
         device.file->replay({DriverEvent::Kind::mmio_write, static_cast<std::uint16_t>(size), 0, 0,
                              page * mlx4::uar_page_bytes + offset, now, now},
-                            bytes, 0);
+                            bytes, {});
         std::memset(bytes, 0, size);
         return 1;
     };
@@ -101,7 +101,7 @@ int Machine::deliver_doorbells(ibv_context* context) {
 
 void Machine::replay(ibv_context* context, DriverEvent::Kind kind, std::uint32_t handle, std::uint32_t value,
                      Time when) {
-    files_.at(context->cmd_fd).file->replay({kind, 0, 0, handle, value, when, when}, nullptr, 0);
+    files_.at(context->cmd_fd).file->replay({kind, 0, 0, handle, value, when, when}, nullptr, {});
 }
 
 void Machine::kill(ibv_context* context) {

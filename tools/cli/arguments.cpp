@@ -26,6 +26,17 @@ std::vector<po::option> take_command(Words& words) {
     return taken;
 }
 
+// Boost would take the next word for the value, though it may be the command.
+std::vector<po::option> take_bare_option(Words& words, const std::vector<Option>& options) {
+    for (const Option& option : options) {
+        if (option.may_be_bare() && words.front() == "--" + option.name) {
+            words.erase(words.begin());
+            return {po::option(option.name, {""})};
+        }
+    }
+    return {};
+}
+
 std::vector<po::option> parse_words(const Words& words, const std::vector<Option>& options,
                                     Operands operands) {
     po::options_description description;
@@ -34,6 +45,8 @@ std::vector<po::option> parse_words(const Words& words, const std::vector<Option
     for (const Option& option : options) {
         if (option.value_name.empty()) {
             description.add_options()(option.name.c_str(), "");
+        } else if (option.takes_two()) {
+            description.add_options()(option.name.c_str(), po::value<Words>()->multitoken(), "");
         } else {
             description.add_options()(option.name.c_str(), po::value<std::string>(), "");
         }
@@ -43,9 +56,10 @@ std::vector<po::option> parse_words(const Words& words, const std::vector<Option
     // An abbreviation would stop working as soon as another option began the same way.
     parser.options(description)
         .style(po::command_line_style::unix_style & ~po::command_line_style::allow_guessing);
-    if (operands == Operands::end_the_options) {
-        parser.extra_style_parser(take_command);
-    }
+    parser.extra_style_parser([&](Words& rest) {
+        const std::vector<po::option> bare = take_bare_option(rest, options);
+        return bare.empty() && operands == Operands::end_the_options ? take_command(rest) : bare;
+    });
     try {
         return parser.run().options;
     } catch (const po::unknown_option& error) {
@@ -60,6 +74,9 @@ std::vector<po::option> parse_words(const Words& words, const std::vector<Option
 
 Arguments::Arguments(const Words& command_line, const std::vector<Option>& options, Operands operands)
     : subcommand_(command_line.at(1)) {
+    for (const Option& option : options) {
+        options_[option.name] = option;
+    }
     for (const po::option& parsed :
          parse_words({command_line.begin() + 2, command_line.end()}, options, operands)) {
         const std::string value = parsed.value.empty() ? "" : parsed.value.front();
@@ -68,6 +85,15 @@ Arguments::Arguments(const Words& command_line, const std::vector<Option>& optio
         } else if (parsed.original_tokens.size() > 1 && value.rfind("--", 0) == 0) {
             // Otherwise `--trace -- CMD` would write a file named "--".
             throw config::Error("the required argument for option '--" + parsed.string_key + "' is missing");
+        } else if (const Option& option = options_[parsed.string_key]; option.takes_two()) {
+            if (parsed.value.size() != 2) {
+                throw config::Error(config::join(
+                    {"--" + option.name, "takes two words,", option.value_name + ",", "but has",
+                     std::to_string(parsed.value.size()) + "; a command with arguments needs quotes"},
+                    " "));
+            }
+            Words& values = values_[option.name];
+            values.insert(values.end(), parsed.value.begin(), parsed.value.end());
         } else {
             values_[parsed.string_key].push_back(value);
         }
@@ -84,12 +110,19 @@ Words Arguments::values(const std::string& option) const {
 
 Words Arguments::restate(const Words& left_out) const {
     Words words = {"hcasim", subcommand_};
-    for (const auto& [option, values] : values_) {
-        const bool is_left_out = std::find(left_out.begin(), left_out.end(), option) != left_out.end();
-        for (const std::string& value : is_left_out ? Words{} : values) {
-            words.push_back("--" + option);
-            if (!value.empty()) {
-                words.push_back(value);
+    for (const auto& [name, values] : values_) {
+        if (std::find(left_out.begin(), left_out.end(), name) != left_out.end()) {
+            continue;
+        }
+        const Option& option = options_.at(name);
+        for (std::size_t index = 0; index < values.size(); ++index) {
+            if (!option.takes_two() || index % 2 == 0) {
+                words.push_back("--" + name);
+            }
+            if (!values[index].empty() && option.may_be_bare()) {
+                words.back() += "=" + values[index];
+            } else if (!values[index].empty()) {
+                words.push_back(values[index]);
             }
         }
     }

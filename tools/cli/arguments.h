@@ -13,8 +13,12 @@ namespace hcasim::cli {
 
 struct Option {
     std::string name;
-    std::string value_name;  // empty if the option takes no value
+    // Empty if the option takes no value. "A B" stands for two, and "[=A]" for one that may be left out.
+    std::string value_name;
     std::string help;
+
+    bool takes_two() const { return value_name.find(' ') != std::string::npos; }
+    bool may_be_bare() const { return value_name.rfind("[=", 0) == 0; }
 };
 
 enum class Operands {
@@ -38,6 +42,7 @@ public:
 
 private:
     std::string subcommand_;
+    std::map<std::string, Option> options_;
     std::map<std::string, Words> values_;
     Words operands_;
 };

@@ -68,7 +68,7 @@ std::vector<Option> fabric_options() {
          "where the calendar starts, as 2030-05-17 or 2030-05-17T08:30:00 in UTC (default 2036-01-01)"},
         {"driver", "hcasim|stock", "our provider (default), or the distribution's libmlx4"},
         {"for", "DURATION", "end successfully after this much simulated time"},
-        {"expect-traffic", "", "fail if nothing goes through the adapter"},
+        {"expect-traffic", "[=SIZE]", "fail if nothing, or less than SIZE, goes through the adapter"},
         {"fault", "SPEC",
          "drop=RATE, drop-nth=N, delay=TIME, port-down=WHEN[,for=TIME], fatal=WHEN or jitter=TIME"},
         {"seed", "N|random", "decides where faults strike (default 1)"},
@@ -108,7 +108,10 @@ host::RunPlan fabric_plan(const Arguments& arguments, int usual_nodes, std::stri
         }
         plan.calendar_start = reading("--date", [&] { return parse_date(*date); });
     }
-    plan.expect_traffic = arguments.has("expect-traffic");
+    if (const auto size = arguments.value("expect-traffic")) {
+        plan.expected_traffic =
+            size->empty() ? 0 : reading("--expect-traffic", [&] { return config::parse_bytes(*size); });
+    }
     plan.nodes = usual_nodes;
     if (const auto nodes = arguments.value("nodes")) {
         plan.nodes = reading("--nodes", [&] { return parse_bounded(*nodes, 1, host::max_nodes); });

@@ -44,7 +44,8 @@ std::string help_page(const Subcommand& subcommand) {
     }
     page += "\n" + subcommand.description + "\n\nOptions:\n";
     for (const Option& option : subcommand.options) {
-        page += help_row("--" + option.name + " " + option.value_name, option_width, option.help);
+        page += help_row("--" + option.name + (option.may_be_bare() ? "" : " ") + option.value_name,
+                         option_width, option.help);
     }
     page += help_row("-h, --help", option_width, "show this page") + "\nExamples:";
     for (const Example& example : subcommand.examples) {

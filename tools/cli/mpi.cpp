@@ -92,7 +92,7 @@ Subcommand mpi_subcommand() {
     mpi.operands = Operands::end_the_options;
     mpi.examples = {
         {"hcasim mpi --nodes 4 -- ./allreduce", "Run four ranks on four nodes"},
-        {"hcasim mpi --trace job.json -- -x UCX_RNDV_THRESH=1024 ./pingpong", "Pass an option to mpirun"},
+        {"hcasim mpi --trace job.pftrace -- -x UCX_RNDV_THRESH=1024 ./pingpong", "Pass an option to mpirun"},
     };
     mpi.execute = execute_mpi;
     return mpi;

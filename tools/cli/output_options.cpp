@@ -51,10 +51,11 @@ trace::Limits chosen_limits(const Arguments& arguments) {
 
 std::vector<Option> output_options() {
     return {
-        {"trace", "FILE.json", "write a timeline for Perfetto and `hcasim explain`"},
+        {"trace", "FILE.pftrace",
+         "write a timeline for Perfetto and `hcasim explain`; as JSON under any other suffix"},
         {"stats", "FILE.json", "write latencies, rates and counters, for scripts"},
         {"report", "FILE.html", "write a page that shows where the time went"},
-        {"pcap", "FILE", "write the packets, for Wireshark"},
+        {"pcap", "FILE", "write the packets, for Wireshark; FILE.pcapng also names their requests"},
         {"vcd", "FILE", "write each block's activity, for a waveform viewer"},
         {"trace-from", "TIME", "record only from this simulated time on"},
         {"trace-to", "TIME", "record only up to this simulated time"},
@@ -65,8 +66,8 @@ std::vector<Option> output_options() {
 
 void claim_command_files(FileClaims& claims, const Arguments& arguments) {
     Words words = arguments.operands();
-    for (const char* script : {"server", "client"}) {
-        const Words parts = config::split(arguments.value(script).value_or(""), ' ');
+    for (const char* option : {"server", "client", "on"}) {
+        const Words parts = config::split(config::join(arguments.values(option), " "), ' ');
         words.insert(words.end(), parts.begin(), parts.end());
     }
     // A bare word is more likely a mode, or a program on the PATH, than a file.

@@ -1,27 +1,13 @@
 #include "model/config/text.h"
 #include "tools/cli/fabric_options.h"
+#include "tools/cli/shell_command.h"
 #include "tools/cli/subcommand.h"
 
 namespace hcasim::cli {
 namespace {
 
-// Each node has an address of its own, so a fixed port is always free. This one is perftest's.
-constexpr int offered_port = 18515;
 // Inside a run, the wildcard address stands for the node's own.
 constexpr const char* own_address = "0.0.0.0";
-
-std::string replace_all(std::string text, const std::string& placeholder, const std::string& value) {
-    for (std::size_t at = text.find(placeholder); at != std::string::npos;
-         at = text.find(placeholder, at + value.size())) {
-        text.replace(at, placeholder.size(), value);
-    }
-    return text;
-}
-
-host::Command shell_command(const std::string& script, const std::string& address, int port) {
-    return {"/bin/sh", "-c",
-            replace_all(replace_all(script, "{server}", address), "{port}", std::to_string(port))};
-}
 
 void plan_one_command(host::RunPlan& plan, const Words& command) {
     if (command.empty()) {
@@ -46,7 +32,7 @@ void plan_two_commands(host::RunPlan& plan, const Arguments& arguments) {
     if (config::trim(server).empty() || config::trim(client).empty()) {
         throw config::Error("pair needs a command for each of --server and --client");
     }
-    const bool took_offer = server.find("{port}") != std::string::npos;
+    const bool took_offer = takes_offered_port(server);
     plan.command = shell_command(server, own_address, offered_port);
     plan.client = [client, took_offer](const std::string& address, int port) {
         return shell_command(client, address, took_offer ? offered_port : port);
@@ -86,7 +72,8 @@ Subcommand pair_subcommand() {
     pair.examples = {
         {"hcasim pair -- ib_send_lat -s 2", "Measure the latency of a 2-byte send"},
         {"hcasim pair --set hca.blueflame=false -- ib_send_lat -s 2", "See what BlueFlame is worth"},
-        {"hcasim pair --trace send.json -- ib_send_lat -s 2 -n 10", "Write a timeline to open in Perfetto"},
+        {"hcasim pair --trace send.pftrace -- ib_send_lat -s 2 -n 10",
+         "Write a timeline to open in Perfetto"},
         {"hcasim pair --server './server {port}' --client './client {server} {port}'",
          "Run two programs of your own"},
     };

@@ -28,7 +28,7 @@ Subcommand run_subcommand() {
     run.examples = {
         {"hcasim run -- ibv_devinfo", "Look at the adapter"},
         {"hcasim run --expect-traffic -- ctest", "Run a test suite, and fail if it never used the adapter"},
-        {"hcasim run --nodes 4 --trace job.json -- ./job.sh", "Trace a script that uses four nodes"},
+        {"hcasim run --nodes 4 --trace job.pftrace -- ./job.sh", "Trace a script that uses four nodes"},
     };
     run.execute = execute_run;
     return run;

@@ -30,6 +30,7 @@ Subcommand up_subcommand();
 Subcommand sweep_subcommand();
 Subcommand node_subcommand();
 Subcommand pair_subcommand();
+Subcommand launch_subcommand();
 Subcommand mpi_subcommand();
 Subcommand rsh_subcommand();
 Subcommand explain_subcommand();

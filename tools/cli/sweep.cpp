@@ -171,9 +171,11 @@ void refuse_sweep_clashes(const Arguments& arguments) {
 
 int execute_sweep(const Arguments& arguments) {
     const Words& command = arguments.operands();
-    if (command.empty() || (command.front() != "pair" && command.front() != "run")) {
+    if (command.empty() ||
+        (command.front() != "pair" && command.front() != "run" && command.front() != "launch")) {
         throw config::Error(
-            "sweep repeats `pair` or `run`, as in: hcasim sweep --vary size=2,64 pair -- ib_send_lat -s "
+            "sweep repeats `pair`, `run` or `launch`, as in: hcasim sweep --vary size=2,64 pair -- "
+            "ib_send_lat -s "
             "{size}");
     }
     refuse_sweep_clashes(arguments);
@@ -204,7 +206,8 @@ Subcommand sweep_subcommand() {
     Subcommand sweep;
     sweep.name = "sweep";
     sweep.summary = "repeat a run over a grid of values, to a CSV and a plot";
-    sweep.forms = {"[options] --vary NAME=VALUES... pair|run [its options] -- CMD..."};
+    sweep.forms = {"[options] --vary NAME=VALUES... pair|run [its options] -- CMD...",
+                   "[options] --vary NAME=VALUES... launch [its options]"};
     sweep.description =
         "Does one run for each combination of values, on all cores, and prints a table of their\n"
         "figures: perftest's results, and lines such as 'name 12.5'. A NAME with a dot is a\n"

@@ -14,10 +14,12 @@ namespace {
 // A run whose command line is wrong will say so itself, and touches no file.
 std::optional<Arguments> arguments_of_run(const sweep::Run& run) {
     static const Subcommand pair = pair_subcommand();
+    static const Subcommand launch = launch_subcommand();
+    const Subcommand& subcommand = run.arguments.front() == launch.name ? launch : pair;
     Words command_line = run.arguments;
     command_line.insert(command_line.begin(), "hcasim");
     try {
-        return Arguments(command_line, pair.options, pair.operands);
+        return Arguments(command_line, subcommand.options, subcommand.operands);
     } catch (const config::Error&) {
         return std::nullopt;
     }

@@ -1,4 +1,8 @@
-hcasim_sources(sources analysis decode explain report)
+pkg_check_modules(Deflate REQUIRED IMPORTED_TARGET libdeflate)
+find_path(Protozero_INCLUDE_DIR protozero/pbf_builder.hpp REQUIRED)
+
+hcasim_sources(sources analysis decode explain perfetto report)
 add_library(hcasim_trace STATIC ${sources})
-target_link_libraries(hcasim_trace PUBLIC hcasim_common)
+target_include_directories(hcasim_trace SYSTEM PRIVATE ${Protozero_INCLUDE_DIR})
+target_link_libraries(hcasim_trace PUBLIC hcasim_common PRIVATE PkgConfig::Deflate)
 hcasim_embed(hcasim_trace report/style.css report_style.inc)

@@ -1,14 +1,13 @@
 #include "tools/trace/names.h"
 
-#include <fmt/compile.h>
+#include <fmt/core.h>
 
-#include <array>
 #include <charconv>
+
+#include "tools/common/quoting.h"
 
 namespace hcasim::trace {
 namespace {
-
-constexpr std::array<std::string_view, 4> queue_names = {":none:", ":sq:", ":rq:", ":srq:"};
 
 // The enumerators count from 0, and name_of() calls the first value beyond them "unknown".
 template <typename Enum>
@@ -70,6 +69,12 @@ std::string_view name_of(Block block) {
             return "link";
         case Block::fabric_switch:
             return "switch";
+        case Block::thread:
+            return "thread";
+        case Block::sample:
+            return "sample";
+        case Block::span:
+            return "span";
     }
     return "unknown";
 }
@@ -92,10 +97,23 @@ std::string_view name_of(Evidence::Kind kind) {
     return "unknown";
 }
 
-std::string name_of(RequestId request) {
-    return fmt::format(FMT_COMPILE("{}{}{}:{}"), lid_of(request),
-                       queue_names.at(static_cast<std::size_t>(queue_of(request))), queue_number_of(request),
-                       sequence_of(request));
+std::string title_of(const ProgramThread& thread) {
+    return fmt::format("{} {}.{}", printable(thread.name), thread.process, thread.number);
+}
+
+std::string title_of(const CodeSite& site) {
+    if (!site.file.empty()) {
+        return fmt::format("{} ({}:{})", function_of(site), printable(site.file), site.line);
+    }
+    return site.function.empty()
+               ? function_of(site)
+               : fmt::format("{} ({}+{:#x})", function_of(site), printable(site.object), site.address);
+}
+
+std::string function_of(const CodeSite& site) {
+    return printable(!site.function.empty() ? site.function
+                                            : fmt::format("{}{}{:#x}", site.object,
+                                                          site.object.empty() ? "" : "+", site.address));
 }
 
 std::optional<Block> parse_block(std::string_view name) {

@@ -5,15 +5,21 @@
 #include <string>
 #include <string_view>
 
-#include "hcasim/probe.h"
+#include "hcasim/request_name.h"
 
 namespace hcasim::trace {
 
 std::string_view name_of(Block block);
 std::string_view name_of(Evidence::Kind kind);
 
-// "LID:QUEUE:NUMBER:SEQUENCE", such as "1:sq:72:5". As a number it would not fit a JSON reader's double.
-std::string name_of(RequestId request);
+using hcasim::name_of;
+
+// These two are for people, and printable. Such as "kv 2.1", for thread 1 of process 2.
+std::string title_of(const ProgramThread& thread);
+// Such as "lookup (kv.c:57)", or "kv+0x1a2b" if the object has no symbols.
+std::string title_of(const CodeSite& site);
+// The same without the line, so that all sites in a function have one title.
+std::string function_of(const CodeSite& site);
 
 std::optional<Block> parse_block(std::string_view name);
 std::optional<Evidence::Kind> parse_evidence_kind(std::string_view name);

@@ -1,6 +1,9 @@
 #include "tools/trace/pcap_writer.h"
 
 #include <cmath>
+#include <filesystem>
+
+#include "hcasim/request_name.h"
 
 namespace hcasim::trace {
 namespace {
@@ -13,44 +16,109 @@ constexpr std::uint32_t erf_header_size = 16;
 constexpr std::uint8_t erf_type_infiniband = 21;
 constexpr std::uint8_t erf_varying_length = 0x04;
 
+constexpr std::uint32_t section_block = 0x0a0d0d0a;
+constexpr std::uint32_t interface_block = 1;
+constexpr std::uint32_t packet_block = 6;
+constexpr std::uint32_t byte_order_magic = 0x1a2b3c4d;
+constexpr std::uint16_t comment_option = 1;
+constexpr std::uint16_t resolution_option = 9;
+
+// A trace may have kept only the headers.
+std::size_t size_on_wire(const Probe& probe) {
+    return std::max<std::size_t>(probe.bytes, probe.evidence.size);
+}
+
+std::size_t padded(std::size_t size) {
+    return (size + 3) / 4 * 4;
+}
+
 }  // namespace
 
-PcapWriter::PcapWriter(const std::string& path) : file_("capture", path) {
-    put_little_endian(pcap_nanosecond_magic, 4);
-    put_little_endian(2, 2);  // version 2.4
-    put_little_endian(4, 2);
-    put_little_endian(0, 8);  // time zone and accuracy
-    put_little_endian(pcap_snap_length, 4);
-    put_little_endian(link_type_erf, 4);
+PcapWriter::PcapWriter(const std::string& path)
+    : file_("capture", path), has_blocks_(std::filesystem::path(path).extension() == ".pcapng") {
+    using Words = std::initializer_list<std::uint32_t>;
+    constexpr std::uint32_t unknown = UINT32_MAX;
+    constexpr std::uint32_t nanoseconds = 9;
+    // Version 2.4, with no time zone or accuracy.
+    const Words file_header = {pcap_nanosecond_magic, 2 | 4 << 16, 0, 0, pcap_snap_length, link_type_erf};
+    // Each block has its size at both ends. The section has version 1.0.
+    const Words first_blocks = {section_block,
+                                28,
+                                byte_order_magic,
+                                1,
+                                unknown,
+                                unknown,
+                                28,
+                                interface_block,
+                                28,
+                                link_type_erf,
+                                pcap_snap_length,
+                                resolution_option | 1 << 16,
+                                nanoseconds,
+                                28};
+    for (const std::uint32_t word : has_blocks_ ? first_blocks : file_header) {
+        put_little_endian(word, 4);
+    }
     flush();
 }
 
 void PcapWriter::record(const Probe& probe) {
     const Evidence& packet = probe.evidence;
-    if (packet.kind != Evidence::Kind::packet || packet.size > pcap_snap_length - erf_header_size ||
+    if (packet.kind != Evidence::Kind::packet || size_on_wire(probe) > pcap_snap_length - erf_header_size ||
         !file_.is_open()) {
         return;
     }
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(probe.started);
-    const Time fraction = probe.started - seconds;
-    const std::size_t record_size = erf_header_size + packet.size;
-    put_little_endian(seconds.count(), 4);
-    put_little_endian(std::chrono::floor<std::chrono::nanoseconds>(fraction).count(), 4);
-    put_little_endian(record_size, 4);
-    put_little_endian(record_size, 4);
-
-    // Seconds as a binary fraction, with 32 bits on either side of the point.
-    put_little_endian(static_cast<std::uint64_t>(std::ldexp(to_ns(fraction) / 1e9, 32)), 4);
-    put_little_endian(seconds.count(), 4);
-    put_big_endian(erf_type_infiniband, 1);
-    put_big_endian(erf_varying_length, 1);
-    put_big_endian(record_size, 2);
-    put_big_endian(0, 2);  // packets lost by the capture
-    put_big_endian(packet.size, 2);
-    pending_.append(reinterpret_cast<const char*>(packet.data), packet.size);
+    if (has_blocks_) {
+        put_packet_block(probe);
+    } else {
+        const auto seconds = std::chrono::floor<std::chrono::seconds>(probe.started);
+        put_little_endian(seconds.count(), 4);
+        put_little_endian(std::chrono::floor<std::chrono::nanoseconds>(probe.started - seconds).count(), 4);
+        put_erf_record(probe);
+    }
     if (pending_.size() >= TraceFile::batch_size) {
         flush();
     }
+}
+
+void PcapWriter::put_packet_block(const Probe& probe) {
+    const std::string comment = probe.request != RequestId::none ? name_of(probe.request) : "none";
+    const std::size_t size = 36 + padded(erf_header_size + probe.evidence.size) + padded(comment.size());
+    const std::uint64_t ns = std::chrono::floor<std::chrono::nanoseconds>(probe.started).count();
+    put_little_endian(packet_block, 4);
+    put_little_endian(size, 4);
+    put_little_endian(0, 4);  // the interface
+    put_little_endian(ns >> 32, 4);
+    put_little_endian(ns, 4);
+    put_erf_record(probe);
+    put_padding();
+    put_little_endian(comment_option, 2);
+    put_little_endian(comment.size(), 2);
+    pending_ += comment;
+    put_padding();
+    put_little_endian(size, 4);
+}
+
+// Both formats have the two sizes just before it.
+void PcapWriter::put_erf_record(const Probe& probe) {
+    const Evidence& packet = probe.evidence;
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(probe.started);
+    put_little_endian(erf_header_size + packet.size, 4);
+    put_little_endian(erf_header_size + size_on_wire(probe), 4);
+
+    // Seconds as a binary fraction, with 32 bits on either side of the point.
+    put_little_endian(static_cast<std::uint64_t>(std::ldexp(to_ns(probe.started - seconds) / 1e9, 32)), 4);
+    put_little_endian(seconds.count(), 4);
+    put_big_endian(erf_type_infiniband, 1);
+    put_big_endian(erf_varying_length, 1);
+    put_big_endian(erf_header_size + packet.size, 2);
+    put_big_endian(0, 2);  // packets lost by the capture
+    put_big_endian(size_on_wire(probe), 2);
+    pending_.append(reinterpret_cast<const char*>(packet.data), packet.size);
+}
+
+void PcapWriter::put_padding() {
+    pending_.resize(padded(pending_.size()));
 }
 
 void PcapWriter::finish(const RunEnd& /*end*/) {

@@ -1,4 +1,5 @@
 // Streams each packet, as it leaves its adapter, to a capture that Wireshark decodes as InfiniBand.
+// If the file's name ends in .pcapng it has that format, in which each packet's comment names its request.
 #pragma once
 
 #include <string>
@@ -16,11 +17,15 @@ public:
     void finish(const RunEnd& end) override;
 
 private:
+    void put_erf_record(const Probe& probe);
+    void put_packet_block(const Probe& probe);
+    void put_padding();
     void put_little_endian(std::uint64_t value, int bytes);
     void put_big_endian(std::uint64_t value, int bytes);
     void flush();
 
     TraceFile file_;
+    bool has_blocks_;
     std::string pending_;  // only whole records, so that a capture that breaks off still opens
 };
 

@@ -1,8 +1,10 @@
 #include "tools/trace/recording.h"
 
+#include <filesystem>
 #include "tools/trace/analysis/analysis.h"
 #include "tools/trace/explain/statistics.h"
 #include "tools/trace/pcap_writer.h"
+#include "tools/trace/perfetto/writer.h"
 #include "tools/trace/report/report.h"
 #include "tools/trace/timeline_writer.h"
 #include "tools/trace/vcd_writer.h"
@@ -60,7 +62,9 @@ Recording::Recording(const RecordingPlan& plan, RunDescription run, Findings* fi
     : filter_(plan.limits) {
     run.partial = run.partial || plan.limits.is_partial();
     if (plan.trace) {
-        outputs_.add(std::make_unique<TimelineWriter>(*plan.trace, run));
+        const bool is_protobuf = std::filesystem::path(*plan.trace).extension() == ".pftrace";
+        outputs_.add(is_protobuf ? make_pftrace_writer(*plan.trace, run)
+                                 : std::make_unique<TimelineWriter>(*plan.trace, run));
     }
     if (plan.pcap) {
         outputs_.add(std::make_unique<PcapWriter>(*plan.pcap));

@@ -1,9 +1,11 @@
 #include "tools/trace/timeline_event.h"
 
-#include <algorithm>
-#include <unordered_set>
+#include <fmt/core.h>
 
-#include "tools/trace/names.h"
+#include <algorithm>
+#include <charconv>
+#include <deque>
+#include <unordered_set>
 
 namespace hcasim::trace {
 namespace {
@@ -11,12 +13,48 @@ namespace {
 constexpr std::size_t most_tracks = 1 << 21;
 constexpr std::size_t most_stages = 4096;
 constexpr std::size_t longest_stage = 64;
+constexpr std::size_t most_origins = 1 << 18;
+constexpr std::size_t longest_text = 512;
 
-std::int64_t in_range(std::int64_t value, std::int64_t highest, const char* member) {
-    if (value < 0 || value > highest) {
-        throw BadTimeline(std::string("an event's `") + member + "` is missing or out of range");
+// Probes point to these for as long as the process lives.
+template <typename Subject>
+const Subject* lasting(Subject subject) {
+    static std::deque<Subject> kept;
+    if (kept.size() >= most_origins) {
+        throw BadTimeline("it declares too many threads or sites");
     }
-    return value;
+    return &kept.emplace_back(std::move(subject));
+}
+
+const std::string* lasting_label(const std::string& name) {
+    static std::unordered_set<std::string> labels;
+    if (labels.size() >= most_origins) {
+        throw BadTimeline("its spans have too many names");
+    }
+    return &*labels.insert(name.substr(0, longest_text)).first;
+}
+
+template <typename Subject>
+const Subject* declared_as(const std::unordered_map<std::int64_t, const Subject*>& subjects,
+                           const TimelineEvent& event, ArgKey key) {
+    if (!event.has_number(key)) {
+        return nullptr;
+    }
+    const auto found = subjects.find(event.bounded(key, INT32_MAX));
+    if (found == subjects.end()) {
+        throw BadTimeline(fmt::format("a stay's `{}` was not declared", name_of(key)));
+    }
+    return found->second;
+}
+
+std::uint64_t hex_number(const TimelineEvent& event, ArgKey key) {
+    const std::string& text = event.text(key);
+    std::uint64_t number = 0;
+    if (text.rfind("0x", 0) != 0 ||
+        std::from_chars(text.data() + 2, text.data() + text.size(), number, 16).ec != std::errc{}) {
+        throw BadTimeline(fmt::format("an event's `{}` is not hexadecimal", name_of(key)));
+    }
+    return number;
 }
 
 // Stage names go into every output unquoted, so they must be plain words.
@@ -52,24 +90,68 @@ int hex_digit(char digit) {
 
 }  // namespace
 
+std::optional<ArgKey> parse_arg_key(std::string_view name) {
+    const auto* found = std::find(arg_names.begin(), arg_names.end(), name);
+    return found != arg_names.end() ? std::optional(static_cast<ArgKey>(found - arg_names.begin()))
+                                    : std::nullopt;
+}
+
 // Keeps the strings' room, as millions of events pass through.
 void TimelineEvent::clear() {
-    for (std::string* text : {&phase, &name, &block, &request, &cause, &evidence, &data}) {
-        text->clear();
+    name.clear();
+    track = -1;
+    numbers_.fill(-1);
+    for (std::string& text : texts_) {
+        text.clear();
     }
-    track = queued = started = ended = node = adapter = unit = format = -1;
-    bytes = 0;
+}
+
+std::int64_t TimelineEvent::bounded(ArgKey key, std::int64_t highest) const {
+    const std::int64_t value = numbers_[static_cast<std::size_t>(key)];
+    if (value < 0 || value > highest) {
+        throw BadTimeline(fmt::format("an event's `{}` is missing or out of range", name_of(key)));
+    }
+    return value;
+}
+
+void settle_description(RunDescription& run, std::int64_t format, std::int64_t nodes, std::int64_t adapters) {
+    constexpr std::int64_t most_nodes = 1023;
+    constexpr std::int64_t most_adapters = 16;
+    if (format != timeline_format) {
+        throw BadTimeline(
+            fmt::format("it has format {}, and this version reads format {}", format, timeline_format));
+    }
+    run.nodes = static_cast<int>(std::clamp<std::int64_t>(nodes, 0, most_nodes));
+    run.adapters = static_cast<int>(std::clamp<std::int64_t>(adapters, 1, most_adapters));
+}
+
+void EventDecoder::declare(const TimelineEvent& event) {
+    const auto count = [&](ArgKey key) { return static_cast<int>(event.bounded(key, INT32_MAX)); };
+    const auto text = [&](ArgKey key) { return event.text(key).substr(0, longest_text); };
+    if (event.name == "thread_name") {
+        declare_track(event);
+    } else if (event.name == "hcasim_thread") {
+        threads_[count(ArgKey::id)] = lasting(ProgramThread{count(ArgKey::node), count(ArgKey::process),
+                                                            count(ArgKey::number), text(ArgKey::name)});
+    } else if (event.name == "hcasim_site") {
+        sites_[count(ArgKey::id)] =
+            lasting(CodeSite{text(ArgKey::object), hex_number(event, ArgKey::address), text(ArgKey::function),
+                             text(ArgKey::file), count(ArgKey::line)});
+    }
 }
 
 void EventDecoder::declare_track(const TimelineEvent& event) {
     if (tracks_.size() >= most_tracks) {
         throw BadTimeline("it declares too many tracks");
     }
-    std::optional<Resource>& resource = tracks_[in_range(event.track, INT32_MAX, "tid")];
-    if (const std::optional<Block> block = parse_block(event.block)) {
-        resource = {static_cast<std::uint16_t>(in_range(event.node, UINT16_MAX, "node")),
-                    static_cast<std::uint8_t>(in_range(event.adapter, UINT8_MAX, "adapter")), *block,
-                    static_cast<std::uint16_t>(in_range(event.unit, UINT16_MAX, "unit"))};
+    if (event.track < 0) {
+        throw BadTimeline("an event's `tid` is missing or out of range");
+    }
+    std::optional<Resource>& resource = tracks_[event.track];
+    if (const std::optional<Block> block = parse_block(event.text(ArgKey::block))) {
+        resource = {static_cast<std::uint16_t>(event.bounded(ArgKey::node, UINT16_MAX)),
+                    static_cast<std::uint8_t>(event.bounded(ArgKey::adapter, UINT8_MAX)), *block,
+                    static_cast<std::uint16_t>(event.bounded(ArgKey::unit, UINT16_MAX))};
     }
 }
 
@@ -82,27 +164,49 @@ std::optional<Probe> EventDecoder::decode_stay(const TimelineEvent& event) {
     if (!resource) {
         return std::nullopt;
     }
-    return Probe{lasting_stage(event.name),
-                 *resource,
-                 request_named(event.request),
-                 request_named(event.cause),
-                 Time{in_range(event.queued, never.count(), "queued_ps")},
-                 Time{in_range(event.started, never.count(), "started_ps")},
-                 Time{in_range(event.ended, never.count(), "ended_ps")},
-                 static_cast<std::uint32_t>(in_range(event.bytes, UINT32_MAX, "bytes")),
-                 decode_evidence(event)};
+    const auto time = [&](ArgKey key) { return Time{event.bounded(key, never.count())}; };
+    Probe probe{stage::sample,
+                *resource,
+                request_named(event.text(ArgKey::request)),
+                request_named(event.text(ArgKey::cause)),
+                time(ArgKey::queued_ps),
+                time(ArgKey::started_ps),
+                time(ArgKey::ended_ps),
+                static_cast<std::uint32_t>(
+                    event.has_number(ArgKey::bytes) ? event.bounded(ArgKey::bytes, UINT32_MAX) : 0),
+                decode_evidence(event),
+                decode_origin(event)};
+    if (resource->block == Block::span) {
+        probe.stage = stage::span;
+        probe.origin.label = lasting_label(event.name);
+    } else if (resource->block != Block::sample) {
+        probe.stage = lasting_stage(event.name);
+    }
+    return probe;
+}
+
+Origin EventDecoder::decode_origin(const TimelineEvent& event) const {
+    Origin origin{declared_as(threads_, event, ArgKey::thread), 0, declared_as(sites_, event, ArgKey::site)};
+    if (origin.thread != nullptr) {
+        origin.core = static_cast<int>(event.bounded(ArgKey::core, UINT16_MAX));
+    }
+    if (!event.text(ArgKey::wr_id).empty()) {
+        origin.wr_id = hex_number(event, ArgKey::wr_id);
+    }
+    return origin;
 }
 
 Evidence EventDecoder::decode_evidence(const TimelineEvent& event) {
-    const std::optional<Evidence::Kind> kind =
-        event.evidence.empty() ? std::nullopt : parse_evidence_kind(event.evidence);
+    const std::string& name = event.text(ArgKey::evidence);
+    const std::optional<Evidence::Kind> kind = name.empty() ? std::nullopt : parse_evidence_kind(name);
     if (!kind) {
         return {};
     }
-    evidence_.resize((event.data.size() + 1) / 2);
+    const std::string& data = event.text(ArgKey::data);
+    evidence_.resize((data.size() + 1) / 2);
     for (std::size_t index = 0; index < evidence_.size(); ++index) {
-        evidence_[index] = static_cast<std::uint8_t>(hex_digit(event.data[2 * index]) << 4 |
-                                                     hex_digit(event.data[2 * index + 1]));
+        evidence_[index] =
+            static_cast<std::uint8_t>(hex_digit(data[2 * index]) << 4 | hex_digit(data[2 * index + 1]));
     }
     return {*kind, evidence_.data(), evidence_.size()};
 }

@@ -13,8 +13,9 @@
 #include <system_error>
 
 #include "tools/common/quoting.h"
+#include "tools/trace/perfetto/reader.h"
 #include "tools/trace/timeline_event.h"
-#include "tools/trace/timeline_writer.h"
+#include "tools/trace/trace_file.h"
 
 namespace hcasim::trace {
 namespace {
@@ -22,8 +23,6 @@ namespace {
 constexpr std::int64_t events_between_reports = 65536;
 // A write that a kill tears may leave some of the closing text that it was replacing.
 constexpr off_t longest_closing = 64;
-constexpr std::int64_t most_nodes = 1023;
-constexpr std::int64_t most_adapters = 16;
 
 // A trace may have any length, but none of its events. The names of the public members are RapidJSON's.
 class EventStream : public rapidjson::FileReadStream {
@@ -132,15 +131,11 @@ private:
 
     std::string* text_member() {
         if (depth_ == in_event) {
-            return named<std::string>({{"ph", &event_.phase}, {"name", &event_.name}});
+            return named<std::string>({{"ph", &phase_}, {"name", &event_.name}});
         }
         if (depth_ == in_args) {
-            return named<std::string>({{"request", &event_.request},
-                                       {"cause", &event_.cause},
-                                       {"evidence", &event_.evidence},
-                                       {"data", &event_.data},
-                                       {"block", &event_.block},
-                                       {"hcasim_version", &run_.hcasim_version}});
+            const std::optional<ArgKey> arg = parse_arg_key(key());
+            return arg ? &event_.text(*arg) : named<std::string>({{"hcasim_version", &run_.hcasim_version}});
         }
         if (depth_ != in_argument || !in_events_ || has_begun()) {
             return nullptr;
@@ -155,30 +150,24 @@ private:
         if (depth_ != in_args) {
             return depth_ == in_event && key() == "tid" ? &event_.track : nullptr;
         }
-        return named<std::int64_t>({{"queued_ps", &event_.queued},
-                                    {"started_ps", &event_.started},
-                                    {"ended_ps", &event_.ended},
-                                    {"bytes", &event_.bytes},
-                                    {"node", &event_.node},
-                                    {"adapter", &event_.adapter},
-                                    {"unit", &event_.unit},
-                                    {"format", &event_.format},
-                                    {"nodes", &nodes_},
-                                    {"adapters", &adapters_}});
+        const std::optional<ArgKey> arg = parse_arg_key(key());
+        return arg ? &event_.number(*arg)
+                   : named<std::int64_t>(
+                         {{"format", &format_}, {"nodes", &nodes_}, {"adapters", &adapters_}});
     }
 
     void take_event() {
-        const std::string_view phase = event_.phase;
         if (!has_begun()) {
             begin();
-        } else if (phase == "X") {
+        } else if (phase_ == "X") {
             if (const std::optional<Probe> probe = decoder_.decode_stay(event_)) {
                 end_.time = std::max(end_.time, probe->ended);
                 sink_->record(*probe);
             }
-        } else if (phase == "M" && event_.name == "thread_name") {
-            decoder_.declare_track(event_);
+        } else if (phase_ == "M") {
+            decoder_.declare(event_);
         }
+        phase_.clear();
         event_.clear();
         stream_.begin_event();
         if (++events_ % events_between_reports == 0) {
@@ -190,12 +179,7 @@ private:
         if (event_.name != "hcasim_trace") {
             throw BadTimeline("its first event is not `hcasim_trace`");
         }
-        if (event_.format != timeline_format) {
-            throw BadTimeline(fmt::format("it has format {}, and this version reads format {}", event_.format,
-                                          timeline_format));
-        }
-        run_.nodes = static_cast<int>(std::clamp<std::int64_t>(nodes_, 0, most_nodes));
-        run_.adapters = static_cast<int>(std::clamp<std::int64_t>(adapters_, 1, most_adapters));
+        settle_description(run_, format_, nodes_, adapters_);
         sink_ = &playback_.begin(run_);
     }
 
@@ -206,8 +190,10 @@ private:
     std::array<std::string, too_deep> keys_;
     bool in_events_ = false;
     std::int64_t events_ = 0;
+    std::string phase_;
     TimelineEvent event_;
     EventDecoder decoder_;
+    std::int64_t format_ = -1;
     std::int64_t nodes_ = 0;
     std::int64_t adapters_ = 1;
     RunDescription run_;
@@ -224,6 +210,9 @@ RunEnd read_timeline(const std::string& path, const Playback& playback) {
     if (!file || fstat(fileno(file.get()), &status) != 0) {
         throw std::system_error(errno, std::generic_category(), "cannot read " + name);
     }
+    if (take_pftrace_signature(*file)) {
+        return read_pftrace(*file, name, status.st_size, playback);
+    }
     std::vector<char> buffer(TraceFile::batch_size);
     EventStream stream(file.get(), buffer.data(), buffer.size());
     TimelineHandler handler(playback, stream, [&] {
@@ -238,7 +227,8 @@ RunEnd read_timeline(const std::string& path, const Playback& playback) {
         if (const rapidjson::ParseResult parsed = rapidjson::Reader().Parse(stream, handler);
             parsed.IsError()) {
             is_cut_short = stream.Peek() == '\0' && std::feof(file.get()) != 0;
-            fault = handler.has_begun() ? rapidjson::GetParseError_En(parsed.Code()) : "it is not JSON";
+            fault = handler.has_begun() ? rapidjson::GetParseError_En(parsed.Code())
+                                        : "it is not JSON, and does not begin as a .pftrace of hcasim's does";
         }
     } catch (const BadTimeline& bad) {
         fault = bad.what();

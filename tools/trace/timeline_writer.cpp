@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/hex.hpp>
 #include <optional>
 #include <utility>
 
@@ -15,9 +14,7 @@ namespace {
 
 constexpr std::size_t followed_requests = 32768;
 
-// Viewers take these for Linux's ids: 0 is special, and no thread may share a number with another process.
-constexpr int first_node_process = 1;
-constexpr int switch_process = 99999;
+// Viewers let no thread share a number with another process.
 constexpr int first_thread = 100000;
 
 // Each event is a document of its own to RapidJSON, so that it can have a line to itself inside this frame.
@@ -35,39 +32,13 @@ std::string timeline_closing(bool complete, std::optional<Time> end) {
     return fmt::format("\n],\"displayTimeUnit\":\"ns\",\"otherData\":{}}}\n", other_data.GetString());
 }
 
-std::int64_t whole_ns(Time time) {
-    return std::chrono::round<std::chrono::nanoseconds>(time).count();
-}
-
-int process_of(const Resource& resource) {
-    return resource.block == Block::fabric_switch ? switch_process : first_node_process + resource.node;
-}
-
-std::string track_title(const Resource& resource, int lane) {
-    std::string title = resource.adapter == 0 ? "" : "mlx4_" + std::to_string(resource.adapter) + " ";
-    title += name_of(resource.block);
-    if (resource.unit != 0 || resource.block == Block::cpu || resource.block == Block::processing_unit ||
-        resource.block == Block::fabric_switch) {
-        title += " " + std::to_string(resource.unit);
-    }
-    return lane == 0 ? title : title + " +" + std::to_string(lane);
-}
-
-// Blocks stand in the order in which a send meets them, and each one's lanes together.
-std::int64_t track_rank(const Resource& resource, int lane) {
-    constexpr int blocks = 32;
-    constexpr int units = 256;
-    const std::int64_t block = resource.adapter * blocks + static_cast<int>(resource.block);
-    return (block * units + resource.unit) * static_cast<std::int64_t>(Tracks::max_lanes) + lane;
-}
-
 }  // namespace
 
 TimelineWriter::TimelineWriter(const std::string& path, const RunDescription& run)
     : file_("trace", path, timeline_closing(false, std::nullopt)),
       before_event_(timeline_opening),
       requests_(followed_requests) {
-    begin_declaration({}, 0, "hcasim_trace");
+    begin_metadata({}, 0, "hcasim_trace");
     write_member(json_, "format", timeline_format);
     write_member(json_, "hcasim_version", run.hcasim_version);
     json_.Key("command_line");
@@ -112,79 +83,69 @@ void TimelineWriter::finish(const RunEnd& end) {
 }
 
 // Returns the thread that stands for the track.
-int TimelineWriter::place(const Resource& resource, std::int64_t start_ns, std::int64_t end_ns) {
-    const Tracks::Placement placement = tracks_.place(resource, start_ns, end_ns);
+int TimelineWriter::place(const Probe& probe, const DrawnSpan& span) {
+    const Tracks::Placement placement = tracks_.place(probe.resource, span.start_ns, span.end_ns);
     if (placement.is_new) {
-        if (processes_.insert(process_of(resource)).second) {
-            write_process(resource);
+        if (processes_.insert(process_of(probe.resource)).second) {
+            write_process(probe.resource);
         }
-        write_track(first_thread + placement.track, resource, placement.lane);
+        write_track(first_thread + placement.track, probe, placement.lane);
     }
     return first_thread + placement.track;
 }
 
 void TimelineWriter::write_process(const Resource& resource) {
-    const int process = process_of(resource);
-    const std::string title = process == switch_process ? "switch" : "node " + std::to_string(resource.node);
-    begin_declaration(resource, 0, "process_name");
-    write_word("name", title);
+    begin_metadata(resource, 0, "process_name");
+    write_word("name", process_title(resource));
     end_args();
-    begin_declaration(resource, 0, "process_sort_index");
-    write_member(json_, "sort_index", process);
+    begin_metadata(resource, 0, "process_sort_index");
+    write_member(json_, "sort_index", process_of(resource));
     end_args();
 }
 
-void TimelineWriter::write_track(int thread, const Resource& resource, int lane) {
-    begin_declaration(resource, thread, "thread_name");
-    write_word("name", track_title(resource, lane));
-    write_member(json_, "node", resource.node);
-    write_member(json_, "adapter", resource.adapter);
-    write_word("block", name_of(resource.block));
-    write_member(json_, "unit", resource.unit);
-    write_member(json_, "lane", lane);
+void TimelineWriter::write_track(int thread, const Probe& probe, int lane) {
+    begin_metadata(probe.resource, thread, "thread_name");
+    put_text(ArgKey::name, track_title(probe) + (lane == 0 ? "" : " +" + std::to_string(lane)));
+    put_track(probe.resource, lane, *this);
     end_args();
-    begin_declaration(resource, thread, "thread_sort_index");
-    write_member(json_, "sort_index", track_rank(resource, lane));
+    begin_metadata(probe.resource, thread, "thread_sort_index");
+    write_member(json_, "sort_index", track_rank(probe.resource, lane));
     end_args();
 }
 
-// Viewers count in whole nanoseconds, and an arrow can hold on only to a slice that has a width.
 TimelineWriter::Anchor TimelineWriter::write_stay(const Probe& probe) {
-    const std::int64_t start_ns = whole_ns(probe.started);
-    const std::int64_t end_ns = std::max(whole_ns(probe.ended), start_ns + 1);
-    const Anchor anchor{process_of(probe.resource), place(probe.resource, start_ns, end_ns), start_ns};
+    const DrawnSpan span(probe);
+    const Anchor anchor{process_of(probe.resource), place(probe, span), span.start_ns};
+    args_.declare_origin(probe.origin, *this);
 
     begin_event("X", anchor.process, anchor.thread);
-    write_microseconds("ts", start_ns);
-    write_microseconds("dur", end_ns - start_ns);
+    write_microseconds("ts", span.start_ns);
+    write_microseconds("dur", span.end_ns - span.start_ns);
     write_word("cat", name_of(probe.resource.block));
-    write_word("name", probe.stage);
+    if (is_of_program(probe.resource.block)) {
+        put_text(ArgKey::name, slice_title(probe));
+    } else {
+        write_word("name", probe.stage);
+    }
     json_.Key("args");
     json_.StartObject();
-    write_details(probe);
+    args_.put_stay(probe, *this);
     end_args();
     return anchor;
 }
 
-void TimelineWriter::write_details(const Probe& probe) {
-    write_member(json_, "queued_ps", probe.queued.count());
-    write_member(json_, "started_ps", probe.started.count());
-    write_member(json_, "ended_ps", probe.ended.count());
-    if (probe.request != RequestId::none) {
-        write_word("request", name_of(probe.request));
-    }
-    if (probe.cause != RequestId::none) {
-        write_word("cause", name_of(probe.cause));
-    }
-    if (probe.bytes != 0) {
-        write_member(json_, "bytes", probe.bytes);
-    }
-    if (const Evidence& evidence = probe.evidence; evidence.kind != Evidence::Kind::none) {
-        std::string digits(2 * evidence.size, '0');
-        boost::algorithm::hex_lower(evidence.data, evidence.data + evidence.size, digits.data());
-        write_word("evidence", name_of(evidence.kind));
-        write_word("data", digits);
-    }
+void TimelineWriter::put_number(ArgKey key, std::int64_t number) {
+    json_.Key(name_of(key).data(), name_of(key).size());
+    json_.Int64(number);
+}
+
+void TimelineWriter::put_word(ArgKey key, std::string_view word) {
+    write_word(name_of(key), word);
+}
+
+void TimelineWriter::put_text(ArgKey key, std::string_view text) {
+    json_.Key(name_of(key).data(), name_of(key).size());
+    write_json(json_, text);
 }
 
 void TimelineWriter::follow_request(const Anchor& anchor, const Probe& probe) {
@@ -233,7 +194,7 @@ void TimelineWriter::begin_event(std::string_view phase, int process, int thread
     write_member(json_, "tid", thread);
 }
 
-void TimelineWriter::begin_declaration(const Resource& resource, int thread, std::string_view name) {
+void TimelineWriter::begin_metadata(const Resource& resource, int thread, std::string_view name) {
     begin_event("M", process_of(resource), thread);
     write_word("name", name);
     json_.Key("args");

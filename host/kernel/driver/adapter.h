@@ -15,6 +15,7 @@
 #include "host/kernel/driver/interrupts.h"
 #include "host/kernel/driver/number_pool.h"
 #include "host/kernel/identity.h"
+#include "host/kernel/posted_traffic.h"
 #include "host/memory/bus_memory.h"
 #include "model/fabric/numbering.h"
 
@@ -94,7 +95,7 @@ struct KernelAdapter {
     std::map<model::Gid, std::uint32_t> multicast_members;
 
     Interrupts interrupts;
-    std::uint64_t sends_posted = 0;
+    PostedTraffic posted;
     std::size_t user_qps = 0;
     std::uint64_t connected_qps = 0;  // that exist, and have ever been ready to receive
 };

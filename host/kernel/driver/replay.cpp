@@ -22,11 +22,11 @@ Details bytes_as(const DriverEvent& event, const std::uint8_t* bytes) {
 
 class Replay {
 public:
-    Replay(Context& context, const DriverEvent& event, int core)
+    Replay(Context& context, const DriverEvent& event, const Origin& origin)
         : context_(context),
           adapter_(context.adapter),
           event_(event),
-          core_(core),
+          origin_(origin),
           now_(adapter_.cluster.now()),
           ended_(std::clamp(event.ended, Time{}, never)) {}
 
@@ -41,14 +41,15 @@ public:
         const std::uint32_t uar = context_.uar.get();
         const std::uint64_t base = is_blueflame ? mlx4::blueflame_offset(uar) : mlx4::uar_offset(uar);
         const config::HostParameters& host = adapter_.parameters.host;
-        const Time detour = numa_layout(host).is_far_from_adapter(core_) ? host.numa_distance / 2 : Time{};
+        const Time detour =
+            numa_layout(host).is_far_from_adapter(origin_.core) ? host.numa_distance / 2 : Time{};
         adapter_.node.mmio_write(adapter_.index, std::max(ended_, now_) + detour, base + in_page, bytes,
                                  event_.size);
     }
 
     void post_send() const {
         if (auto* qp = context_.objects.find<KernelQp>(event_.handle)) {
-            ++adapter_.sends_posted;
+            adapter_.posted += {1, event_.value};
             trace_post(stage::post_send, *qp, WorkQueue::send, qp->qpn.get(), qp->sends.post(ended_, now_));
             // A QP that was reset counts from 0 again, so this ends any loan of an older request of that
             // number.
@@ -114,21 +115,22 @@ private:
 
     void trace(const Stage& stage, RequestId request, Time from, Time to) const {
         adapter_.probes->record(
-            {stage, adapter_.cpu(core_), request, RequestId::none, from, from, to, 0, {}});
+            {stage, adapter_.cpu(origin_.core), request, RequestId::none, from, from, to, 0, {}, origin_});
     }
 
     Context& context_;
     KernelAdapter& adapter_;
     const DriverEvent& event_;
-    int core_;
+    const Origin& origin_;
     Time now_;
     Time ended_;
 };
 
 }  // namespace
 
-void replay_driver_event(Context& context, const DriverEvent& event, const std::uint8_t* bytes, int core) {
-    const Replay replay(context, event, core);
+void replay_driver_event(Context& context, const DriverEvent& event, const std::uint8_t* bytes,
+                         const Origin& origin) {
+    const Replay replay(context, event, origin);
     switch (event.kind) {
         case DriverEvent::Kind::mmio_write:
             return replay.write_mmio(bytes);
@@ -151,6 +153,10 @@ void replay_driver_event(Context& context, const DriverEvent& event, const std::
             return report_complaint(context.adapter, bytes_as<Complaint>(event, bytes));
         case DriverEvent::Kind::address_made:
             return review_address(context.adapter, bytes_as<ibv_ah_attr>(event, bytes));
+        case DriverEvent::Kind::activity:
+        case DriverEvent::Kind::sample:
+        case DriverEvent::Kind::span:
+            return;
     }
 }
 

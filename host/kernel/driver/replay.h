@@ -9,6 +9,7 @@
 namespace hcasim::host {
 
 // An event that makes no sense is ignored.
-void replay_driver_event(Context& context, const DriverEvent& event, const std::uint8_t* bytes, int core);
+void replay_driver_event(Context& context, const DriverEvent& event, const std::uint8_t* bytes,
+                         const Origin& origin);
 
 }  // namespace hcasim::host

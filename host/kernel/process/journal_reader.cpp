@@ -1,4 +1,5 @@
 #include "host/kernel/process/journal_reader.h"
+#include "host/profiler/profiler.h"
 
 #include <algorithm>
 #include <cstring>
@@ -35,9 +36,12 @@ void read_journal(Thread& thread, Time now) {
         const Time earliest = event.kind == DriverEvent::Kind::mmio_write ? now : Time{};
         event.ended = std::clamp(std::clamp(event.ended, Time{}, never) + shift, earliest, latest);
         event.started = std::clamp(std::clamp(event.started, Time{}, never) + shift, Time{}, event.ended);
+        Profiler* profiler = thread.process.profiler;
+        const Origin origin =
+            profiler != nullptr ? profiler->note(thread, event, bytes.data()) : Origin{nullptr, thread.core};
         File* closed = thread.process.file(protocol::key_after_close(event.descriptor));
         if (File* file = closed != nullptr ? closed : thread.process.file(event.descriptor)) {
-            file->replay(event, bytes.data(), thread.core);
+            file->replay(event, bytes.data(), origin);
         }
     }
     thread.journal_read = end;

@@ -25,7 +25,7 @@ Process::OutsideFiles outside_files_of(pid_t pid) {
 
 void hang_up_on_newcomers(const ProcessTable& processes) {
     for (const Process* process : processes.all()) {
-        if (process->newcomer_files && process->watch.read().state != TaskStatus::State::dead) {
+        if (process->is_newcomer && process->watch.read().state != TaskStatus::State::dead) {
             say(fmt::format("sending SIGHUP to {} on node {}, which is still running", process->name,
                             process->node));
             kill(process->pid, SIGHUP);

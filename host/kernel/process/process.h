@@ -18,6 +18,7 @@
 namespace hcasim::host {
 
 struct Process;
+class Profiler;
 class ProgramTimer;
 
 struct FutexWait {
@@ -45,10 +46,7 @@ struct Thread : Appointment {
     bool is_loose() const {
         return state == State::blocked || state == State::silent || state == State::free;
     }
-    bool spins() const {
-        return (wakers &
-                (protocol::wake_on_completion | protocol::wake_on_memory | protocol::wake_on_watched)) != 0;
-    }
+    bool spins() const { return (wakers & protocol::spin_wakers) != 0; }
     // It is counted, and has listed the words that it reads.
     bool watches() const { return (wakers & protocol::wake_on_watched) != 0; }
     // It makes no call by which we could tell when a store reaches it.
@@ -61,6 +59,7 @@ struct Thread : Appointment {
 
     Process& process;
     pid_t tid;
+    int number = 0;  // within its process; unlike its tid, the same on every run
     TaskWatch watch;
     protocol::Slot* slot = nullptr;  // null until its program has greeted us
     State state = State::ready;
@@ -112,7 +111,9 @@ struct Process {
     pid_t parent = 0;
     std::uint64_t number = 0;  // unlike its pid, the same on every run
     std::uint64_t images = 0;  // that it has run
+    int threads_started = 0;
     int node;
+    Profiler* profiler = nullptr;  // in a traced run
     std::string name;
     TaskWatch watch;
     std::optional<SharedBlock> block;
@@ -121,8 +122,9 @@ struct Process {
     std::map<int, std::shared_ptr<File>> files;
     std::unique_ptr<ProgramTimer> alarm;
     std::map<int, std::unique_ptr<ProgramTimer>> timers;
-    // Set if it, or an ancestor, joined from another terminal: the pipes and sockets that came along.
-    std::optional<OutsideFiles> newcomer_files;
+    // The pipes and sockets that lead out of the run, if they are not the simulator's own.
+    std::optional<OutsideFiles> outside_files;
+    bool is_newcomer = false;  // it, or an ancestor, joined from another terminal
 
     bool trapping = false;
     bool real_clock = false;

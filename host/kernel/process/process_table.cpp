@@ -59,12 +59,14 @@ Process& ProcessTable::expect(pid_t pid, int node, const Thread* parent, Time st
     by_pid_[pid] = &process;
     process.number = ++processes_started_;
     process.born = start;
+    process.profiler = profiler;
     process.real_clock = real_clock_;
     process.name = process.watch.read().name;
     if (parent != nullptr) {
         process.parent = parent->process.pid;
         process.files = parent->process.files;
-        process.newcomer_files = parent->process.newcomer_files;
+        process.outside_files = parent->process.outside_files;
+        process.is_newcomer = parent->process.is_newcomer;
         process.uses_adapter = parent->process.uses_adapter;
     }
     add_thread(process, pid, nullptr, parent, start);
@@ -74,6 +76,7 @@ Process& ProcessTable::expect(pid_t pid, int node, const Thread* parent, Time st
 Thread& ProcessTable::add_thread(Process& process, pid_t tid, protocol::Slot* slot, const Thread* creator,
                                  Time start) {
     Thread& thread = *process.threads.emplace_back(std::make_unique<Thread>(process, tid));
+    thread.number = process.threads_started++;
     thread.slot = slot;
     thread.clock = start;
     if (creator != nullptr) {
@@ -149,7 +152,7 @@ void ProcessTable::begin_image(Process& process, const protocol::Greeting& greet
         keep_inherited_files(process, former_files);
         process.uses_adapter = false;
     }
-    block->settings.outside = process.newcomer_files.value_or(block->settings.outside);
+    block->settings.outside = process.outside_files.value_or(block->settings.outside);
     block->settings.image_number = process.number << 8 | process.images++ % 256;
     block->real_clock = process.real_clock ? 1 : 0;
     // The greeting counts as a request, so that it is found by whoever is waiting for one.

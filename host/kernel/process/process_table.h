@@ -47,6 +47,7 @@ public:
 
     // Called with each process that has ended.
     std::function<void(const Process&)> on_exit;
+    Profiler* profiler = nullptr;
     // In seconds since 1970.
     std::int64_t calendar_start = 0;
 

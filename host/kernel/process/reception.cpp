@@ -160,7 +160,8 @@ bool Reception::admit_process(Visitor& visitor) {
             &processes_.expect(visitor.pid, greeting.node,
                                parent != nullptr ? parent->threads.front().get() : nullptr, scheduler_.now());
         if (parent == nullptr && scheduler_.awaits_newcomers()) {
-            process->newcomer_files = outside_files_of(visitor.pid);
+            process->outside_files = outside_files_of(visitor.pid);
+            process->is_newcomer = true;
         }
     }
     processes_.begin_image(*process, greeting, std::move(visitor.gift));

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "host/preload/activity.h"
 #include "host/preload/calls/descriptors.h"
 #include "host/preload/waiting.h"
 
@@ -108,7 +109,9 @@ long transfer_record(const Syscall& call) {
     if (on_simulated_time() && is_command) {
         long answer = 0;
         const auto keep_answer = [&] { return answer = attempt(); };
+        const Time began = now();
         retry_until(Time{}, keep_answer, [] { return protocol::wake_on_io; });
+        spent(ThreadState::verbs, began);
         return answer;
     }
     if (on_simulated_time()) {

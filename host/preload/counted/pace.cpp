@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/preload/activity.h"
 #include "host/preload/counted/counted_thread.h"
 #include "host/preload/counted/parking.h"
 #include "host/preload/counted/seclusion.h"
@@ -22,6 +23,7 @@ constexpr Time least_useful_seclusion = std::chrono::microseconds(20);
 constexpr std::uint64_t most_turns_between_seclusions = 4096;
 
 thread_local std::int64_t granted_balance = 0;
+thread_local std::int64_t withheld_balance = 0;  // so that it comes out for the next sample
 thread_local bool has_computed = false;
 thread_local Time next_look_at_parked{};
 
@@ -39,6 +41,18 @@ void end_turn_at_horizon() {
     } else {
         ask(protocol::Call::sync);
     }
+}
+
+Time unsettled_clock() {
+    return now() + Time{thread_words.balance - granted_balance};
+}
+
+void withhold_balance_for_sample() {
+    const std::int64_t until_sample = (unsettled_clock() - next_sample()).count() - 1;
+    withheld_balance =
+        std::max<std::int64_t>(std::min<std::int64_t>(until_sample, -1) - thread_words.balance, 0);
+    thread_words.balance += withheld_balance;
+    granted_balance += withheld_balance;
 }
 
 }  // namespace
@@ -72,6 +86,19 @@ void renew_balance() {
         until = std::min(until, next_look_at_parked);
     }
     thread_words.balance = granted_balance = (now() - until).count() - 1;
+    withhold_balance_for_sample();
+}
+
+bool came_out_only_for_sample(std::uint64_t place) {
+    if (thread_words.balance >= withheld_balance) {
+        sample_if_due(place, unsettled_clock());
+        return false;
+    }
+    thread_words.balance -= withheld_balance;
+    granted_balance -= withheld_balance;
+    sample_if_due(place, unsettled_clock());
+    withhold_balance_for_sample();
+    return true;
 }
 
 void counting::before_verb() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/preload/activity.h"
 #include "host/preload/cache/mappings.h"
 #include "host/preload/counted/counted_thread.h"
 #include "host/preload/counted/seclusion.h"
@@ -140,6 +141,7 @@ void park_repeating_loop() {
         }
     }
     rejoin_laps(parked_at, length);
+    spent(ThreadState::waiting, parked_at);
     // Two such loops would otherwise keep waking each other.
     constexpr int laps_to_park_again = 64;
     const bool has_news = has_changed(laps) || thread.deferred_signals != 0 || thread.slot->is_disturbed != 0;

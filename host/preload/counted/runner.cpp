@@ -1,6 +1,7 @@
 // Serves a thread that has left the cache, and finds the code with which it goes on.
 #include <utility>
 
+#include "host/preload/activity.h"
 #include "host/preload/cache/mappings.h"
 #include "host/preload/clocks.h"
 #include "host/preload/counted/counted_thread.h"
@@ -199,6 +200,15 @@ bool counting::go_on_in(void* function) {
     return thread.is_counted;
 }
 
+std::optional<counting::CallerFrame> counting::caller_frame() {
+    if (!thread.is_counted) {
+        return std::nullopt;
+    }
+    const auto& registers = counted_thread->frame.registers;
+    return CallerFrame{reinterpret_cast<const std::uint64_t*>(registers[REG_RSP]),
+                       static_cast<std::uint64_t>(registers[REG_RBP])};
+}
+
 void counting::before_exit() {
     if (thread.is_counted) {
         admit_owed_laps();
@@ -219,9 +229,14 @@ const void* hcasim_serve_exit(hcasim::preload::ProgramFrame& frame) {
     using namespace hcasim::preload;
     const BlockExit exit = code_cache.space().latest_exit();
     frame.registers[REG_RSP] = static_cast<greg_t>(thread_words.program_stack);
+    if (exit.kind == BlockExit::Kind::spent && came_out_only_for_sample(exit.place.address)) {
+        thread_words.resume_at = address_of(exit.block->body);
+        return code_cache.space().resumption();
+    }
     settle_balance();
     const NextStep next = take_exit(frame, exit);
     serve_call(frame, exit.kind);
+    sample_if_due(frame.registers[REG_RIP], now());
     choose_code(frame, next);
     thread_words.program_stack = frame.registers[REG_RSP];
     return code_cache.space().resumption();

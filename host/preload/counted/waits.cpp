@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/preload/activity.h"
 #include "host/preload/counted/counted_thread.h"
 #include "host/preload/counted/parking.h"
 #include "host/preload/counted/stretch.h"
@@ -75,6 +76,7 @@ Time leap(Time stride) {
     const Time length = std::max(std::min(stride, room), Time{});
     now() += length;
     stretch.leapt += length;
+    spent(ThreadState::waiting, now() - length);
     return length;
 }
 

@@ -14,6 +14,10 @@ void end_thread() {}
 void after_fork() {}
 void run_handler(std::uintptr_t /*handler*/, int /*signal*/, siginfo_t* /*info*/, void* /*context*/) {}
 
+std::optional<CallerFrame> caller_frame() {
+    return std::nullopt;
+}
+
 bool go_on_in(void* /*function*/) {
     return false;
 }

@@ -179,7 +179,7 @@ private:
         Bytes room = bytes;
         room.resize(256);
         file_->replay({kind, static_cast<std::uint16_t>(bytes.size()), 0, handle, value, now, now},
-                      room.data(), 0);
+                      room.data(), {});
     }
 
     void post() {

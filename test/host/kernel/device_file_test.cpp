@@ -180,7 +180,7 @@ TEST_F(DeviceFileTest, SurvivesDamagedCommandsAndEventsAndLeaksNothing) {
                                 values[random() % 4],
                                 when,
                                 when};
-        file->replay(event, reinterpret_cast<const std::uint8_t*>(bytes.data()), 0);
+        file->replay(event, reinterpret_cast<const std::uint8_t*>(bytes.data()), {});
         rig.run_for(1us);
     }
     EXPECT_GT(accepted, 500);

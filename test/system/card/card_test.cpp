@@ -54,7 +54,7 @@ std::vector<Punishment> wrong_paths() {
          "path MTU of 4096, and its packet of 4096 bytes is over the port's MTU of 1024", roce},
         {"short_send_at_4096", delivered, "", "", roce},
         {"read_at_4096", unanswered() + "far.port_xmit_discards 3 far.rq_num_dup 2", "mtu-over-port",
-         "the answer to request #0 .* port's MTU of 2048", small_mtu},
+         "the answer to request [0-9]+:sq:[0-9]+:0 .* port's MTU of 2048", small_mtu},
         {"uc_send_at_4096", dropped + "near.port_xmit_discards 1", "mtu-over-port",
          "though the send succeeds", small_mtu},
         {"write_with_larger_mtu", failed(9, "rire") + "far.rq_num_rire 1", "wrong-mtu",

@@ -59,7 +59,7 @@ std::vector<Mistake> all_mistakes() {
         {"datagram_before_receive", hang, "no-receive", "on node 0 empty, and was dropped"},
 
         {"assumes_lid_1", status(12), "wrong-lid",
-         "#0 of QP 0x1c8 on node 1 went to LID 1, which no port has"},
+         "request 4:sq:456:0 of QP 0x1c8 on node 1 went to LID 1, which no port has"},
         {"assumes_roce", status(12), "wrong-lid", "LID 0.*a GID is not enough"},
         {"assumes_equal_qpns", status(12), "wrong-qpn",
          "QP 0x1c8 on node 0, which does not exist.*own number"},
@@ -93,7 +93,7 @@ std::vector<Mistake> all_mistakes() {
         {"misaligned_atomic", status(9), "misaligned-atomic", "atomic on 0x.*004"},
 
         {"unmaps_buffer", Figures{{"status", 0}, {"arrived", 0}}, "unmapped-buffer",
-         "#0 of QP 0x1c8 on node 1 wrote to the region .* on node 0 .65536 bytes"},
+         "request 4:sq:456:0 of QP 0x1c8 on node 1 wrote to the region .* on node 0 .65536 bytes"},
         {"frees_buffer", status(0), "unmapped-buffer", "read from the region .* on node 1 .4194304 bytes"},
         {"registers_64_mib",
          error(ENOMEM),
@@ -102,7 +102,8 @@ std::vector<Mistake> all_mistakes() {
          {"--verbose", "--set", "os.memlock=8MiB"},
          2},
 
-        {"small_cq", hang, "cq-overrun", "made for 3 completions, was full when request #4.*has overrun"},
+        {"small_cq", hang, "cq-overrun",
+         "made for 3 completions, was full when request [0-9]+:sq:[0-9]+:4 .*has overrun"},
         {"never_arms", hang, "cq-not-armed",
          "CQ 0x80 on node 1, which holds 1 completion and was never armed"},
         {"arms_once", hang, "cq-not-armed", "holds 1 completion and has not been armed since"},
@@ -142,7 +143,7 @@ INSTANTIATE_TEST_SUITE_P(Each, Mistakes, testing::ValuesIn(all_mistakes()), [](c
 
 TEST(Mistake, IsPlacedOnItsNodeWhateverTheLid) {
     EXPECT_THAT(run_mistaken("stale_rkey", {"--set", "link.first_lid=2000"}).err,
-                HasSubstr("request #0 of QP 0x1c8 on node 1"));
+                HasSubstr("request 2001:sq:456:0 of QP 0x1c8 on node 1"));
 }
 
 TEST(Mistake, AReusedBufferSendsWrongBytesAndOnlyStrictLooks) {
@@ -153,8 +154,9 @@ TEST(Mistake, AReusedBufferSendsWrongBytesAndOnlyStrictLooks) {
     for (const char* driver : {"hcasim", "stock"}) {
         const Outcome strict = run_mistaken("reuses_buffer", {"--strict", "--driver", driver});
         EXPECT_EQ(strict.status, 125) << strict;
-        EXPECT_THAT(strict.err,
-                    ContainsRegex("buffer-reused.* #0 of QP 0x1c8 on node 1 .8 bytes .* changed"));
+        EXPECT_THAT(
+            strict.err,
+            ContainsRegex("buffer-reused.* request 4:sq:456:0 of QP 0x1c8 on node 1 .8 bytes .* changed"));
     }
 }
 

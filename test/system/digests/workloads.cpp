@@ -72,10 +72,12 @@ std::vector<TraceEvent> stays_of(const Workload& workload, const Conditions& con
                               recording + workload.options + Command{"--", "sh", "-c", script, DIGEST_GUEST},
                           inside));
     std::vector<TraceEvent> stays = load_trace(directory.file("trace.json")).events;
-    const auto is_at_bystanders_port = [&](const TraceEvent& stay) {
-        return stay.block == "switch" && stay.unit >= workload.nodes;
+    // What threads do between verbs shows in the times of the verbs.
+    const auto is_left_out = [&](const TraceEvent& stay) {
+        return (stay.block == "switch" && stay.unit >= workload.nodes) || stay.block == "thread" ||
+               stay.block == "sample";
     };
-    stays.erase(std::remove_if(stays.begin(), stays.end(), is_at_bystanders_port), stays.end());
+    stays.erase(std::remove_if(stays.begin(), stays.end(), is_left_out), stays.end());
     return stays;
 }
 

@@ -63,7 +63,7 @@ TEST(CommandLine, RunHasPlainDefaults) {
     const host::RunPlan plan = plan_of({"run", "--", "ibv_devinfo", "-v"});
     EXPECT_THAT(plan.command, ElementsAre("ibv_devinfo", "-v"));
     EXPECT_EQ(plan.nodes, 2);
-    EXPECT_FALSE(plan.stock_driver || plan.real_clock || plan.expect_traffic);
+    EXPECT_FALSE(plan.stock_driver || plan.real_clock || plan.expected_traffic);
     EXPECT_FALSE(plan.duration || plan.client || plan.make_recorder);
 }
 
@@ -77,7 +77,7 @@ TEST(CommandLine, EveryOptionReachesThePlan) {
     EXPECT_EQ(plan.parameters.host.adapters, 2);
     EXPECT_FALSE(plan.parameters.hca.blueflame);
     EXPECT_EQ(plan.nodes, 7);
-    EXPECT_TRUE(plan.stock_driver && plan.real_clock && plan.expect_traffic);
+    EXPECT_TRUE(plan.stock_driver && plan.real_clock && plan.expected_traffic);
     EXPECT_EQ(plan.duration, std::chrono::milliseconds(2));
 }
 

@@ -152,7 +152,7 @@ TEST(Sweep, RefusesMistakesBeforeItRunsOrWrites) {
     const TemporaryDirectory directory;
     directory.write("old.csv", "precious");
     for (const auto& [line, cause] : std::vector<std::pair<std::string, std::string>>{
-             {"--vary n=1,2 touch {n}", "repeats `pair` or `run`"},
+             {"--vary n=1,2 touch {n}", "repeats `pair`, `run` or `launch`"},
              {"--vary n=1,2 run touch {m}", "put {n} into the command"},
              {"--vary n=1 --vary n=2 run touch {n}", "named 'n' already"},
              {"--vary pcie.lane=1 run touch x", "did you mean 'pcie.lanes'"},

@@ -47,6 +47,10 @@ std::optional<ib::Headers> decode_head(std::string_view head, std::size_t size) 
     return ib::decode(read_at<std::array<std::uint8_t, packet_head_size>>(head).data(), size);
 }
 
+std::optional<ib::Headers> decode_head(const Evidence& head, std::size_t size) {
+    return decode_head(std::string_view(reinterpret_cast<const char*>(head.data), head.size), size);
+}
+
 std::string_view opcode_name(mlx4::Opcode opcode) {
     using mlx4::Opcode;
     constexpr std::pair<Opcode, std::string_view> names[] = {

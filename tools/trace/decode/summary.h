@@ -10,6 +10,7 @@
 
 #include "hcasim/ib/headers.h"
 #include "hcasim/mlx4/wqe.h"
+#include "hcasim/probe.h"
 
 namespace hcasim::trace {
 
@@ -42,6 +43,7 @@ std::size_t data_size_at(std::string_view wqe, std::size_t offset);
 inline constexpr std::size_t packet_head_size = 96;
 // `head` is the start of a packet of `size` bytes.
 std::optional<ib::Headers> decode_head(std::string_view head, std::size_t size);
+std::optional<ib::Headers> decode_head(const Evidence& head, std::size_t size);
 
 // Such as "send" and "fetch_add".
 std::string_view opcode_name(mlx4::Opcode opcode);
