@@ -1,3 +1,4 @@
+add_subdirectory(applications)
 add_subdirectory(calls)
 add_subdirectory(card)
 add_subdirectory(clients)

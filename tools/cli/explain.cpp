@@ -7,6 +7,7 @@
 #include "tools/cli/output_options.h"
 #include "tools/cli/subcommand.h"
 #include "tools/common/quoting.h"
+#include "tools/trace/explain/comparison.h"
 #include "tools/trace/explain/statistics.h"
 #include "tools/trace/explain/text.h"
 #include "tools/trace/explain/wording.h"
@@ -55,6 +56,17 @@ trace::Question asked_question(const Arguments& arguments) {
         throw config::Error("--request: '" + printable(request) +
                             "' is not typical, slowest, or a request's name such as 3:sq:72:0");
     }
+    const config::Names choices(trace::grouping_names.begin(), trace::grouping_names.end());
+    for (const std::string& name : arguments.values("by")) {
+        const auto found = std::find(choices.begin(), choices.end(), name);
+        if (found == choices.end()) {
+            throw config::Error("--by: " + config::unknown_name("choice", name, choices));
+        }
+        if (const auto grouping = static_cast<trace::Grouping>(found - choices.begin());
+            std::count(question.groupings.begin(), question.groupings.end(), grouping) == 0) {
+            question.groupings.push_back(grouping);
+        }
+    }
     return question;
 }
 
@@ -99,7 +111,7 @@ void require_request(const trace::Findings& findings, const std::string& path,
 int execute_explain(const Arguments& arguments) {
     const Words& paths = arguments.operands();
     if (paths.empty() || paths.size() > 2) {
-        throw config::Error("explain needs one trace or two, as in: hcasim explain send.json");
+        throw config::Error("explain needs one trace or two, as in: hcasim explain send.pftrace");
     }
     FileClaims claims;
     for (const std::string& path : paths) {
@@ -122,6 +134,7 @@ int execute_explain(const Arguments& arguments) {
     if (runs.size() == 1) {
         std::cout << (wants_json ? trace::statistics_json(runs[0]) : trace::explanation(runs[0]));
     } else {
+        trace::show_like_requests(runs[0], runs[1]);
         std::cout << (wants_json ? trace::comparison_json(runs[0], runs[1])
                                  : trace::comparison(runs[0], runs[1]));
     }
@@ -136,22 +149,24 @@ Subcommand explain_subcommand() {
     explain.summary = "say where a trace's time went, or why two traces differ";
     explain.forms = {"[options] TRACE", "[options] A B"};
     explain.description =
-        "Prints the critical path of one request, stage by stage, with waiting told apart from\n"
-        "service. For a stream, it names the resource that limits the rate. Given two traces,\n"
-        "it sets them side by side and says what differs.\n\n"
+        "Names what limits the rate, be it a part of the adapter or a thread's core. Prints the\n"
+        "critical path of a round trip and of one request, and what each thread did with its time.\n"
+        "Given two traces, it sets them side by side and says what differs.\n\n"
         "It can also write from a trace any of the files that the run could have written.";
     explain.options = {
         {"request", "WHICH", "typical (default), slowest, or a name such as 3:sq:72:0"},
         {"until", "delivery|completion", "end at the request's effect (default), or the sender's poll"},
+        {"by", "WHAT", "print a table by site, thread, qp, size or opcode; may be repeated"},
         {"json", "", "print JSON instead of text"},
     };
     for (const Option& option : output_options()) {
         explain.options.push_back(option);
     }
     explain.examples = {
-        {"hcasim explain send.json", "See where a request's time went, in a file that --trace wrote"},
-        {"hcasim explain --request slowest send.json", "See what held up the slowest request"},
-        {"hcasim explain before.json after.json", "Find out why two runs differ"},
+        {"hcasim explain send.pftrace", "See where a request's time went, in a file that --trace wrote"},
+        {"hcasim explain --request slowest send.pftrace", "See what held up the slowest request"},
+        {"hcasim explain --by site app.pftrace", "See which lines of a program post what"},
+        {"hcasim explain before.pftrace after.pftrace", "Find out why two runs differ"},
     };
     explain.execute = execute_explain;
     return explain;

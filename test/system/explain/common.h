@@ -47,9 +47,11 @@ protected:
     }
     std::string hcasim(const std::string& line) const { return program(hcasim_command(words_of(line))); }
     Outcome attempt(const std::string& line) const { return run_hcasim(words_of(line), here()); }
+#ifdef EXPLAIN_GUEST
     std::string guest(const std::string& options, const std::string& name) const {
         return program(hcasim_command(words_of("run " + options) + Command{"--", EXPLAIN_GUEST, name}));
     }
+#endif
     Json stats_of(const std::string& options, const std::string& command) const {
         hcasim("pair --stats stats.json " + options + " -- " + command);
         return parse_json(directory_.read("stats.json"));

@@ -52,6 +52,14 @@ TEST_F(Viewers, WiresharkDecodesEveryOpcodeANakAndARetransmission) {
         2U);
 }
 
+TEST_F(Viewers, WiresharkFindsARequestByTheNameThatExplainGives) {
+    const Json stats = stats_of("--pcap p.pcapng", "ib_send_lat -s 3000 -m 1024 -n 5");
+    const std::string name = stats["slowest"]["request"].GetString();
+    EXPECT_THAT(words_of(program({"tshark", "-n", "-r", "p.pcapng", "-Y", "frame.comment == \"" + name + "\"",
+                                  "-T", "fields", "-e", "infiniband.bth.opcode"})),
+                testing::ElementsAre("0", "1", "2", "17"));
+}
+
 TEST_F(Viewers, WiresharkShowsSimulatedTime) {
     const Json stats = stats_of("--pcap p.pcap", "ib_send_lat -s 2 -n 5");
     const Command times = packets("!_ws.malformed", "frame.time_epoch");
@@ -62,7 +70,7 @@ TEST_F(Viewers, WiresharkShowsSimulatedTime) {
 TEST_F(Viewers, ChromiumShowsEveryPartOfTheReport) {
     const Json stats = stats_of("--report r.html", "ib_send_lat -s 2 -n 20 -I 0");
     const Json page = inspect_report();
-    EXPECT_STREQ(page["sections"].GetString(), "waterfall ladder latencies utilisation bytes");
+    EXPECT_STREQ(page["sections"].GetString(), "waterfall ladder latencies utilisation bytes chain threads");
     EXPECT_EQ(page["overflow"].GetInt(), 0);
     EXPECT_EQ(page["outside"].GetInt(), 0);
     EXPECT_EQ(page["steps"].GetUint(), stats["typical"]["path"].Size());

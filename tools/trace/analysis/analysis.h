@@ -1,10 +1,10 @@
 // Turns probes into findings, in one pass and in bounded memory, from a live run or from a trace.
 #pragma once
 
-#include <random>
 #include <set>
 #include <unordered_map>
 
+#include "tools/trace/analysis/chains.h"
 #include "tools/trace/analysis/coverage.h"
 #include "tools/trace/analysis/findings.h"
 #include "tools/trace/analysis/question.h"
@@ -33,10 +33,10 @@ private:
     bool is_during_traffic(const Probe& probe);
     void take(TracedRequest&& request);
     void note_flight(const TracedRequest& request);
-    void keep_example(TracedRequest&& request);
+    void keep_example(const TracedRequest& request, std::vector<KeptStay>&& stays);
+    void choose_examples();
     void join_counters();
 
-    Question question_;
     Findings findings_;
     RequestAssembler assembler_;
     Utilisation utilisation_;
@@ -45,8 +45,11 @@ private:
     Coverage active_;
     double flight_ns_ = 0;
     std::set<int> senders_;
-    std::vector<std::shared_ptr<const TracedRequest>> sample_;
-    std::mt19937_64 random_;
+    Time last_retired_{};
+    Reservoir<TracedRequest> sample_;
+    std::vector<Grouper> groupers_;
+    ThreadTimes thread_times_;
+    ChainFinder chains_;
 };
 
 }  // namespace hcasim::trace

@@ -68,8 +68,7 @@ std::pair<const KeptStay*, std::string_view> find_end(const TracedRequest& reque
         return marks.send_poll != nullptr ? std::pair{marks.send_poll, "the sender has polled its completion"}
                                           : std::pair{marks.send_cqe, "the sender's CQE is in memory"};
     }
-    const bool fetches = request.wqe.opcode == mlx4::Opcode::read || mlx4::is_atomic(request.wqe.opcode);
-    if (until == Until::delivery && fetches && marks.written != nullptr &&
+    if (until == Until::delivery && request.fetches() && marks.written != nullptr &&
         marks.written->resource.node == request.node) {
         return {marks.written, "its data is in the requester's memory"};
     }
@@ -236,8 +235,13 @@ bool find_critical_path(TracedRequest& request, Until until) {
     request.failed = is_error(marks.send_cqe);
     request.node = marks.post->resource.node;
     request.posted = marks.post->queued;
-    request.retired = request.posted;
+    request.retired = request.returned = request.posted;
     for (const KeptStay& stay : request.stays) {
+        if (stay.stage == stage::receive_packet && request.peer < 0) {
+            request.peer = stay.resource.node;
+        } else if (stay.stage == stage::post_send || stay.stage == stage::unlock) {
+            request.returned = std::max(request.returned, stay.ended);
+        }
         if (!stay.of_receive || stay.resource.block != Block::cpu) {
             request.retired = std::max(request.retired, stay.ended);
         }

@@ -19,6 +19,16 @@ void Distribution::add(Time span) {
     most_ = std::max(most_, span);
 }
 
+void Distribution::add(const Distribution& other) {
+    for (const auto& [floor, more] : other.buckets_) {
+        Bucket& bucket = buckets_.try_emplace(floor, Bucket{more.least, 0}).first->second;
+        bucket = {std::min(bucket.least, more.least), bucket.count + more.count};
+    }
+    count_ += other.count_;
+    total_ns_ += other.total_ns_;
+    most_ = std::max(most_, other.most_);
+}
+
 Time Distribution::mean() const {
     return count_ > 0 ? from_ns(total_ns_ / static_cast<double>(count_)) : Time{};
 }

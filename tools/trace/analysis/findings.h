@@ -8,7 +8,10 @@
 #include <vector>
 
 #include "tools/trace/analysis/distribution.h"
+#include "tools/trace/analysis/groups.h"
 #include "tools/trace/analysis/request.h"
+#include "tools/trace/analysis/round_trip.h"
+#include "tools/trace/analysis/thread_times.h"
 #include "tools/trace/analysis/utilisation.h"
 #include "tools/trace/run_description.h"
 
@@ -33,9 +36,17 @@ struct Limit {
     std::string title;
     std::string reason;
     std::string_view remedy;
+    const ProgramThread* thread = nullptr;  // if it is a thread, or its core
+};
+
+// Requests of one opcode and size.
+struct RequestKind {
+    double share = 0;  // of all requests, as a sample of them has it
+    std::shared_ptr<const TracedRequest> typical;
 };
 
 struct Findings {
+    Question question;
     RunDescription run;
     RunEnd end;
 
@@ -50,6 +61,7 @@ struct Findings {
     std::map<std::string_view, Distribution> latency_by_opcode;
     std::map<std::string_view, Time> path_waiting;  // on their critical paths, by stage
     std::shared_ptr<const TracedRequest> typical;
+    std::map<std::pair<mlx4::Opcode, std::int64_t>, RequestKind> kinds;
     std::shared_ptr<const TracedRequest> slowest;
     std::shared_ptr<const TracedRequest> chosen;
     // The one of these that the user asked for, and what to call it, such as "A typical request".
@@ -61,12 +73,37 @@ struct Findings {
     std::int64_t bytes = 0;
     Time first_post{};
     Time active{};         // the time with at least one request in flight
+    Time traffic{};        // from the first post until the last request's end
     double in_flight = 0;  // the mean during that time, for each node that sends
     std::vector<Load> loads;
     std::optional<Limit> limit;  // nothing unless the run is a stream
 
-    double per_second(std::int64_t amount) const {
-        return active > Time{} ? static_cast<double>(amount) * 1e9 / to_ns(active) : 0;
+    std::vector<GroupTable> tables;
+    std::vector<ThreadProfile> threads;
+    std::vector<SpanProfile> spans;
+    std::optional<RoundTrips> round_trips;
+
+    double per_second(std::int64_t amount) const { return rate_over(active, amount); }
+    // The same, but where the programs set the pace, their time between requests counts too.
+    double pace(std::int64_t amount) const {
+        return rate_over(round_trips || (limit && limit->key == "core") ? traffic : active, amount);
+    }
+    const ThreadProfile* profile_of(const ProgramThread* identity) const {
+        const auto found = std::find_if(threads.begin(), threads.end(), [&](const ThreadProfile& thread) {
+            return thread.identity == identity;
+        });
+        return found != threads.end() ? &*found : nullptr;
+    }
+    const ThreadProfile* busiest_thread_on(const Resource& core) const {
+        const auto found = std::find_if(threads.begin(), threads.end(), [&](const ThreadProfile& thread) {
+            return thread.identity->node == core.node && thread.core == core.unit;
+        });
+        return found != threads.end() ? &*found : nullptr;
+    }
+
+private:
+    static double rate_over(Time time, std::int64_t amount) {
+        return time > Time{} ? static_cast<double>(amount) * 1e9 / to_ns(time) : 0;
     }
 };
 

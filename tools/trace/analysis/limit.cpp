@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "tools/trace/explain/wording.h"
+#include "tools/trace/names.h"
 
 namespace hcasim::trace {
 namespace {
@@ -80,6 +81,61 @@ std::optional<Limit> doorbell_reads(const Findings& findings, const Limit& busie
                  "Each doorbell costs a read: post lists, inline the data, or lower hca.first_fetch."};
 }
 
+// A core that is mostly in verbs needs other remedies than one that computes.
+Limit saturated_core(const Findings& findings, const Load& core) {
+    constexpr double telling_verbs = 1.0 / 3;
+    const ThreadProfile& thread = *findings.busiest_thread_on(core.resource);
+    const auto reason = [&](Time time, const std::string& activity) {
+        return fmt::format("the core is busy {} of the time, and thread {} spends {} {}",
+                           percent(core.utilisation), title_of(*thread.identity), percent(thread.share(time)),
+                           activity);
+    };
+    const auto driver = std::find_if(findings.loads.begin(), findings.loads.end(), [&](const Load& load) {
+        return load.resource.block == Block::cpu && load.resource.node == core.resource.node &&
+               load.resource.unit == core.resource.unit;
+    });
+    const HotFunction* hottest = thread.functions.empty() ? nullptr : &thread.functions.front();
+    const Time computing = hottest != nullptr ? hottest->time : thread.in(stage::computing);
+    const Time verbs = thread.in(stage::verbs);
+    if (verbs > computing && thread.share(verbs) > telling_verbs && driver != findings.loads.end()) {
+        return {driver->kind->key,    *driver,        driver->title(), reason(verbs, "in verbs"),
+                driver->kind->remedy, thread.identity};
+    }
+    return {core.kind->key,
+            core,
+            core.title(),
+            reason(computing, hottest != nullptr ? "in " + title_of(*hottest->hottest) : "computing"),
+            core.kind->remedy,
+            thread.identity};
+}
+
+// Requests may queue for a thread that is not busy at all, as it waits for something else.
+std::optional<Limit> idle_thread(const Findings& findings, const RoundTrip& trip) {
+    const ProgramThread* awaited = nullptr;
+    Time longest{};
+    for (const ChainHop& hop : trip.hops) {
+        for (const auto& [thread, time] : {std::pair{hop.request->origin.thread, hop.await_thread},
+                                           std::pair{hop.request->taker(), hop.await_receiver()}}) {
+            awaited = time > longest ? thread : awaited;
+            longest = std::max(longest, time);
+        }
+    }
+    const ThreadProfile* thread = findings.profile_of(awaited);
+    const double share = to_ns(longest) / to_ns(trip.latency);
+    if (thread == nullptr || share < 0.5) {
+        return std::nullopt;
+    }
+    return Limit{
+        "thread",
+        std::nullopt,
+        fmt::format("thread {} of node {}", title_of(*awaited), awaited->node),
+        fmt::format(
+            "a round trip spends {} of its time waiting for it, though it is busy only {} of the time",
+            percent(share), percent(thread->share(thread->busy()))),
+        "It waits or sleeps while requests are queued. Let it go on to the next one, or use more threads.",
+        awaited};
+}
+
 // Small requests among large ones are not held up by what limits the large, but by the large ones' turns.
 std::optional<Limit> turns_of_others(const Findings& findings) {
     constexpr std::int64_t much_larger = 16;
@@ -112,12 +168,11 @@ std::optional<Limit> longest_wait(const Findings& findings) {
     if (longest == nullptr) {
         return std::nullopt;
     }
-    const mlx4::Opcode opcode = findings.typical->wqe.opcode;
     const std::string_view stage = longest->stage;
     // Either of these leaves requests unstarted in the adapter, and then unfetched in the ring.
     const bool holds_back_work =
         stage == stage::process_wqe || stage == stage::await_unit || stage == stage::await_fetch;
-    if (holds_back_work && (opcode == mlx4::Opcode::read || mlx4::is_atomic(opcode))) {
+    if (holds_back_work && findings.typical->fetches()) {
         longest = &read_window_wait;
     }
     return Limit{longest->key, std::nullopt, std::string(longest->title),
@@ -136,7 +191,20 @@ std::optional<Limit> find_limit(const Findings& findings) {
         return limit;
     }
     if (const auto limit = saturated_resource(findings.loads)) {
+        if (limit->load->resource.block == Block::thread) {
+            return saturated_core(findings, *limit->load);
+        }
         return doorbell_reads(findings, *limit).value_or(*limit);
+    }
+    // A sender may poll its completions long after the answers have come, so round trips are the better
+    // count.
+    const std::optional<RoundTrips>& trips = findings.round_trips;
+    const double depth = trips ? trips->in_flight() : findings.in_flight;
+    if (depth < stream_depth) {
+        return std::nullopt;
+    }
+    if (auto limit = trips ? idle_thread(findings, *trips->typical) : std::nullopt) {
+        return limit;
     }
     if (findings.in_flight < stream_depth) {
         return std::nullopt;
@@ -145,8 +213,8 @@ std::optional<Limit> find_limit(const Findings& findings) {
         return limit;
     }
     return Limit{"program", std::nullopt, "the program",
-                 fmt::format("nothing is saturated by the {:.1f} requests that it keeps in flight",
-                             findings.in_flight),
+                 fmt::format("nothing is saturated by the {:.1f} {} that it keeps in flight", depth,
+                             trips ? "round trips" : "requests"),
                  "Keep more requests in flight, or do less between posts."};
 }
 

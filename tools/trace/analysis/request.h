@@ -47,6 +47,10 @@ struct TracedRequest {
     RequestId id = RequestId::none;
     RequestId receive = RequestId::none;
     std::vector<KeptStay> stays;  // in the order of recording
+    Origin origin;                // of its post
+    // The threads that polled its completions, if the trace knows them.
+    const ProgramThread* receiver = nullptr;
+    const ProgramThread* completer = nullptr;
 
     // Filled in by find_critical_path().
     WqeSummary wqe;
@@ -54,11 +58,19 @@ struct TracedRequest {
     bool failed = false;
     bool is_through = false;  // it was delivered or completed
     int node = 0;
+    int peer = -1;  // the node that it went to
     Time posted{};
-    Time retired{};  // when the last thing happened to it, apart from the receiver's poll
+    Time returned{};  // from the post
+    Time retired{};   // when the last thing happened to it, apart from the receiver's poll
     Time latency{};
     std::string_view ending;  // what ended the latency, in words
     std::vector<Step> steps;  // add up to the latency
+
+    bool fetches() const { return wqe.opcode == mlx4::Opcode::read || mlx4::is_atomic(wqe.opcode); }
+    // The thread that learns of its effect by a poll. Null if it is seen only in memory.
+    const ProgramThread* taker() const { return fetches() ? completer : receiver; }
+    bool is_cold() const { return sequence_of(id) == 0; }
+    Time ended() const { return posted + latency; }
 };
 
 }  // namespace hcasim::trace

@@ -48,6 +48,11 @@ void RequestAssembler::add(const Probe& probe) {
     }
     request.stays.push_back(keep(probe, send != probe.request));
     started_stays_ += open.started ? 1 : 0;
+    if (probe.origin.thread != nullptr && probe.stage == stage::post_send) {
+        request.origin = probe.origin;
+    } else if (probe.origin.thread != nullptr && probe.stage == stage::poll) {
+        (send == probe.request ? request.completer : request.receiver) = probe.origin.thread;
+    }
 
     while (started_stays_ > most_started_stays) {
         hand_on_oldest(started_);

@@ -7,6 +7,7 @@ namespace hcasim::trace {
 Layer layer_of(std::string_view stage, const Resource& resource) {
     switch (resource.block) {
         case Block::cpu:
+        case Block::thread:
             return Layer::cpu;
         case Block::link:
         case Block::fabric_switch:

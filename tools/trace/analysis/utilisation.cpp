@@ -40,6 +40,8 @@ constexpr ResourceKind resource_kinds[] = {
     {"packet_buffer", Block::gather, 1, "the packet buffer's filling", "Raise hca.buffer_speed."},
     {"cpu", Block::cpu, each_unit, "the driver on core",
      "Post lists, signal fewer requests, or use more threads."},
+    {"core", Block::thread, each_unit, "core",
+     "Make that code faster, or share the work among more threads."},
 };
 
 const ResourceKind* kind_of(const Resource& resource) {
@@ -81,16 +83,21 @@ void Utilisation::add(const Probe& probe) {
     entry->second.busy.add(probe.started, probe.ended);
 }
 
-std::vector<Load> Utilisation::loads(Time active) const {
-    std::vector<Load> loads;
+Load load_of_core(int node, int core, Time busy, Time of) {
+    const Resource resource{static_cast<std::uint16_t>(node), 0, Block::thread,
+                            static_cast<std::uint16_t>(core)};
+    return {kind_of(resource), resource, busy, std::min(1.0, to_ns(busy) / to_ns(of))};
+}
+
+std::vector<Load> Utilisation::loads(Time active, std::vector<Load> loads) const {
     for (const auto& [key, entry] : entries_) {
         if (const Time busy = entry.busy.total(); busy > Time{} && active > Time{}) {
             loads.push_back({entry.kind, entry.resource, busy, std::min(1.0, to_ns(busy) / to_ns(active))});
         }
     }
     const auto rank = [](const Load& load) {
-        return std::tuple{-load.busy, load.kind, load.resource.node, load.resource.adapter,
-                          load.resource.unit};
+        return std::tuple{-load.utilisation,     -load.busy,        load.kind, load.resource.node,
+                          load.resource.adapter, load.resource.unit};
     };
     std::sort(loads.begin(), loads.end(),
               [&](const Load& one, const Load& other) { return rank(one) < rank(other); });

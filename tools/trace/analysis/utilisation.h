@@ -29,11 +29,14 @@ struct Load {
     std::string title() const;
 };
 
+// The work of a core's threads, in verbs or not.
+Load load_of_core(int node, int core, Time busy, Time of);
+
 class Utilisation {
 public:
     void add(const Probe& probe);
-    // Relative to `active`, the busiest first.
-    std::vector<Load> loads(Time active) const;
+    // Relative to `active`, and sorted in among the given `loads`, the busiest first.
+    std::vector<Load> loads(Time active, std::vector<Load> loads = {}) const;
 
 private:
     struct Entry {

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <optional>
 
 #include "tools/common/quoting.h"
+#include "tools/trace/explain/sentences.h"
 #include "tools/trace/explain/wording.h"
 
 namespace hcasim::trace {
@@ -49,9 +51,7 @@ std::string latency_verdict(const TracedRequest& a, const TracedRequest& b) {
 }
 
 std::string rate_verdict(const Findings& a, const Limit& limit_a, const Findings& b, const Limit& limit_b) {
-    const auto ratio = [&](std::int64_t of_a, std::int64_t of_b) {
-        return b.per_second(of_b) / a.per_second(of_a);
-    };
+    const auto ratio = [&](std::int64_t of_a, std::int64_t of_b) { return b.pace(of_b) / a.pace(of_a); };
     const std::string bytes =
         a.bytes > 0 ? fmt::format(" and {:.3g} times the bytes", ratio(a.bytes, b.bytes)) : "";
     const std::string limits =
@@ -62,7 +62,50 @@ std::string rate_verdict(const Findings& a, const Limit& limit_a, const Findings
                        ratio(a.carried, b.carried), bytes, limits);
 }
 
+// Nothing unless it is mostly the threads that make the round trips differ.
+std::optional<std::string> round_trip_verdict(const RoundTrip& a, const RoundTrip& b) {
+    constexpr int least_part_of_trip = 20;
+    const Time change = b.latency - a.latency;
+    const Time of_threads = b.in_threads() - a.in_threads();
+    if (a.hops.size() != b.hops.size() || std::chrono::abs(change) <= a.latency / least_part_of_trip ||
+        to_ns(of_threads) / to_ns(change) <= 0.5) {
+        return std::nullopt;
+    }
+    return fmt::format("A round trip of B is {} {} than one of A: it spends {} with the threads, against {}.",
+                       rounded(std::chrono::abs(change)), change > Time{} ? "slower" : "faster",
+                       rounded(b.in_threads()), rounded(a.in_threads()));
+}
+
 }  // namespace
+
+bool are_alike(const TracedRequest& a, const TracedRequest& b) {
+    return a.wqe.opcode == b.wqe.opcode && a.wqe.bytes == b.wqe.bytes;
+}
+
+void show_like_requests(Findings& a, Findings& b) {
+    if (!a.question.asks_for_typical() || are_alike(*a.shown, *b.shown)) {
+        return;
+    }
+    // A greeting that both programs happen to send is not what the user is comparing.
+    double in_common = 0.1;
+    for (const auto& [kind, of_a] : a.kinds) {
+        const auto of_b = b.kinds.find(kind);
+        if (of_b != b.kinds.end() && std::min(of_a.share, of_b->second.share) > in_common &&
+            (!of_a.typical->is_cold() || a.shown->is_cold()) &&
+            (!of_b->second.typical->is_cold() || b.shown->is_cold())) {
+            in_common = std::min(of_a.share, of_b->second.share);
+            a.shown = of_a.typical;
+            b.shown = of_b->second.typical;
+        }
+    }
+}
+
+std::string describe_unlikeness(const Findings& a, const Findings& b) {
+    return fmt::format(
+        "This does not compare like with like{}: A is a {}, and B a {}.",
+        a.question.asks_for_typical() ? ", as the runs have no usual kind of request in common" : "",
+        describe_work(*a.shown), describe_work(*b.shown));
+}
 
 std::vector<StepPair> pair_steps(const TracedRequest& a, const TracedRequest& b) {
     std::vector<StepPair> pairs;
@@ -86,7 +129,10 @@ std::string verdict(const Findings& a, const Findings& b) {
     if (a.limit && b.limit && a.carried > 0) {
         return rate_verdict(a, *a.limit, b, *b.limit);
     }
-    return latency_verdict(*a.shown, *b.shown);
+    const bool has_trips = a.round_trips && b.round_trips && a.question.asks_for_typical();
+    const auto of_trips =
+        has_trips ? round_trip_verdict(*a.round_trips->typical, *b.round_trips->typical) : std::nullopt;
+    return of_trips ? *of_trips : latency_verdict(*a.shown, *b.shown);
 }
 
 std::vector<std::string> changed_parameters(const RunDescription& a, const RunDescription& b) {

@@ -3,8 +3,16 @@
 #include <fmt/core.h>
 
 #include "tools/trace/explain/wording.h"
+#include "tools/trace/names.h"
 
 namespace hcasim::trace {
+namespace {
+
+std::string in_a_second(double rate) {
+    return rate < 1e5 ? fmt::format("{:.0f}", rate) : fmt::format("{:.3g} million", rate / 1e6);
+}
+
+}  // namespace
 
 std::string describe_work(const TracedRequest& request) {
     return fmt::format("{} of {}{}{}", upper_case(opcode_name(request.wqe.opcode)),
@@ -16,6 +24,32 @@ std::string describe_post(const TracedRequest& request) {
     return fmt::format("posted on node {} at {:.3f} us", request.node, to_ns(request.posted) / 1000);
 }
 
+std::string describe_origin(const TracedRequest& request) {
+    const Origin& origin = request.origin;
+    return fmt::format("Thread {} posted it{}{}.", title_of(*origin.thread),
+                       origin.site != nullptr ? " in " + title_of(*origin.site) : "",
+                       origin.wr_id ? fmt::format(", with wr_id {:#x}", *origin.wr_id) : "");
+}
+
+std::string describe_round_trips(const Findings& findings) {
+    const Distribution& latency = findings.round_trips->latency;
+    return fmt::format("{} of {} requests, {} a second: median {}, mean {}, 99th percentile {}.",
+                       counted(latency.count(), "round trip"), findings.round_trips->typical->hops.size(),
+                       in_a_second(findings.round_trips->per_second()), rounded(latency.quantile(0.5)),
+                       rounded(latency.mean()), rounded(latency.quantile(0.99)));
+}
+
+std::string describe_chain(const RoundTrip& trip) {
+    return fmt::format(
+        "A typical round trip, from node {} and back. Which post answers which is inferred from their order.",
+        trip.hops.front().request->node);
+}
+
+std::string describe_threads(const Findings& findings) {
+    return fmt::format("What the threads did in the {} of traffic, the busiest first:",
+                       rounded(findings.traffic));
+}
+
 std::string describe_latencies(const Findings& findings) {
     const Distribution& latency = findings.latency;
     return fmt::format("Latency of {}: least {}, median {}, 99th percentile {}, most {}.",
@@ -25,10 +59,8 @@ std::string describe_latencies(const Findings& findings) {
 }
 
 std::string describe_rate(const Findings& findings) {
-    const double rate = findings.per_second(findings.carried);
-    const std::string requests =
-        rate < 1e5 ? fmt::format("{:.0f}", rate) : fmt::format("{:.3g} million", rate / 1e6);
-    return requests + " requests/s, " + with_prefix(findings.per_second(findings.bytes), "B/s");
+    return in_a_second(findings.pace(findings.carried)) + " requests/s, " +
+           with_prefix(findings.pace(findings.bytes), "B/s");
 }
 
 std::string describe_limit(const Limit& limit) {

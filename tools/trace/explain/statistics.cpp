@@ -1,5 +1,7 @@
 #include "tools/trace/explain/statistics.h"
 
+#include <fmt/core.h>
+
 #include <type_traits>
 
 #include "tools/common/json.h"
@@ -32,6 +34,7 @@ public:
         if (findings.chosen) {
             member("chosen", findings.chosen);
         }
+        write_programs(findings);
         write_counters(findings.counters);
         write("nodes");
         writer.StartArray();
@@ -50,6 +53,8 @@ public:
         writer.StartObject();
         member("format", statistics_format);
         member("verdict", verdict(a, b));
+        member("like_with_like", are_alike(*a.shown, *b.shown));
+        member("compared", std::vector{a.shown, b.shown});
         member("stages", pair_steps(*a.shown, *b.shown));
         member("a", a);
         member("b", b);
@@ -96,9 +101,78 @@ private:
         member("bytes", findings.bytes);
         member("first_post_ps", findings.first_post);
         member("active_ps", findings.active);
+        member("traffic_ps", findings.traffic);
         member("requests_per_second", findings.per_second(findings.carried));
         member("bytes_per_second", findings.per_second(findings.bytes));
         member("in_flight", findings.in_flight);
+    }
+
+    void write_programs(const Findings& findings) {
+        member("round_trips", findings.round_trips);
+        member("threads", findings.threads);
+        member("spans", findings.spans);
+        for (const GroupTable& table : findings.tables) {
+            member("by_" + std::string(name_of(table.grouping)), table.groups);
+        }
+    }
+
+    void write(const std::optional<RoundTrips>& trips) {
+        if (!trips) {
+            writer.Null();
+            return;
+        }
+        std::vector<std::shared_ptr<const TracedRequest>> requests;
+        for (const ChainHop& hop : trips->typical->hops) {
+            requests.push_back(hop.request);
+        }
+        writer.StartObject();
+        member("latency", trips->latency);
+        member("per_second", trips->per_second());
+        member("in_flight", trips->in_flight());
+        write("typical");
+        writer.StartObject();
+        member("posted_ps", trips->typical->posted);
+        member("latency_ps", trips->typical->latency);
+        member("requests", requests);
+        member("path", trips->typical->steps());
+        writer.EndObject();
+        writer.EndObject();
+    }
+
+    void write(const ThreadProfile& thread) {
+        writer.StartObject();
+        member("thread", title_of(*thread.identity));
+        member("node", thread.identity->node);
+        member("core", thread.core);
+        for (const Stage& state : thread_states) {
+            member(state.name + std::string("_ps"), thread.in(state));
+        }
+        member("functions", thread.functions);
+        writer.EndObject();
+    }
+
+    void write(const HotFunction& function) {
+        writer.StartObject();
+        member("function", function.name);
+        member("hottest", title_of(*function.hottest));
+        member("time_ps", function.time);
+        writer.EndObject();
+    }
+
+    void write(const SpanProfile& span) {
+        writer.StartObject();
+        member("span", span.label);
+        member("length", span.length);
+        writer.EndObject();
+    }
+
+    void write(const RequestGroup& group) {
+        writer.StartObject();
+        member("group", group.title);
+        member("bytes", group.bytes);
+        member("posting_ps", group.posting);
+        member("latency", group.latency);
+        writer.EndObject();
     }
 
     void write_counters(const Counters& counters) {
@@ -154,6 +228,9 @@ private:
         if (limit->load) {
             write_load(*limit->load);
         }
+        if (limit->thread != nullptr) {
+            member("thread", title_of(*limit->thread));
+        }
         member("description", limit->title + ": " + limit->reason);
         member("remedy", limit->remedy);
         writer.EndObject();
@@ -184,6 +261,19 @@ private:
         writer.EndObject();
     }
 
+    void write_origin(const Origin& origin) {
+        if (origin.thread != nullptr) {
+            member("thread", title_of(*origin.thread));
+        }
+        if (origin.site != nullptr) {
+            member("site", title_of(*origin.site));
+        }
+        // As a number it would not fit a JSON reader's double.
+        if (origin.wr_id) {
+            member("wr_id", fmt::format("{:#x}", *origin.wr_id));
+        }
+    }
+
     void write(const std::shared_ptr<const TracedRequest>& request) {
         if (!request) {
             writer.Null();
@@ -196,6 +286,10 @@ private:
         member("inline", request->wqe.is_inline);
         member("failed", request->failed);
         member("node", request->node);
+        if (request->peer >= 0) {
+            member("peer", request->peer);
+        }
+        write_origin(request->origin);
         member("posted_ps", request->posted);
         member("latency_ps", request->latency);
         member("path", request->steps);

@@ -5,7 +5,9 @@
 #include "tools/common/quoting.h"
 #include "tools/trace/analysis/stages.h"
 #include "tools/trace/explain/comparison.h"
+#include "tools/trace/explain/program_text.h"
 #include "tools/trace/explain/sentences.h"
+#include "tools/trace/explain/text_table.h"
 #include "tools/trace/explain/wording.h"
 #include "tools/trace/names.h"
 
@@ -13,29 +15,6 @@ namespace hcasim::trace {
 namespace {
 
 constexpr std::size_t busiest_listed = 6;
-
-using TextRow = std::vector<std::string>;
-
-// `alignments` has '<' or '>' for each column.
-std::string text_table(const std::vector<TextRow>& rows, std::string_view alignments) {
-    std::vector<std::size_t> widths(alignments.size());
-    for (const TextRow& row : rows) {
-        for (std::size_t column = 0; column < row.size(); ++column) {
-            widths[column] = std::max(widths[column], row[column].size());
-        }
-    }
-    std::string text;
-    for (const TextRow& row : rows) {
-        std::string line;
-        for (std::size_t column = 0; column < row.size(); ++column) {
-            const std::string padding(widths[column] - row[column].size(), ' ');
-            line += "  ";
-            line += alignments[column] == '<' ? row[column] + padding : padding + row[column];
-        }
-        text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
-    }
-    return text;
-}
 
 std::string ns_or_blank(Time time) {
     return time == Time{} ? "" : exact_ns(time);
@@ -75,14 +54,20 @@ std::string stream_section(const Findings& findings, const Limit& limit) {
     for (std::size_t index = 0; index < std::min(busiest_listed, findings.loads.size()); ++index) {
         rows.push_back({percent(findings.loads[index].utilisation), findings.loads[index].title()});
     }
-    return fmt::format("A stream: {}, with {:.1f} in flight.\n{}\n{}\n\n{}\n", describe_rate(findings),
-                       findings.in_flight, describe_limit(limit), limit.remedy, text_table(rows, "><"));
+    return fmt::format("A stream: {}, with {} in flight.\n{}\n{}\n\n{}\n", describe_rate(findings),
+                       findings.round_trips
+                           ? fmt::format("{:.1f} round trips", findings.round_trips->in_flight())
+                           : fmt::format("{:.1f}", findings.in_flight),
+                       describe_limit(limit), limit.remedy, text_table(rows, "><"));
 }
 
 std::string run_section(const Findings& findings, std::string_view label) {
     const std::string indent(label.size(), ' ');
     std::string text = fmt::format("{}{}\n{}{}\n", label, shell_line(findings.run.command_line), indent,
                                    describe_latencies(findings));
+    if (findings.round_trips) {
+        text += fmt::format("{}{}\n", indent, describe_round_trips(findings));
+    }
     for (const std::string& note : reservations(findings)) {
         text += fmt::format("{}{}\n", indent, note);
     }
@@ -102,18 +87,26 @@ std::string compared_run_section(const Findings& findings, std::string_view labe
 }  // namespace
 
 std::string explanation(const Findings& findings) {
+    std::string text = run_section(findings, "") + "\n";
+    if (!findings.tables.empty()) {
+        return text + group_sections(findings);
+    }
+    text += findings.limit ? stream_section(findings, *findings.limit) : "";
+    text += findings.question.asks_for_typical() ? program_sections(findings) : "";
     const TracedRequest& request = *findings.shown;
-    return fmt::format("{}\n{}{}, {}: {}, {}.\nFrom ibv_post_send until {}:\n\n{}\n{}",
-                       run_section(findings, ""),
-                       findings.limit ? stream_section(findings, *findings.limit) : "", findings.role,
-                       name_of(request.id), describe_work(request), describe_post(request), request.ending,
-                       path_table(request), layer_shares(request));
+    return text + fmt::format("{}, {}: {}, {}.\n{}From ibv_post_send until {}:\n\n{}\n{}", findings.role,
+                              name_of(request.id), describe_work(request), describe_post(request),
+                              request.origin.thread != nullptr ? describe_origin(request) + "\n" : "",
+                              request.ending, path_table(request), layer_shares(request));
 }
 
 std::string comparison(const Findings& a, const Findings& b) {
     std::string text = compared_run_section(a, "A: ") + compared_run_section(b, "B: ");
     for (const std::string& change : changed_parameters(a.run, b.run)) {
         text += fmt::format("Parameter {}.\n", change);
+    }
+    if (!a.tables.empty()) {
+        return fmt::format("{}\nA:\n{}\nB:\n{}", text, group_sections(a), group_sections(b));
     }
     std::vector<TextRow> rows = {{"where", "stage", "A ns", "B ns", "B - A"}};
     for (const StepPair& pair : pair_steps(*a.shown, *b.shown)) {
@@ -126,7 +119,8 @@ std::string comparison(const Findings& a, const Findings& b) {
     }
     rows.push_back({"", "total", exact_ns(a.shown->latency), exact_ns(b.shown->latency),
                     signed_ns(b.shown->latency - a.shown->latency)});
-    return fmt::format("{}\n{}\n{}\n", text, text_table(rows, "<<>>><"), verdict(a, b));
+    return fmt::format("{}\n{}\n{}{}\n", text, text_table(rows, "<<>>><"),
+                       are_alike(*a.shown, *b.shown) ? "" : describe_unlikeness(a, b) + "\n", verdict(a, b));
 }
 
 }  // namespace hcasim::trace

@@ -4,6 +4,7 @@
 #include "tools/common/quoting.h"
 #include "tools/trace/analysis/stages.h"
 #include "tools/trace/explain/wording.h"
+#include "tools/trace/names.h"
 #include "tools/trace/report/figures.h"
 
 namespace hcasim::trace {
@@ -57,6 +58,34 @@ std::string waterfall_figure(const TracedRequest& request) {
                R"(<td class="figure track">= {} ns</td></tr></tfoot></table>)"
                "\n",
                rows, tenths_of_ns(sum.waiting), tenths_of_ns(sum.service), tenths_of_ns(request.latency));
+}
+
+std::string threads_figure(const std::vector<ThreadProfile>& threads) {
+    constexpr std::size_t functions_named = 3;
+    std::string html = R"(<table class="bars threads"><thead><tr><th>thread</th><th>node</th><th>)";
+    for (const Stage& state : thread_states) {
+        html += fmt::format(R"(<span class="key in-{0}" title="{1}"></span> {0} )", state.name,
+                            xml_text(state.meaning));
+    }
+    html += "</th><th>computing in</th></tr></thead>\n";
+    for (std::size_t index = 0; index < std::min(most_load_bars, threads.size()); ++index) {
+        const ThreadProfile& thread = threads[index];
+        std::string bar;
+        for (const Stage& state : thread_states) {
+            bar += bar_piece(fmt::format("in-{}", state.name), thread.share(thread.in(state)));
+        }
+        std::vector<std::string> functions;
+        for (const HotFunction& function : thread.functions) {
+            if (functions.size() < functions_named && thread.share(function.time) >= 0.01) {
+                functions.push_back(title_of(*function.hottest) + " " + percent(thread.share(function.time)));
+            }
+        }
+        html += fmt::format(
+            R"(<tr><td>{}</td><td>{}</td><td class="track"><div>{}</div></td><td class="meaning">{}</td></tr>)"
+            "\n",
+            xml_text(title_of(*thread.identity)), thread.identity->node, bar, xml_text(listed(functions)));
+    }
+    return html + "</table>\n";
 }
 
 std::string utilisation_figure(const Findings& findings) {

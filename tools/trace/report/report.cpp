@@ -37,8 +37,24 @@ std::string callouts(const Findings& findings) {
     return html;
 }
 
+std::string program_figures(const Findings& findings) {
+    std::string html;
+    if (findings.round_trips) {
+        const RoundTrip& trip = *findings.round_trips->typical;
+        html += report_section("chain", "A round trip",
+                               fmt::format("{} {} The faint lines are other requests.",
+                                           describe_round_trips(findings), describe_chain(trip)),
+                               chain_figure(trip));
+    }
+    if (!findings.threads.empty()) {
+        html += report_section("threads", "Each thread's time", describe_threads(findings),
+                               threads_figure(findings.threads));
+    }
+    return html;
+}
+
 std::string request_sections(const Findings& findings, const TracedRequest& request) {
-    std::string html = fmt::format("<section id=\"waterfall\"><p>{}</p>\n{}",
+    std::string html = fmt::format("<section id=\"waterfall\"><h2>One request</h2>\n<p>{}</p>\n{}",
                                    xml_text(path_caption(findings.role, request)), waterfall_figure(request));
     if (const TracedRequest& slowest = *findings.slowest; slowest.latency > request.latency) {
         html +=
@@ -63,6 +79,16 @@ std::string request_sections(const Findings& findings, const TracedRequest& requ
                fmt::format("What request {} left in memory and put on the wire. All of it is big-endian.",
                            name_of(request.id)),
                evidence_figure(request));
+}
+
+// What takes the most time comes first.
+std::string all_sections(const Findings& findings) {
+    const RoundTrip* trip = findings.round_trips ? findings.round_trips->typical.get() : nullptr;
+    const bool is_programs =
+        (findings.limit && (findings.limit->key == "core" || findings.limit->key == "thread")) ||
+        (trip != nullptr && (trip->hops.size() > 2 || 2 * trip->in_threads() > trip->latency));
+    const std::string of_request = findings.shown ? request_sections(findings, *findings.shown) : "";
+    return is_programs ? program_figures(findings) + of_request : of_request + program_figures(findings);
 }
 
 std::string headline(const Findings& findings) {
@@ -91,8 +117,7 @@ std::string report_html(const Findings& findings) {
 )",
                        xml_text(headline(findings)), report_style,
                        xml_text(shell_line(findings.run.command_line)), callouts(findings),
-                       findings.shown ? request_sections(findings, *findings.shown) : "",
-                       xml_text(findings.run.hcasim_version));
+                       all_sections(findings), xml_text(findings.run.hcasim_version));
 }
 
 }  // namespace hcasim::trace
