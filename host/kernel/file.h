@@ -74,7 +74,7 @@ public:
     virtual CallResult map(std::uint64_t offset, std::size_t size);
     // Nothing in `event` or `bytes` can be trusted. Its times may lie ahead of the model.
     virtual void replay(const DriverEvent& /*event*/, const std::uint8_t* /*bytes*/,
-                        const Origin& /*origin*/) {}
+                        const ProgramOrigin& /*origin*/) {}
     // If whoever reads next is the kernel's handler of an interrupt, the core that took it.
     virtual std::optional<int> handler_core() const { return std::nullopt; }
     // Whether clients may connect through it, so that waiting for it for ever is no hang.

@@ -17,7 +17,7 @@ static_assert(std::size(state_stages) == static_cast<std::size_t>(ThreadState::c
 
 }  // namespace
 
-Origin Profiler::note(const Thread& thread, const DriverEvent& event, const std::uint8_t* bytes) {
+ProgramOrigin Profiler::note(const Thread& thread, const DriverEvent& event, const std::uint8_t* bytes) {
     using Kind = DriverEvent::Kind;
     const bool is_post = event.kind == Kind::send_posted || event.kind == Kind::receive_posted ||
                          event.kind == Kind::shared_receive_posted;
@@ -32,7 +32,7 @@ Origin Profiler::note(const Thread& thread, const DriverEvent& event, const std:
         profile.identity.name = thread.watch.read().name;
         profile.is_named = true;
     }
-    Origin origin{&profile.identity, thread.core};
+    ProgramOrigin origin{&profile.identity, thread.core};
     if (CallRecord call; (is_post || event.kind == Kind::sample) && event.size == sizeof call) {
         std::memcpy(&call, bytes, sizeof call);
         origin.site = site_of(thread, call);

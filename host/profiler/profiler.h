@@ -21,7 +21,7 @@ public:
     explicit Profiler(ProbeSink& probes) : probes_(probes) {}
 
     // Takes each event of a thread's journal, and returns its origin.
-    Origin note(const Thread& thread, const DriverEvent& event, const std::uint8_t* bytes);
+    ProgramOrigin note(const Thread& thread, const DriverEvent& event, const std::uint8_t* bytes);
     void finish();
 
 private:

@@ -25,7 +25,7 @@ struct CodeSite {
 };
 
 // What it points to lives as long as the process, so its address may serve as its identity.
-struct Origin {
+struct ProgramOrigin {
     const ProgramThread* thread = nullptr;
     int core = 0;
     const CodeSite* site = nullptr;

@@ -90,7 +90,7 @@ struct Probe {
     Time ended{};
     std::uint32_t bytes = 0;
     Evidence evidence;
-    Origin origin{};
+    ProgramOrigin origin{};
 };
 
 // Records arrive roughly, not strictly, in order of time.

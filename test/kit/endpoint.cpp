@@ -72,11 +72,15 @@ void Endpoint::connect(const Address& remote) {
 
 void Endpoint::meet(const std::string& server) {
     socket_ = connect_over_tcp(server);
-    Address exchanged = address();
-    REQUIRE(write(socket_, &exchanged, sizeof exchanged) == sizeof exchanged);
-    REQUIRE(read(socket_, &exchanged, sizeof exchanged) == sizeof exchanged);
-    connect(exchanged);
+    connect(exchange(address()));
     barrier();
+}
+
+Endpoint::Address Endpoint::exchange(Address own) const {
+    REQUIRE(write(socket_, &own, sizeof own) == sizeof own);
+    Address other;
+    REQUIRE(read(socket_, &other, sizeof other) == sizeof other);
+    return other;
 }
 
 void Endpoint::barrier() const {

@@ -42,6 +42,8 @@ public:
     void connect(const Address& remote);
     // Connects over TCP: as the server if `server` is empty. Both ends are ready when it returns.
     void meet(const std::string& server);
+    // These two use the connection that meet() made.
+    Address exchange(Address own) const;
     // Returns once the other end has called it too.
     void barrier() const;
 

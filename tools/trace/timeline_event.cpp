@@ -185,8 +185,9 @@ std::optional<Probe> EventDecoder::decode_stay(const TimelineEvent& event) {
     return probe;
 }
 
-Origin EventDecoder::decode_origin(const TimelineEvent& event) const {
-    Origin origin{declared_as(threads_, event, ArgKey::thread), 0, declared_as(sites_, event, ArgKey::site)};
+ProgramOrigin EventDecoder::decode_origin(const TimelineEvent& event) const {
+    ProgramOrigin origin{declared_as(threads_, event, ArgKey::thread), 0,
+                         declared_as(sites_, event, ArgKey::site)};
     if (origin.thread != nullptr) {
         origin.core = static_cast<int>(event.bounded(ArgKey::core, UINT16_MAX));
     }

@@ -55,7 +55,7 @@ public:
 
 private:
     void declare_track(const TimelineEvent& event);
-    Origin decode_origin(const TimelineEvent& event) const;
+    ProgramOrigin decode_origin(const TimelineEvent& event) const;
     Evidence decode_evidence(const TimelineEvent& event);
 
     std::unordered_map<std::int64_t, std::optional<Resource>> tracks_;

@@ -16,7 +16,7 @@ std::int64_t whole_ns(Time time) {
 
 }  // namespace
 
-void StayArgs::declare_origin(const Origin& origin, ArgSink& sink) {
+void StayArgs::declare_origin(const ProgramOrigin& origin, ArgSink& sink) {
     const auto begins_declaration = [&](const auto* subject, std::string_view event) {
         if (subject == nullptr || declared_.count(subject) != 0) {
             return false;
@@ -63,7 +63,7 @@ void StayArgs::put_stay(const Probe& probe, ArgSink& sink) {
         sink.put_word(ArgKey::evidence, name_of(evidence.kind));
         sink.put_word(ArgKey::data, digits_);
     }
-    const Origin& origin = probe.origin;
+    const ProgramOrigin& origin = probe.origin;
     if (origin.thread != nullptr) {
         const Declared& thread = declared_.at(origin.thread);
         sink.put_number(ArgKey::thread, thread.id);

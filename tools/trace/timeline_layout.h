@@ -14,21 +14,13 @@ namespace hcasim::trace {
 inline constexpr int timeline_format = 1;
 
 // The keys of an event's `args`. docs/trace.md describes them.
-#define HCASIM_TIMELINE_KEYS(KEY)                                                                        \
-    KEY(queued_ps)                                                                                       \
-    KEY(started_ps)                                                                                      \
-    KEY(ended_ps)                                                                                        \
-    KEY(request)                                                                                         \
-    KEY(cause)                                                                                           \
-    KEY(bytes)                                                                                           \
-    KEY(evidence)                                                                                        \
-    KEY(data)                                                                                            \
-    KEY(thread)                                                                                          \
-    KEY(core)                                                                                            \
-    KEY(site)                                                                                            \
-    KEY(wr_id)                                                                                           \
-    KEY(by) KEY(at) KEY(id) KEY(name) KEY(node) KEY(adapter) KEY(block) KEY(unit) KEY(lane) KEY(process) \
-        KEY(number) KEY(object) KEY(address) KEY(function) KEY(file) KEY(line)
+// clang-format off
+#define HCASIM_TIMELINE_KEYS(KEY) \
+    KEY(queued_ps) KEY(started_ps) KEY(ended_ps) KEY(request) KEY(cause) KEY(bytes) KEY(evidence) KEY(data) \
+    KEY(thread) KEY(core) KEY(site) KEY(wr_id) KEY(by) KEY(at) \
+    KEY(id) KEY(name) KEY(node) KEY(adapter) KEY(block) KEY(unit) KEY(lane) KEY(process) KEY(number) \
+    KEY(object) KEY(address) KEY(function) KEY(file) KEY(line)
+// clang-format on
 #define HCASIM_ENUMERATOR(key) key,
 #define HCASIM_SPELLING(key) #key,
 enum class ArgKey { HCASIM_TIMELINE_KEYS(HCASIM_ENUMERATOR) count };
@@ -61,7 +53,7 @@ public:
 class StayArgs {
 public:
     // Call it before the stay's event begins.
-    void declare_origin(const Origin& origin, ArgSink& sink);
+    void declare_origin(const ProgramOrigin& origin, ArgSink& sink);
     void put_stay(const Probe& probe, ArgSink& sink);
 
 private:

@@ -22,7 +22,7 @@ Details bytes_as(const DriverEvent& event, const std::uint8_t* bytes) {
 
 class Replay {
 public:
-    Replay(Context& context, const DriverEvent& event, const Origin& origin)
+    Replay(Context& context, const DriverEvent& event, const ProgramOrigin& origin)
         : context_(context),
           adapter_(context.adapter),
           event_(event),
@@ -121,7 +121,7 @@ private:
     Context& context_;
     KernelAdapter& adapter_;
     const DriverEvent& event_;
-    const Origin& origin_;
+    const ProgramOrigin& origin_;
     Time now_;
     Time ended_;
 };
@@ -129,7 +129,7 @@ private:
 }  // namespace
 
 void replay_driver_event(Context& context, const DriverEvent& event, const std::uint8_t* bytes,
-                         const Origin& origin) {
+                         const ProgramOrigin& origin) {
     const Replay replay(context, event, origin);
     switch (event.kind) {
         case DriverEvent::Kind::mmio_write:

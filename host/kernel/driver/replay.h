@@ -10,6 +10,6 @@ namespace hcasim::host {
 
 // An event that makes no sense is ignored.
 void replay_driver_event(Context& context, const DriverEvent& event, const std::uint8_t* bytes,
-                         const Origin& origin);
+                         const ProgramOrigin& origin);
 
 }  // namespace hcasim::host

@@ -37,8 +37,8 @@ void read_journal(Thread& thread, Time now) {
         event.ended = std::clamp(std::clamp(event.ended, Time{}, never) + shift, earliest, latest);
         event.started = std::clamp(std::clamp(event.started, Time{}, never) + shift, Time{}, event.ended);
         Profiler* profiler = thread.process.profiler;
-        const Origin origin =
-            profiler != nullptr ? profiler->note(thread, event, bytes.data()) : Origin{nullptr, thread.core};
+        const ProgramOrigin origin = profiler != nullptr ? profiler->note(thread, event, bytes.data())
+                                                         : ProgramOrigin{nullptr, thread.core};
         File* closed = thread.process.file(protocol::key_after_close(event.descriptor));
         if (File* file = closed != nullptr ? closed : thread.process.file(event.descriptor)) {
             file->replay(event, bytes.data(), origin);

@@ -137,7 +137,7 @@ CallResult DeviceFile::map(std::uint64_t offset, std::size_t size) {
                                      size, offset)});
 }
 
-void DeviceFile::replay(const DriverEvent& event, const std::uint8_t* bytes, const Origin& origin) {
+void DeviceFile::replay(const DriverEvent& event, const std::uint8_t* bytes, const ProgramOrigin& origin) {
     if (context_) {
         replay_driver_event(*context_, event, bytes, origin);
     }

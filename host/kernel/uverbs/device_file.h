@@ -16,7 +16,7 @@ public:
     // Stands for a load of the clock register. The mapped page is plain memory, which the preload fills so.
     CallResult read(const Caller& caller, UserAddress buffer, std::size_t size) override;
     CallResult map(std::uint64_t offset, std::size_t size) override;
-    void replay(const DriverEvent& event, const std::uint8_t* bytes, const Origin& origin) override;
+    void replay(const DriverEvent& event, const std::uint8_t* bytes, const ProgramOrigin& origin) override;
     const Context* context() const { return context_.get(); }
 
 private:

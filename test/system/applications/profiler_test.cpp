@@ -9,6 +9,8 @@ namespace {
 using testing::AllOf;
 using testing::ContainsRegex;
 
+const std::string sources = SOURCE_DIR;
+
 class Profiled : public Outputs {
 protected:
     Figures run_case(const std::string& options, const std::string& name,
@@ -21,9 +23,10 @@ protected:
 
     // Returns the round trip that a client prints, in picoseconds.
     double serve(const std::string& ways, const std::string& options = "--trace t.pftrace") const {
-        const std::string out = program(hcasim_command(
-            words_of("launch " + options) + Command{"--on", "0", RPC_EXAMPLE " server 3 " + ways, "--on",
-                                                    "1-3", RPC_EXAMPLE " client {server}"}));
+        const std::string rpc = RPC_EXAMPLE;
+        const std::string out = program(
+            hcasim_command(words_of("launch " + options) + Command{"--on", "0", rpc + " server 3 " + ways,
+                                                                   "--on", "1-3", rpc + " client {server}"}));
         return std::stod(words_of(out).at(1)) * 1e6;
     }
 
@@ -150,7 +153,7 @@ TEST_F(Profiled, ARequestKnowsWhoPostedItAndWhere) {
 }
 
 TEST_F(Profiled, AnUnoptimisedProgramGetsItsOwnLines) {
-    program({"cc", "-g", "-O0", "-I" SOURCE_DIR "/include", SOURCE_DIR "/docs/examples/rpc.c", "-o", "rpc",
+    program({"cc", "-g", "-O0", "-I" + sources + "/include", sources + "/docs/examples/rpc.c", "-o", "rpc",
              "-lrdmacm", "-libverbs"});
     program(hcasim_command({"launch", "--trace", "t.pftrace", "--on", "0", "./rpc server 1 bisect", "--on",
                             "1", "./rpc client {server}"}));
@@ -188,7 +191,7 @@ TEST_F(Profiled, TracingMovesNoTime) {
     for (const std::string command :
          {"ib_send_lat -U -n 200", "ib_write_lat -U -n 200", "ib_write_bw -s 8 -q 3"}) {
         const auto figures = [&](const std::string& options) {
-            const std::string out = hcasim("pair " + options + " -- " + command);
+            const std::string out = program(hcasim_command(words_of("pair " + options) + words_of(command)));
             return out.substr(out.find("#bytes"));
         };
         EXPECT_EQ(figures("--trace t.pftrace"), figures("")) << command;
@@ -234,10 +237,11 @@ TEST_F(Profiled, TheTuningPageRunsAndEachOfItsStepsHelps) {
         }
         return plain;
     };
-    program({"cp", SOURCE_DIR "/docs/examples/rpc.c", "."});
+    program({"cp", sources + "/docs/examples/rpc.c", "."});
     double former = 1e9;
     for (std::size_t step = 0; step < commands.size(); ++step) {
-        const std::string out = program({"env", "CPATH=" SOURCE_DIR "/include", "sh", "-ec", commands[step]});
+        const std::string out =
+            program({"env", "CPATH=" + sources + "/include", "sh", "-ec", commands[step]});
         std::istringstream lines(outputs[step]);
         for (std::string line; std::getline(lines, line);) {
             EXPECT_THAT(without_figures(out), HasSubstr(without_figures(line))) << out;

@@ -65,7 +65,7 @@ Grouper::Key Grouper::key_of(const TracedRequest& request) const {
 }
 
 std::string Grouper::title_for(const TracedRequest& request) const {
-    const Origin& origin = request.origin;
+    const ProgramOrigin& origin = request.origin;
     switch (grouping_) {
         case Grouping::site:
             return origin.site != nullptr ? title_of(*origin.site) : "(not recorded)";

@@ -47,7 +47,7 @@ struct TracedRequest {
     RequestId id = RequestId::none;
     RequestId receive = RequestId::none;
     std::vector<KeptStay> stays;  // in the order of recording
-    Origin origin;                // of its post
+    ProgramOrigin origin;         // of its post
     // The threads that polled its completions, if the trace knows them.
     const ProgramThread* receiver = nullptr;
     const ProgramThread* completer = nullptr;

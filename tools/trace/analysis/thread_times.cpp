@@ -34,7 +34,7 @@ Time ThreadProfile::total() const {
 }
 
 void ThreadTimes::add(const Probe& probe) {
-    const Origin& origin = probe.origin;
+    const ProgramOrigin& origin = probe.origin;
     const Block block = probe.resource.block;
     const Time length = std::max(probe.ended - probe.queued, Time{});
     if (block == Block::span && origin.label != nullptr) {

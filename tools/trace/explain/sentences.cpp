@@ -25,7 +25,7 @@ std::string describe_post(const TracedRequest& request) {
 }
 
 std::string describe_origin(const TracedRequest& request) {
-    const Origin& origin = request.origin;
+    const ProgramOrigin& origin = request.origin;
     return fmt::format("Thread {} posted it{}{}.", title_of(*origin.thread),
                        origin.site != nullptr ? " in " + title_of(*origin.site) : "",
                        origin.wr_id ? fmt::format(", with wr_id {:#x}", *origin.wr_id) : "");

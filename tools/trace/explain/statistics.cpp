@@ -261,7 +261,7 @@ private:
         writer.EndObject();
     }
 
-    void write_origin(const Origin& origin) {
+    void write_origin(const ProgramOrigin& origin) {
         if (origin.thread != nullptr) {
             member("thread", title_of(*origin.thread));
         }
