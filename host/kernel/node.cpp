@@ -108,6 +108,10 @@ void write_once(const std::filesystem::path& path, const std::function<std::stri
     }
 }
 
+std::size_t stem_among(std::string_view path, const std::array<std::string_view, 2>& prefixes) {
+    return prefixes[protocol::matches(path, prefixes[0]) ? 0 : 1].size() - 1;
+}
+
 }  // namespace
 
 std::string RunSite::dotted_address_of(int node) const {
@@ -143,7 +147,7 @@ HostNode::HostNode(const config::Parameters& parameters, const RunSite& site, mo
     list_inherited_files(settings_);
 }
 
-void HostNode::prepare(std::string_view path, pid_t reader) {
+std::size_t HostNode::prepare(std::string_view path, pid_t reader) {
     const std::string root = settings_.tree.data();
     const std::string place = root + std::string(path);
     if (path == cpu_info_path) {
@@ -166,10 +170,12 @@ void HostNode::prepare(std::string_view path, pid_t reader) {
                 write_core_list(list);
             }
         }
+        return stem_among(path, core_paths);
     } else if (is_among(path, numa_paths)) {
         if (is_first_look_at(numa_paths.front())) {
             write_numa_nodes(SysfsDirectory(root + "/sys"), settings_.numa);
         }
+        return stem_among(path, numa_paths);
     } else if (!machine_files_.prepare(root, path, reader)) {
         if (is_first_look_at(device_paths.front())) {
             kernel_.write_tree(root);
@@ -183,6 +189,7 @@ void HostNode::prepare(std::string_view path, pid_t reader) {
             machine_files_.refresh_counters(root, path);
         }
     }
+    return 0;
 }
 
 std::int64_t HostNode::answer_netlink(std::array<char, protocol::most_netlink_bytes>& text,

@@ -45,7 +45,8 @@ public:
     }
 
     // Brings the file that stands for `path` into being. Nothing is written until a program looks.
-    void prepare(std::string_view path, pid_t reader);
+    // Returns the length of a start of the path below which nothing needs preparing again, or 0.
+    std::size_t prepare(std::string_view path, pid_t reader);
 
     // Replaces the request of RDMA netlink in `text` with one message of its answer, and returns its size.
     // After the last message it returns 0, or the error.

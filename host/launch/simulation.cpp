@@ -7,6 +7,7 @@
 #include "host/diagnoses/overseer.h"
 #include "host/kernel/cm/network.h"
 #include "host/kernel/process/newcomers.h"
+#include "host/kernel/reach.h"
 #include "host/launch/jobs.h"
 #include "host/launch/progress.h"
 #include "host/profiler/profiler.h"
@@ -34,6 +35,7 @@ public:
           cluster_(plan.parameters, host_memories(), recorder_.get(), &overseer_, plan.oversight.faults),
           nodes_(make_nodes()),
           connections_(kernels()),
+          reach_(kernels()),
           scheduler_(plan.parameters, cluster_, plan.nodes),
           futexes_(scheduler_, scheduler_.costs().wakeup()),
           processes_(scheduler_, futexes_, nodes_, caveats_, plan.real_clock),
@@ -51,6 +53,10 @@ public:
         processes_.profiler = recorder_ ? &profiler_.emplace(*recorder_) : nullptr;
         processes_.calendar_start = plan.calendar_start;
         scheduler_.on_overtaking = [this](const Process& process) { caveats_.overtook(process); };
+        // The stock driver lets a program look into its CQs without a poll.
+        if (!plan.stock_driver) {
+            scheduler_.silent_peers_of = [this](int node) { return reach_.silent_peers_of(node); };
+        }
         overseer_.attach(cluster_, plan.parameters.host.adapters, memories_);
         for (const auto& node : nodes_) {
             node->apply(plan.oversight);
@@ -213,6 +219,7 @@ private:
     model::Cluster cluster_;
     Nodes nodes_;
     cm::Network connections_;
+    Reach reach_;
     ThreadScheduler scheduler_;
     Futexes futexes_;
     ProcessTable processes_;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <ctime>
 
 #include "host/preload/process.h"
@@ -16,6 +17,7 @@ namespace {
 constexpr int most_pauses = 1500;
 constexpr int most_yields_in_the_way = 60;
 constexpr int most_yields = 1500;
+constexpr int most_yields_for_errand = 100;
 
 constexpr int most_turns_misplaced = 12;
 
@@ -63,6 +65,28 @@ bool is_in_the_way(const protocol::BellPage& bell, protocol::Slot& slot) {
            (next.ticket != slot.ticket && may_share_cpu(cpu, next.cpu));
 }
 
+// Stays until the next turn is given, to whichever thread. Returns false if that one had to be woken.
+bool stay_for_errand(protocol::Slot& slot, protocol::Waiting manner) {
+    protocol::BellPage& bell = *process.bell;
+    bell.errand.store(protocol::BellPage::offer);
+    int pauses = manner == protocol::Waiting::spin ? most_pauses : 0;
+    for (int yields = 0; yields < most_yields_for_errand && !has_turn(slot) && !is_in_the_way(bell, slot) &&
+                         bell.errand.load(std::memory_order_relaxed) == protocol::BellPage::offer;) {
+        if (pauses-- > 0) {
+            relax_cpu();
+        } else {
+            ++yields;
+            raw(SYS_sched_yield);
+        }
+    }
+    const std::uint32_t sleeper = bell.errand.exchange(0);
+    if (sleeper == 0 || sleeper == protocol::BellPage::offer) {
+        return true;
+    }
+    raw(SYS_futex, &bell.futex_of(sleeper), FUTEX_WAKE, INT_MAX);
+    return false;
+}
+
 void await_closely(protocol::Slot& slot, protocol::Waiting manner) {
     const protocol::BellPage& bell = *process.bell;
     int pauses = manner == protocol::Waiting::spin ? most_pauses : 0;
@@ -83,20 +107,20 @@ void await_closely(protocol::Slot& slot, protocol::Waiting manner) {
 void await_turn(protocol::Slot& slot) {
     const std::uint32_t written = slot.journal_written.load(std::memory_order_relaxed);
     const protocol::Waiting manner = process.bell->waiting.load(std::memory_order_relaxed);
-    if (slot.runs_often != 0) {
-        choose_cpu(manner);
-        if (manner != protocol::Waiting::sleep) {
-            await_closely(slot, manner);
-        }
+    choose_cpu(manner);
+    if (manner != protocol::Waiting::sleep && stay_for_errand(slot, manner) && slot.runs_often != 0) {
+        await_closely(slot, manner);
     }
     if (has_turn(slot)) {
         slot.prefetch(written);
         return;
     }
-    slot.asleep.store(1);
-    while (slot.turn.load() != protocol::Turn::thread) {
+    const std::uint32_t name = slot.ticket + 1;
+    std::atomic<std::uint32_t>& futex = process.bell->futex_of(name);
+    slot.asleep.store(name);
+    for (std::uint32_t seen = futex.load(); slot.turn.load() != protocol::Turn::thread; seen = futex.load()) {
         const timespec patience{1, 0};
-        if (raw(SYS_futex, &slot.turn, FUTEX_WAIT, protocol::Turn::simulator, &patience) == -ETIMEDOUT &&
+        if (raw(SYS_futex, &futex, FUTEX_WAIT, seen, &patience) == -ETIMEDOUT &&
             raw(SYS_kill, settings().simulator, 0) == -ESRCH) {
             die("the simulator is gone");
         }

@@ -28,9 +28,15 @@ void write_journal(const DriverEvent& event, const void* bytes) {
         // too rare to be worth a hand-off each time, so the thread may learn of it a little late.
         constexpr Time flush_delay = std::chrono::microseconds(50);
         const Time answer = event.ended + (is_doorbell ? settings().lookahead - Time{1} : flush_delay);
-        for (auto* horizon : {&slot.horizon, &slot.io_horizon, &slot.block_horizon}) {
-            horizon->store(std::min(horizon->load(std::memory_order_relaxed), answer),
-                           std::memory_order_relaxed);
+        const auto bring_forward = [&](std::atomic<Time>& horizon) {
+            horizon.store(std::min(horizon.load(std::memory_order_relaxed), answer),
+                          std::memory_order_relaxed);
+        };
+        bring_forward(slot.io_horizon);
+        bring_forward(slot.poll_horizon);
+        if (slot.gets_only_completions == 0) {
+            bring_forward(slot.horizon);
+            bring_forward(slot.block_horizon);
         }
     }
 }

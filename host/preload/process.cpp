@@ -172,6 +172,14 @@ void announce_thread(std::uint32_t slot) {
     }
 }
 
+bool hand_over_set(std::uint32_t slot, int set) {
+    Greeting greeting;
+    greeting.kind = Greeting::Kind::watch;
+    greeting.slot = slot;
+    Descriptors received{-1, -1};
+    return !failed(greet(greeting, set, received));
+}
+
 long fetch_descriptor(std::uint32_t slot) {
     Greeting greeting;
     greeting.kind = Greeting::Kind::descriptor;

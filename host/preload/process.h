@@ -14,6 +14,10 @@ struct OwnProcess {
     bool counts = false;    // its threads run from the cache, or are on their way there
     bool opened_device = false;
     bool chooses_places = false;  // it has set an affinity or a memory policy
+    bool has_signalfd = false;
+    bool shares_memory = false;
+    // It may notice DMA that no other node has asked for: the answer to a READ or an atomic, or an interrupt.
+    bool expects_dma = false;
     std::atomic<long> sleeps{0};
 };
 
@@ -37,6 +41,9 @@ void join_after_fork();
 
 // Introduces a thread whose creation was not trapped.
 void announce_thread(std::uint32_t slot);
+
+// Gives the simulator an epoll set of all that the thread waits for. Returns false if it cannot.
+bool hand_over_set(std::uint32_t slot, int set);
 
 // Returns the descriptor that stands in for the file that the calling thread has just opened.
 long fetch_descriptor(std::uint32_t slot);

@@ -88,7 +88,7 @@ void park_streak() {
 void before_look(std::uint32_t wakers) {
     thread.latest_call.looked_at = now();
     const protocol::Slot& slot = *thread.slot;
-    const auto& memory_horizon = thread.is_counted ? slot.block_horizon : slot.horizon;
+    const auto& memory_horizon = thread.is_counted ? slot.poll_horizon : slot.horizon;
     if (is_on_trial() ||
         now() <= ((wakers & protocol::wake_on_io) != 0 ? slot.io_horizon : memory_horizon).load()) {
         return;

@@ -208,9 +208,9 @@ void set_request_text(std::string_view text) {
     field[size] = '\0';
 }
 
-void notify_io() {
+void notify_io(bool has_closed) {
     if (thread.slot->others_wait_for_io != 0) {
-        ask(protocol::Call::notify_io);
+        ask(protocol::Call::notify_io, {has_closed ? 1 : 0});
     }
 }
 

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "host/preload/process.h"
 #include "host/protocol/protocol.h"
@@ -109,8 +110,16 @@ inline void catch_up_fully() {
     }
 }
 
+// Sets one of the flags of `process` that decide how far its threads may run.
+inline void narrow_horizons(bool& flag) {
+    if (!std::exchange(flag, true) && thread.is_counted) {
+        const Hook hook;
+        ask(protocol::Call::sync);
+    }
+}
+
 // Tells the simulator, if anyone is waiting, that a descriptor may have become ready.
-void notify_io();
+void notify_io(bool has_closed = false);
 
 std::int64_t real_cpu_ns();
 

@@ -83,6 +83,17 @@ WqeWork work_of(const DataPathCall& call, const ibv_send_wr& request) {
     return work;
 }
 
+bool fetches_data(const ibv_send_wr* list) {
+    // The provider refuses the rest of a longer list, which may be a ring.
+    constexpr int most_requests = 1 << 16;
+    for (int count = 0; list != nullptr && count < most_requests; list = list->next, ++count) {
+        if (list->opcode >= IBV_WR_RDMA_READ && list->opcode <= IBV_WR_ATOMIC_FETCH_AND_ADD) {
+            return true;
+        }
+    }
+    return false;
+}
+
 void finish_send(DataPathCall& call) {
     call.pass_on_blueflame();
     call.pass_on_send_doorbell();
@@ -104,6 +115,9 @@ void charge_refusal(const DataPathCall& call) {
 int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
     DataPathCall call(*qp->context, qp->handle);
     const bool misses_control = call.misses_far_away(qp);
+    if (!process.expects_dma && fetches_data(first)) {
+        narrow_horizons(process.expects_dma);
+    }
     const int error = call.provider().post_send(qp, first, refused);
     const ibv_send_wr* end = error != 0 ? *refused : nullptr;
     const auto note_outcome = [&] {
@@ -204,6 +218,7 @@ int poll_cq(ibv_cq* cq, int capacity, ibv_wc* completions) {
 
 int arm_cq(ibv_cq* cq, int solicited_only) {
     DataPathCall call(*cq->context, cq->handle);
+    narrow_horizons(process.expects_dma);
     const int error = call.provider().req_notify_cq(cq, solicited_only);
     now() += call.cost_of(DriverStep::call);
     call.pass_on_arm_doorbell();

@@ -26,6 +26,7 @@ struct Greeting {
     enum class Kind : std::uint32_t {
         process,     // brings /proc/self/mem; the answer brings the ProcessBlock and the Bell
         thread,      // a thread whose creation we did not see has claimed `slot`
+        watch,       // brings an epoll set of all that the thread in `slot` waits for
         descriptor,  // the answer brings the stand-in of the file that the thread in `slot` just opened
     };
     std::uint32_t version = protocol::version;
@@ -49,7 +50,7 @@ enum class Call : std::uint32_t {
     futex_wake,       // [address, count, bitset, shared] -> the number woken
     yield,            // lets a thread that waits for the core have it
     list_regions,     // -> ranges: the pages that DMA can reach, apart from those of queues
-    notify_io,        // a descriptor may have become ready for someone
+    notify_io,        // [whether one was closed]: a descriptor may have become ready for someone
     notify_signal,    // [pid, or 0 for any]
     signal_group,     // [process group, or -1 for all, signal]: those that are in the run
     cpu_time,         // [pid or tid, whether a thread] -> {its simulated CPU time}
@@ -63,7 +64,8 @@ enum class Call : std::uint32_t {
     process_exits,
     listening,     // [port]
     remote_shell,  // the program is connecting to an ssh server
-    prepare_path,  // text: a redirected path that is about to be used
+    prepare_path,  // text: a redirected path that is about to be used -> the length of a start of it that is
+                   // settled
     rdma_netlink,  // [n], text: a request -> text: message n of the answer, and its size; then 0 or an error
     file_open,     // text: a name in /dev/infiniband
     file_adopt,    // [descriptor]: the number under which the opened file was installed
@@ -135,6 +137,8 @@ enum Waker : std::uint32_t {
     wake_on_memory = 1U << 3,      // the thread spins on a load
     wake_on_outside = 1U << 4,     // something that is not simulated may end the wait
     wake_on_watched = 1U << 5,     // a counted loop reads the slot's `ranges`, and no other memory
+    wake_on_ready_set =
+        1U << 6,  // beside wake_on_io: only if the set that the thread has handed over is ready
 };
 
 // A thread that waits for any of these keeps its core.
@@ -148,7 +152,9 @@ struct Request {
     std::uint8_t is_counted = 0;
     std::uint8_t computed = 0;  // since the last request, it ran counted instructions
     std::uint8_t was_secluded = 0;
-    Time stretch{};  // how long it has computed or spun since it last progressed
+    std::uint8_t shares_memory = 0;  // with other processes
+    std::uint8_t expects_dma = 0;    // even if no other node sends
+    Time stretch{};                  // how long it has computed or spun since it last progressed
     Time until = never;
     std::array<std::int64_t, 4> arguments{};
 };
@@ -197,7 +203,7 @@ struct alignas(64) Slot {
     static constexpr std::size_t most_ranges = 64;
 
     std::atomic<Turn> turn;
-    std::atomic<std::uint32_t> asleep;   // in a futex wait on `turn`
+    std::atomic<std::uint32_t> asleep;   // 0, or 1 more than the index of its futex in the Bell
     std::atomic<std::int32_t> host_cpu;  // where it last waited
     std::atomic<std::uint32_t> watched;  // the simulator spins on `turn`, so there is no need to ring
     std::uint32_t ticket;                // its name at the Bell
@@ -209,11 +215,13 @@ struct alignas(64) Slot {
     std::atomic<Time> io_horizon;
     // Counted instructions may go a little further, as a store of another core's takes time to arrive.
     std::atomic<Time> block_horizon;
-    Time secluded_horizon;  // for a thread that keeps away from its registered memory
+    std::atomic<Time> poll_horizon;  // nearer than that if only completions can arrive
+    Time secluded_horizon;           // for a thread that keeps away from its registered memory
     Time resumed_at;
     Time busy;          // simulated CPU time before `resumed_at`
     Time process_busy;  // that of all its process's threads
     std::uint32_t core;
+    std::uint32_t gets_only_completions;  // up to its horizons
     std::uint32_t others_wait_for_io;
     std::uint32_t others_wait_for_core;
     std::uint32_t is_disturbed;        // while it was parked, another thread changed a word that it watches
@@ -357,7 +365,7 @@ struct alignas(8) Runner {
     std::int32_t cpu = unknown_cpu;
 };
 
-// Wakes the simulator. One page serves the whole run; a program that spoils it only slows the run down.
+// Wakes the simulator. One serves the whole run; a program that spoils it only slows the run down.
 struct BellPage {
     std::atomic<std::uint32_t> rings;
     std::atomic<std::uint32_t> simulator_asleep;
@@ -367,6 +375,17 @@ struct BellPage {
     std::atomic<std::int32_t> simulator_cpu;
     std::atomic<std::uint32_t> watches_files;  // someone uses inotify, so any call may wake them
     std::atomic<Runner> next_runner;           // it has the baton, or is likely to get it next
+
+    // Waking an idle processor takes several times as long as a switch on a busy one. So the thread that ran
+    // last offers to wake the next on its own processor, and is then given the value of that one's `asleep`.
+    static constexpr std::uint32_t offer = ~0U;
+    alignas(64) std::atomic<std::uint32_t> errand;
+    // Threads sleep on these, so that one can wake another of any process.
+    alignas(64) std::array<std::atomic<std::uint32_t>, 4096> futexes;
+
+    std::atomic<std::uint32_t>& futex_of(std::uint32_t asleep) {
+        return futexes[(asleep - 1) % futexes.size()];
+    }
 };
 
 // A SIGTRAP that carries this value asks the thread to look at whether it is spinning.

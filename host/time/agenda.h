@@ -81,6 +81,7 @@ public:
         return by_node_[node].empty() ? never : by_node_[node].begin()->time_;
     }
 
+    const auto& of_node(int node) const { return by_node_[node]; }
     auto begin() const { return all_.begin(); }
     auto end() const { return all_.end(); }
 

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include <climits>
 #include <csignal>
 #include <utility>
 
@@ -81,10 +82,18 @@ void Bell::await(std::uint32_t heard, WallTime limit) {
     if (rings() != heard) {
         return;
     }
+    if (const std::uint32_t sleeper = std::exchange(delegated_, 0); sleeper != 0) {
+        // The thread that took the errand may have been killed, or have lost its processor.
+        wake(sleeper);
+    }
     const timespec timeout{limit / 1s, limit % 1s / 1ns};
     shared_->simulator_asleep.store(1);
     syscall(SYS_futex, &shared_->rings, FUTEX_WAIT, heard, &timeout);
     shared_->simulator_asleep.store(0, std::memory_order_relaxed);
+}
+
+void Bell::wake(std::uint32_t sleeper) {
+    syscall(SYS_futex, &shared_->futex_of(sleeper), FUTEX_WAKE, INT_MAX);
 }
 
 void Bell::grant(protocol::Slot& slot) {
@@ -95,10 +104,18 @@ void Bell::grant(protocol::Slot& slot) {
     const protocol::Runner runner{slot.ticket,
                                   sleeps ? unknown_cpu : slot.host_cpu.load(std::memory_order_relaxed)};
     slot.turn.store(protocol::Turn::thread);
-    announce(runner);
-    if (slot.asleep.load() != 0) {
-        syscall(SYS_futex, &slot.turn, FUTEX_WAKE, 1);
+    const bool is_watched = slot.watched.load(std::memory_order_relaxed) != 0;
+    const std::uint32_t sleeper = slot.asleep.load();
+    std::uint32_t offer = protocol::BellPage::offer;
+    if (sleeper != 0) {
+        ++shared_->futex_of(sleeper);
+        if (is_watched && shared_->errand.compare_exchange_strong(offer, sleeper)) {
+            delegated_ = sleeper;
+        } else {
+            wake(sleeper);
+        }
     }
+    announce(runner);
     if (runner.ticket != innings_[0].runner.ticket) {
         innings_ = {Innings{}, innings_[0], innings_[1]};
     }
@@ -107,6 +124,7 @@ void Bell::grant(protocol::Slot& slot) {
 
 bool Bell::lend(protocol::Slot& slot) {
     slot.watched.store(1, std::memory_order_relaxed);
+    delegated_ = 0;
     grant(slot);
     const bool is_back = spin_for(slot);
     if (is_back) {
@@ -121,7 +139,8 @@ bool Bell::lend(protocol::Slot& slot) {
 }
 
 bool Bell::spin_for(const protocol::Slot& slot) const {
-    if (policy_.manner() != protocol::Waiting::spin || may_share_cpu(host_cpu(), announced_.cpu)) {
+    if (policy_.manner() != protocol::Waiting::spin ||
+        (delegated_ == 0 && may_share_cpu(host_cpu(), announced_.cpu))) {
         return false;
     }
     for (int pauses = 0; pauses < most_pauses; ++pauses) {

@@ -43,6 +43,7 @@ private:
         std::uint32_t turns = 0;
     };
 
+    void wake(std::uint32_t sleeper);
     void announce(protocol::Runner runner);
     void expect_successor();
     bool spin_for(const protocol::Slot& slot) const;
@@ -51,6 +52,7 @@ private:
     SharedMemory<protocol::BellPage> shared_{"hcasim-bell"};
     WaitingPolicy policy_;
     std::uint32_t tickets_ = 0;
+    std::uint32_t delegated_ = 0;  // the sleeper that another thread was asked to wake for this turn
     // The present one first.
     std::array<Innings, 3> innings_{};
     protocol::Runner announced_;

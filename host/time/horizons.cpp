@@ -16,11 +16,19 @@ constexpr Time least_long_computation = 100us;
 constexpr Time longest_free_run = 1ms;
 constexpr Time longest_seclusion = 20ms;
 
+bool is_out_of_reach(const Thread& other, const Thread& thread) {
+    return thread.keeps_to_itself() && &other.process != &thread.process && other.core != thread.core &&
+           other.watches();
+}
+
 // Its stores are seen only at a hand-off, and a parked neighbour may be waiting for one.
 Time horizon_among_spinners(const Thread& thread, const std::vector<Thread*>& neighbours,
                             const Surroundings& around) {
     Time horizon = never;
     for (const Thread* other : neighbours) {
+        if (is_out_of_reach(*other, thread)) {
+            continue;
+        }
         if (other->minds_any_store() || other->state == Thread::State::silent) {
             return around.now - Time{1};
         }
@@ -31,14 +39,21 @@ Time horizon_among_spinners(const Thread& thread, const std::vector<Thread*>& ne
     return horizon;
 }
 
-// The fabric could wake such a one at any moment.
-bool has_listener(const std::vector<Thread*>& neighbours) {
-    return std::any_of(neighbours.begin(), neighbours.end(), [](const Thread* other) {
-        return other->spins() || other->awaited_file != nullptr || other->is_loose();
-    });
+bool listens(const Thread* thread) {
+    return thread->spins() || thread->awaited_file != nullptr || thread->is_loose();
 }
 
 }  // namespace
+
+bool has_listener(const std::vector<Thread*>& threads) {
+    return std::any_of(threads.begin(), threads.end(), listens);
+}
+
+bool has_listener(const std::vector<Thread*>& neighbours, const Thread& thread) {
+    return std::any_of(neighbours.begin(), neighbours.end(), [&](const Thread* other) {
+        return listens(other) && !is_out_of_reach(*other, thread);
+    });
+}
 
 Time HorizonFinder::slack_for(const Thread& thread, const std::vector<Thread*>& neighbours) {
     if (thread.request.call == protocol::Call::wait || thread.request.stretch < least_long_computation) {

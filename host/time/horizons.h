@@ -25,11 +25,16 @@ struct Horizons {
     bool is_coarse = false;
 };
 
+// Whether the fabric could wake one of them at any moment. The second counts only those that can reach
+// `thread`.
+bool has_listener(const std::vector<Thread*>& threads);
+bool has_listener(const std::vector<Thread*>& neighbours, const Thread& thread);
+
 // One node's. Threads that compute side by side take turns as often as a store could pass between them, which
 // is hundreds of times slower than the computing. So after many such turns they get longer ones.
 class HorizonFinder {
 public:
-    // `neighbours` are all the threads of the node.
+    // `neighbours` are the threads of the node that are not dormant.
     Horizons find(const Thread& thread, const std::vector<Thread*>& neighbours, const Surroundings& around);
 
 private:

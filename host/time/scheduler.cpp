@@ -40,6 +40,7 @@ ThreadScheduler::ThreadScheduler(const config::Parameters& parameters, model::Cl
       lookahead_(cluster.lookahead()),
       agenda_(nodes),
       by_node_(nodes),
+      alert_(nodes),
       slices_(nodes, TimeSlices(parameters.host.cores, costs().time_slice(),
                                 [this](Thread& thread) { make_ready(thread, now()); })),
       horizons_(nodes) {}
@@ -52,6 +53,8 @@ void ThreadScheduler::add(Thread& thread) {
     }
     choose_core(thread);
     by_node_[thread.process.node].push_back(&thread);
+    thread.is_dormant = true;
+    set_dormant(thread, false);
 }
 
 void ThreadScheduler::remove(Thread& thread) {
@@ -59,8 +62,22 @@ void ThreadScheduler::remove(Thread& thread) {
     thread.cancel();
     set_wakers(thread, 0);
     thread.futex.reset();
+    set_dormant(thread, true);
+    ready_sets_.forget(thread);
     auto& threads = by_node_[thread.process.node];
     threads.erase(std::remove(threads.begin(), threads.end(), &thread), threads.end());
+}
+
+void ThreadScheduler::set_dormant(Thread& thread, bool is_dormant) {
+    if (std::exchange(thread.is_dormant, is_dormant) == is_dormant) {
+        return;
+    }
+    std::vector<Thread*>& alert = alert_[thread.process.node];
+    if (is_dormant) {
+        alert.erase(std::remove(alert.begin(), alert.end(), &thread), alert.end());
+    } else {
+        alert.push_back(&thread);
+    }
 }
 
 bool ThreadScheduler::set_affinity(Thread& thread, CoreMask cores) {
@@ -117,6 +134,7 @@ void ThreadScheduler::make_ready(Thread& thread, Time time) {
     set_wakers(thread, 0);
     thread.futex.reset();
     thread.state = Thread::State::ready;
+    set_dormant(thread, false);
     agenda_.put(thread, Appointment::Kind::turn, thread.process.node, std::max(time, now()));
 }
 
@@ -124,10 +142,14 @@ void ThreadScheduler::park(Thread& thread, std::uint32_t wakers, Time deadline) 
     set_wakers(thread, wakers);
     thread.state = Thread::State::parked;
     if (thread.spins()) {
+        thread.process.has_spun = true;
         deadline = std::min(deadline, slices_[thread.process.node].end_of_slice(thread));
     } else {
         leave_core(thread);
         thread.has_slept = true;
+        const bool has_set = (wakers & protocol::wake_on_ready_set) != 0 && ready_sets_.watches(thread);
+        set_dormant(thread, thread.awaited_file == nullptr && (has_set || (wakers & wake_on_io) == 0));
+        thread.reply.changed = thread.is_dormant ? 1 : thread.reply.changed;
     }
     const bool missed_something =
         thread.reply.signalled != 0 || (thread.reply.changed != 0 && thread.spins());
@@ -142,6 +164,46 @@ void ThreadScheduler::wake(Thread& thread, Time time) {
     }
 }
 
+// The threads of other processes cannot reach the memory of one that shares none, unless they wake its own.
+Time ThreadScheduler::first_rival_of(const Thread& thread) const {
+    const int node = thread.process.node;
+    if (!thread.keeps_to_itself()) {
+        return agenda_.first_time_on(node);
+    }
+    const Time first_woken = agenda_.first_time_on(node) + costs().wakeup();
+    for (const Appointment& appointment : agenda_.of_node(node)) {
+        const auto* other = appointment.kind() != Appointment::Kind::alarm
+                                ? static_cast<const Thread*>(&appointment)
+                                : nullptr;
+        const bool has_own_core = other != nullptr && other->core != thread.core &&
+                                  (other->state == Thread::State::requesting || other->spins());
+        if (!has_own_core || &other->process == &thread.process || appointment.due() >= first_woken) {
+            return std::min(appointment.due(), first_woken);
+        }
+    }
+    return std::min(first_woken, never);
+}
+
+// While the nodes that could write to a process have never sent, only their threads can change that. And a
+// thread that sleeps takes time to wake, be it theirs or its own.
+Time ThreadScheduler::first_remote_write(const Thread& thread) const {
+    const int node = thread.process.node;
+    const std::vector<int>* peers = thread.request.is_counted != 0 ? silent_peers_of(node) : nullptr;
+    // Interrupts go to core 0 unless a program asks for another.
+    if (peers == nullptr || thread.core == 0 || thread.request.expects_dma != 0 ||
+        (!peers->empty() && !thread.keeps_to_itself()) || has_listener(alert_[node], thread)) {
+        return now();
+    }
+    const Time first_woken = std::min(agenda_.first_time(), cluster_.next_event()) + costs().wakeup();
+    Time first = std::min(first_woken, never);
+    for (const int peer : *peers) {
+        // Our own next post, or our next write to a socket, may be what the peer is waiting for.
+        const Time reacts = now() + (has_listener(alert_[peer]) ? Time{} : costs().wakeup());
+        first = std::min(first, std::min(agenda_.first_time_on(peer), reacts) + cluster_.remote_lookahead());
+    }
+    return first;
+}
+
 void ThreadScheduler::set_horizons(Thread& thread, Time limit) {
     const int node = thread.process.node;
     // For a thread that is not counted, the horizon also decides when a loop is parked.
@@ -149,18 +211,24 @@ void ThreadScheduler::set_horizons(Thread& thread, Time limit) {
     const Time first_new_arrival =
         std::min(agenda_.first_time() + from_threads,
                  std::min(agenda_.first_time_on(node), cluster_.next_event()) + lookahead_);
+    const Time first_arrival = std::min(cluster_.node(node).next_arrival(), first_new_arrival);
+    const Time first_payload = first_remote_write(thread);
     const Time end_of_slice = slices_[node].end_of_slice(thread);
-    const Horizons horizons = horizons_[node].find(
-        thread, by_node_[node],
-        {now(), std::min(cluster_.node(node).next_arrival(), first_new_arrival) - Time{1},
-         agenda_.first_time_on(node), std::min(limit, end_of_slice), lookahead_, costs().cache_transfer()});
+    const Horizons horizons =
+        horizons_[node].find(thread, alert_[node],
+                             {now(), std::max(first_arrival, first_payload) - Time{1}, first_rival_of(thread),
+                              std::min(limit, end_of_slice), lookahead_, costs().cache_transfer()});
     if (horizons.is_coarse) {
         on_overtaking(thread.process);
     }
     thread.unrivalled_until = horizons.neighbours;
     protocol::Slot& slot = *thread.slot;
+    slot.gets_only_completions = first_payload > first_arrival ? 1 : 0;
+    thread.unwritten_until = first_payload > first_arrival ? first_payload : Time{};
     slot.horizon.store(horizons.calls, std::memory_order_relaxed);
-    slot.io_horizon.store(std::min({horizons.calls, agenda_.first_time(), cluster_.next_event() - Time{1}}),
+    slot.poll_horizon.store(std::min(horizons.blocks, first_arrival - Time{1}), std::memory_order_relaxed);
+    slot.io_horizon.store(std::min({horizons.calls, first_arrival - Time{1}, agenda_.first_time(),
+                                    cluster_.next_event() - Time{1}}),
                           std::memory_order_relaxed);
     slot.block_horizon.store(horizons.blocks, std::memory_order_relaxed);
     slot.secluded_horizon = horizons.secluded;
@@ -180,7 +248,7 @@ bool ThreadScheduler::claim_core(Thread& thread) {
     make_ready(thread, never);
     thread.reply.changed = 1;
     // A parked loop must find out that its core is wanted, in case it yields.
-    for (Thread* other : by_node_[thread.process.node]) {
+    for (Thread* other : alert_[thread.process.node]) {
         if (other->watches() && other->slot->others_wait_for_core == 0 &&
             slices.end_of_slice(*other) != never) {
             wake(*other, now());
@@ -210,6 +278,7 @@ bool ThreadScheduler::begin_turn(Thread& thread, Time limit) {
     set_wakers(thread, 0);
     thread.futex.reset();
     thread.state = Thread::State::running;
+    set_dormant(thread, false);
     thread.clock = thread.resumed_at = now();
     if (thread.slot == nullptr) {
         return true;
@@ -223,9 +292,14 @@ bool ThreadScheduler::begin_turn(Thread& thread, Time limit) {
     slot.core = thread.core;
     slot.others_wait_for_io = io_waiters_ > 0 ? 1 : 0;
     // A crowd of threads that all yield would keep the one whose turn it is from running.
-    constexpr std::uint64_t most_turns_between = 4;
-    ++turns_;
-    slot.runs_often = turns_ - std::exchange(thread.last_turn, turns_) <= most_turns_between ? 1 : 0;
+    constexpr std::uint64_t most_changes_between = 3;
+    if (thread.last_turn != changes_of_runner_ || changes_of_runner_ == 0) {
+        ++changes_of_runner_;
+        slot.runs_often =
+            changes_of_runner_ - std::exchange(thread.last_turn, changes_of_runner_) <= most_changes_between
+                ? 1
+                : 0;
+    }
     slot.loose.store(0, std::memory_order_relaxed);
     slot.reply = std::exchange(thread.reply, {});
     return true;
@@ -240,6 +314,9 @@ void ThreadScheduler::end_turn(Thread& thread) {
 
 void ThreadScheduler::queue_request(Thread& thread) {
     thread.state = Thread::State::requesting;
+    if ((thread.request.wakers & protocol::wake_on_ready_set) == 0) {
+        ready_sets_.forget(thread);
+    }
     if (thread.request.is_counted != 0) {
         // A loop that looks at descriptors may be about to park, and must not miss a change meanwhile.
         set_wakers(thread, thread.slot->idling.wakers & wake_on_io);
@@ -248,8 +325,15 @@ void ThreadScheduler::queue_request(Thread& thread) {
 }
 
 void ThreadScheduler::memory_written(Process& process, const DmaWrite& write) {
-    for (const auto& thread : process.threads) {
+    for (Thread* thread : alert_[process.node]) {
+        if (&thread->process != &process) {
+            continue;
+        }
         thread->reply.changed = 1;
+        if (write.use == MemoryUse::payload && thread->state == Thread::State::requesting &&
+            now() < std::min(thread->clock, thread->unwritten_until)) {
+            on_overtaking(process);
+        }
         if (thread->state == Thread::State::silent) {
             cluster_.pause();
         } else if (thread->spins() && is_watched(write, *thread)) {
@@ -263,7 +347,7 @@ void ThreadScheduler::memory_written(Process& process, const DmaWrite& write) {
 
 // A secluded thread knew nothing of a neighbour that the fabric would wake, or of a signal from another node.
 void ThreadScheduler::check_for_overtaking(int node) {
-    for (const Thread* thread : by_node_[node]) {
+    for (const Thread* thread : alert_[node]) {
         if (thread->state == Thread::State::requesting && thread->request.was_secluded != 0 &&
             now() + costs().cache_transfer() < std::min(thread->clock, thread->unrivalled_until)) {
             on_overtaking(thread->process);
@@ -296,7 +380,7 @@ void ThreadScheduler::thread_ran(const Thread& thread) {
     if (request.computed != 0) {
         check_for_overtaking(thread.process.node);
     }
-    for (Thread* other : by_node_[thread.process.node]) {
+    for (Thread* other : alert_[thread.process.node]) {
         if (other == &thread) {
             continue;
         }
@@ -325,12 +409,26 @@ void ThreadScheduler::descriptors_changed(int node) {
     const int first = node == any_node ? 0 : node;
     const int end = node == any_node ? nodes() : node + 1;
     for (int index = first; index < end && io_waiters_ > 0; ++index) {
-        for (Thread* thread : by_node_[index]) {
-            if ((thread->wakers & wake_on_io) != 0) {
-                thread->reply.changed = 1;
-                wake(*thread, thread->spins() ? now() : now() + costs().wakeup());
-            }
+        for (Thread* thread : alert_[index]) {
+            wake_for_io(*thread);
         }
+    }
+    for (Thread* thread : ready_sets_.ready()) {
+        wake_for_io(*thread);
+    }
+}
+
+// It has left the sets without a trace, and a thread that waits for it must find that out.
+void ThreadScheduler::descriptor_closed(const Process& process) {
+    for (const auto& thread : process.threads) {
+        wake_for_io(*thread);
+    }
+}
+
+void ThreadScheduler::wake_for_io(Thread& thread) {
+    if ((thread.wakers & wake_on_io) != 0) {
+        thread.reply.changed = 1;
+        wake(thread, thread.spins() ? now() : now() + costs().wakeup());
     }
 }
 

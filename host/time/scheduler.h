@@ -11,6 +11,7 @@
 #include "host/memory/bus_memory.h"
 #include "host/time/agenda.h"
 #include "host/time/horizons.h"
+#include "host/time/ready_sets.h"
 #include "host/time/time_slices.h"
 
 namespace hcasim::host {
@@ -21,6 +22,7 @@ public:
 
     ThreadScheduler(const config::Parameters& parameters, model::Cluster& cluster, int nodes);
 
+    ReadySets& ready_sets() { return ready_sets_; }
     Agenda& agenda() { return agenda_; }
     Time now() const { return cluster_.now(); }
     CoreCosts costs() const { return CoreCosts(parameters_); }
@@ -47,12 +49,17 @@ public:
     void end_turn(Thread& thread);
     void queue_request(Thread& thread);
 
+    // The nodes whose QPs lead to this one. Nothing if any of them has ever sent, or if it is among them
+    // itself.
+    std::function<const std::vector<int>*(int node)> silent_peers_of = [](int) { return nullptr; };
+
     // What may end a wait.
     void memory_written(Process& process, const DmaWrite& write);
     void thread_ran(const Thread& thread);
     // The kernel has cleared the word that says that the thread lives.
     void thread_ended(Process& process);
     void descriptors_changed(int node = any_node);
+    void descriptor_closed(const Process& process);
     void child_changed(Process& parent);
     void signal_sent(Process& process);
 
@@ -72,6 +79,10 @@ public:
 
 private:
     void set_wakers(Thread& thread, std::uint32_t wakers);
+    void set_dormant(Thread& thread, bool is_dormant);
+    void wake_for_io(Thread& thread);
+    Time first_rival_of(const Thread& thread) const;
+    Time first_remote_write(const Thread& thread) const;
     void choose_core(Thread& thread);
     void wake_watcher(Thread& thread, bool may_have_stored);
     bool claim_core(Thread& thread);
@@ -82,9 +93,13 @@ private:
     Time lookahead_;
     Agenda agenda_;
     std::vector<std::vector<Thread*>> by_node_;
+    // Those that are not dormant. A dormant thread sleeps, and minds neither memory nor any but its own
+    // descriptors.
+    std::vector<std::vector<Thread*>> alert_;
+    ReadySets ready_sets_;
     std::vector<TimeSlices> slices_;
     std::vector<HorizonFinder> horizons_;
-    std::uint64_t turns_ = 0;
+    std::uint64_t changes_of_runner_ = 0;
     int io_waiters_ = 0;
     int outside_waiters_ = 0;
     bool awaits_newcomers_ = false;

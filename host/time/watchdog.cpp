@@ -14,6 +14,8 @@ using State = TaskStatus::State;
 
 constexpr WallTime first_look = 100us;
 constexpr WallTime rarest_look = 4ms;
+// A probe is dear, and most silences are those of a program that starts up. It changes no simulated time.
+constexpr WallTime grace_before_probing = 5ms;
 // Disks and readers of our output are slow at times, which must not change a simulated time.
 constexpr WallTime patience_with_devices = 3s;
 
@@ -113,7 +115,7 @@ bool Watchdog::is_at_waiting_place(const Thread& thread) {
            (!places.empty() && std::includes(known.begin(), known.end(), places.begin(), places.end()));
 }
 
-std::optional<Watchdog::Finding> Watchdog::look_at(Thread& thread) {
+std::optional<Watchdog::Finding> Watchdog::look_at(Thread& thread, WallTime waited) {
     TaskStatus status = thread.watch.read();
     if (status.state == State::sleeping) {
         // It may only be waiting for our answer at the reception.
@@ -140,7 +142,10 @@ std::optional<Watchdog::Finding> Watchdog::look_at(Thread& thread) {
         case State::in_debugger:
             return Finding::debugged;
         case State::running:
-            measure_silence(thread, status);
+            if (waited > grace_before_probing || thread.process.uses_adapter || thread.process.has_spun ||
+                thread.state != Thread::State::running) {
+                measure_silence(thread, status);
+            }
             return std::nullopt;
         default:
             return std::nullopt;
@@ -166,7 +171,7 @@ Watchdog::Finding Watchdog::watch_until(Thread& thread, Patience has_run_out) {
             return Finding::interrupted;
         }
         const auto now = WallClock::now();
-        const std::optional<Finding> finding = look_at(thread);
+        const std::optional<Finding> finding = look_at(thread, now - began);
         const bool writes_outside =
             thread.slot != nullptr && thread.slot->activity == protocol::ThreadActivity::writing_outside;
         if (finding && (finding != Finding::blocked || !writes_outside)) {

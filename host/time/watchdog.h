@@ -22,7 +22,7 @@ public:
 
     // One look, which also brings thread.silence up to date. Nothing is found while the thread is making
     // calls.
-    std::optional<Finding> look_at(Thread& thread);
+    std::optional<Finding> look_at(Thread& thread, WallTime waited = WallTime::max());
 
     // Stops a silent thread until it is released, so that it cannot see half of a write.
     static void hold(const Thread& thread);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -96,6 +98,8 @@ struct KernelAdapter {
 
     Interrupts interrupts;
     PostedTraffic posted;
+    // A QP has been given this destination. A datagram QP has none.
+    std::function<void(std::optional<std::uint16_t> lid)> on_connecting = [](auto) {};
     std::size_t user_qps = 0;
     std::uint64_t connected_qps = 0;  // that exist, and have ever been ready to receive
 };

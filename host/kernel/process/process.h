@@ -53,6 +53,7 @@ struct Thread : Appointment {
     bool minds_any_store() const {
         return wakers == protocol::wake_on_memory || (watches() && (wakers & protocol::wake_on_memory) != 0);
     }
+    bool keeps_to_itself() const { return request.is_counted != 0 && request.shares_memory == 0; }
     Time spun_until(Time now) const { return state == State::parked && spins() ? now - clock : Time{}; }
     bool may_use(int number) const { return (affinity[number / 64] >> (number % 64) & 1) != 0; }
     bool has_request() const { return slot != nullptr && slot->turn.load() == protocol::Turn::simulator; }
@@ -67,9 +68,11 @@ struct Thread : Appointment {
     Time clock{};
     Time resumed_at{};
     Time busy{};
-    std::uint64_t last_turn = 0;  // counted over all threads
+    std::uint64_t last_turn = 0;  // counted in changes from one thread to another
     Time unrivalled_until{};      // when its latest turn began, no neighbour was due before this
-    bool has_slept = false;       // since its latest turn
+    bool is_dormant = false;
+    Time unwritten_until{};  // when its latest turn began, no payload was expected before this
+    bool has_slept = false;  // since its latest turn
     int core = 0;
     protocol::CoreMask affinity{};
     MemoryPolicy policy;
@@ -131,6 +134,7 @@ struct Process {
     bool in_exec = false;  // a new image is loading, and has not greeted us yet
     bool was_signalled = false;
     bool uses_adapter = false;
+    bool has_spun = false;
     bool chooses_places = false;      // it has set an affinity or a memory policy
     bool has_dormant_timers = false;  // they count its CPU time, and none has passed
     bool gone = false;

@@ -169,7 +169,7 @@ bool Reception::admit_process(Visitor& visitor) {
     return true;
 }
 
-void Reception::serve_thread(const Visitor& visitor, Process& process) {
+void Reception::serve_thread(Visitor& visitor, Process& process) {
     protocol::Slot* slot = process.block->slot(visitor.greeting->slot);
     if (slot == nullptr) {
         return;
@@ -178,6 +178,9 @@ void Reception::serve_thread(const Visitor& visitor, Process& process) {
                                     [&](const auto& thread) { return thread->slot == slot; });
     if (visitor.greeting->kind == Greeting::Kind::thread && owner == process.threads.end()) {
         processes_.add_thread(process, visitor.greeting->tid, slot, nullptr, scheduler_.now());
+        answer(visitor.connection, {});
+    } else if (visitor.greeting->kind == Greeting::Kind::watch && owner != process.threads.end()) {
+        scheduler_.ready_sets().watch(**owner, std::move(visitor.gift));
         answer(visitor.connection, {});
     } else if (owner != process.threads.end() && (*owner)->opened) {
         answer(visitor.connection, {(*owner)->opened->stand_in()});

@@ -31,7 +31,7 @@ private:
     // Each returns whether it has finished with the visitor.
     bool serve(Visitor& visitor);
     bool admit_process(Visitor& visitor);
-    void serve_thread(const Visitor& visitor, Process& process);
+    void serve_thread(Visitor& visitor, Process& process);
 
     UniqueFd listener_;
     ProcessTable& processes_;

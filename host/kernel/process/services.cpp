@@ -118,6 +118,9 @@ std::int64_t Services::answer(Thread& thread) {
             return futexes_.wake(process, futex_in(thread.request), words[1]);
         case Call::notify_io:
             scheduler_.descriptors_changed();
+            if (words[0] != 0) {
+                scheduler_.descriptor_closed(process);
+            }
             return 0;
         case Call::listening:
             on_listening(process.node, static_cast<std::uint16_t>(words[0]));
@@ -129,8 +132,7 @@ std::int64_t Services::answer(Thread& thread) {
             caveats_.used_remote_shell(process);
             return 0;
         case Call::prepare_path:
-            nodes_[process.node]->prepare(text_of(thread), process.pid);
-            return 0;
+            return static_cast<std::int64_t>(nodes_[process.node]->prepare(text_of(thread), process.pid));
         case Call::pages_at_risk:
         case Call::pages_spared:
         case Call::pages_returned:

@@ -203,6 +203,11 @@ void modify_qp(Context& context, UverbsCommand& command) {
     if (to == model::QpState::rtr && !std::exchange(qp.was_connected, true)) {
         ++qp.adapter.connected_qps;
     }
+    if (to == model::QpState::rtr || (sets(IBV_QP_AV) && to != model::QpState::init)) {
+        const auto ethernet = firmware.query_port().ethernet;
+        const std::uint16_t lid = ethernet ? ethernet->lid_of(attributes.path.dgid) : attributes.path.dlid;
+        qp.adapter.on_connecting(qp.shape.service == model::Service::ud ? std::nullopt : std::optional(lid));
+    }
     command.charge_firmware_command();
     if (to == model::QpState::reset) {
         forget_history(qp);

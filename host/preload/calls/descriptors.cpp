@@ -67,7 +67,7 @@ void forget_pages(long number) {
 void announce_close() {
     if (on_simulated_time()) {
         const Hook hook;
-        notify_io();
+        notify_io(true);
     }
 }
 

@@ -137,6 +137,7 @@ long attach_segment(const Syscall& call) {
     const PagesAtRisk replaced(address, static_cast<long>(segment.shm_segsz));
     const long result = replaced.unless_failed(call.run());
     note_shared_mapping();
+    narrow_horizons(process.shares_memory);
     return result;
 }
 
@@ -172,6 +173,9 @@ long call_mmap(const Syscall& call) {
     const long result = replaced.unless_failed(map_anything(call));
     if ((call.words[3] & MAP_SHARED) != 0) {
         note_shared_mapping();
+        if ((call.words[3] & MAP_ANONYMOUS) != 0 || !descriptor(call.get<int>(4)).served) {
+            narrow_horizons(process.shares_memory);
+        }
     }
     return result;
 }

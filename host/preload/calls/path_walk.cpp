@@ -40,9 +40,19 @@ bool leads_to_redirected(std::string_view path) {
 }  // namespace
 
 void prepare_path(std::string_view path) {
+    // Libraries that map the machine read thousands of files that never change.
+    static std::array<FixedText<32>, 4> settled;
     const Hook hook;
+    auto* stem = std::find_if(settled.begin(), settled.end(),
+                              [&](const auto& each) { return starts_with(path, each.view()); });
+    if (stem != settled.end() && !stem->view().empty()) {
+        return;
+    }
     set_request_text(path);
-    ask(protocol::Call::prepare_path);
+    const long length = ask(protocol::Call::prepare_path).value;
+    if (stem != settled.end() && stem->view().empty() && on_simulated_time()) {
+        *stem << std::string_view(path.data(), length);
+    }
 }
 
 std::string_view host_path_of(int number, char* text, std::size_t room) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "host/preload/calls/calls.h"
+#include "host/preload/calls/descriptor_wait.h"
 #include "host/preload/calls/descriptors.h"
 #include "host/preload/clocks.h"
 #include "host/preload/process.h"
@@ -20,9 +21,9 @@ Time span_of_milliseconds(int timeout) {
 }
 
 // `count_ready` asks the kernel without waiting. On return `limit` holds the time that was left.
-template <class CountReady, class WatchesOutside>
+template <class CountReady, class WatchesOutside, class List>
 long wait_for_ready(Time& limit, const std::uint64_t* signal_mask, std::uintptr_t subject,
-                    CountReady count_ready, WatchesOutside watches_outside) {
+                    CountReady count_ready, WatchesOutside watches_outside, List list) {
     const Hook hook;
     const TemporaryMask mask(signal_mask);
     const auto attempt = [&] {
@@ -34,8 +35,9 @@ long wait_for_ready(Time& limit, const std::uint64_t* signal_mask, std::uintptr_
         return result == -EAGAIN ? 0 : result;
     }
     const Time deadline = from_now(limit);
+    DescriptorWait wait(true);
     const long result = retry_until(deadline, attempt, [&] {
-        return protocol::wake_on_io | (watches_outside() ? protocol::wake_on_outside : 0U);
+        return wait.wakers([&] { list(wait); }) | (watches_outside() ? protocol::wake_on_outside : 0U);
     });
     limit = deadline - now();
     return result == timed_out ? 0 : result;
@@ -51,6 +53,11 @@ long poll_entries(pollfd* entries, unsigned count, Time& limit, const std::uint6
         [&] {
             return std::any_of(entries, entries + count,
                                [](const pollfd& entry) { return may_lead_outside(entry.fd); });
+        },
+        [&](DescriptorWait& wait) {
+            std::for_each_n(entries, count, [&](const pollfd& entry) {
+                wait.add(entry.fd, static_cast<std::uint16_t>(entry.events));
+            });
         });
 }
 
@@ -97,6 +104,18 @@ public:
             }
         }
         return false;
+    }
+
+    void list(DescriptorWait& wait) const {
+        for (int number = 0; number < call_.get<int>(0); ++number) {
+            const auto bit = [&](std::size_t set, std::uint32_t event) {
+                return (copy(set)[number / NFDBITS] >> number % NFDBITS & 1) != 0 ? event : 0;
+            };
+            if (const std::uint32_t events = bit(0, POLLIN) | bit(1, POLLOUT) | bit(2, POLLPRI);
+                events != 0) {
+                wait.add(number, events);
+            }
+        }
     }
 
 private:
@@ -156,7 +175,7 @@ long call_select(const Syscall& call) {
     Time limit = call.words[4] == 0 ? never : span_of(timeout);
     const long result = wait_for_ready(
         limit, signal_mask, call.words[1], [&] { return sets.count_ready(); },
-        [&] { return sets.watch_outside(); });
+        [&] { return sets.watch_outside(); }, [&](DescriptorWait& wait) { sets.list(wait); });
     if (failed(result)) {
         sets.restore();
     }
@@ -185,7 +204,8 @@ long call_epoll_wait(const Syscall& call) {
     return wait_for_ready(
         limit, signal_mask, call.get<int>(0),
         [&] { return raw(SYS_epoll_pwait, call.words[0], call.words[1], call.words[2], 0, nullptr); },
-        [&] { return descriptor(call.get<int>(0)).watches_outside; });
+        [&] { return descriptor(call.get<int>(0)).watches_outside; },
+        [&](DescriptorWait& wait) { wait.add(call.get<int>(0), POLLIN); });
 }
 
 long call_epoll_ctl(const Syscall& call) {

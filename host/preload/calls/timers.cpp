@@ -111,7 +111,7 @@ void take_timer_signal(signalfd_siginfo& info) {
 
 long call_signalfd(const Syscall& call) {
     const long number = call.run();
-    descriptor(number).is_signalfd = true;
+    descriptor(number).is_signalfd = process.has_signalfd = true;
     return number;
 }
 

@@ -1,8 +1,10 @@
 // What reads and writes share. Those on pipes and sockets wait in simulated time; those on files take none.
 #pragma once
 
+#include <poll.h>
 #include <sys/socket.h>
 
+#include "host/preload/calls/descriptor_wait.h"
 #include "host/preload/calls/descriptors.h"
 #include "host/preload/clocks.h"
 #include "host/preload/waiting.h"
@@ -45,8 +47,13 @@ long transfer(const Syscall& call, int timeout_option, Attempt attempt) {
     socklen_t size = sizeof limit;
     raw(SYS_getsockopt, number, SOL_SOCKET, timeout_option, &limit, &size);
     const Time deadline = span_of(limit) == Time{} ? never : from_now(span_of(limit));
+    DescriptorWait wait(false);
     const long result = retry_until(deadline, attempt, [&] {
-        return protocol::wake_on_io | (may_lead_outside(number) ? protocol::wake_on_outside : 0U);
+        // A write may succeed before poll says so.
+        const std::uint32_t wakers = timeout_option == SO_RCVTIMEO
+                                         ? wait.wakers([&] { wait.add(number, POLLIN); })
+                                         : protocol::wake_on_io;
+        return wakers | (may_lead_outside(number) ? protocol::wake_on_outside : 0U);
     });
     if (deadline == never) {
         return restartable(result);

@@ -114,6 +114,8 @@ void counting::before_hand_over(protocol::Request& request) {
         return;
     }
     request.is_counted = 1;
+    request.shares_memory = process.shares_memory ? 1 : 0;
+    request.expects_dma = process.expects_dma ? 1 : 0;
     request.computed = std::exchange(has_computed, false) && now() > thread.only_laps_until ? 1 : 0;
     request.was_secluded = std::exchange(thread.was_secluded, false) ? 1 : 0;
     if (request.call != protocol::Call::wait && stretch.advances == thread.slot->idling.advances) {

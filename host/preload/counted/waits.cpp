@@ -6,6 +6,7 @@
 #include "host/preload/activity.h"
 #include "host/preload/counted/counted_thread.h"
 #include "host/preload/counted/parking.h"
+#include "host/preload/counted/seclusion.h"
 #include "host/preload/counted/stretch.h"
 #include "host/preload/spin.h"
 #include "host/preload/thread.h"
@@ -32,10 +33,16 @@ constexpr Time longest_gap_in_wait = 50us;
 constexpr Time least_worth_parking = 4us;
 constexpr int most_frozen_reads = 16;
 
+// A thread that keeps posting is followed in vain after each post, so its searches start later and later.
+constexpr int vain_searches_of_grace = 4;
+constexpr int most_doublings_of_delay = 5;
+
 thread_local int frozen_reads = 0;
+thread_local int searches_since_parking = 0;
 
 void search_soon() {
-    stretch.next_search = now() + first_search_delay;
+    const int doublings = std::max(searches_since_parking - vain_searches_of_grace, 0);
+    stretch.next_search = now() + first_search_delay * (1 << doublings);
     stretch.next_search_turn = stretch.turns + 2;
 }
 
@@ -68,7 +75,8 @@ bool may_polling_loop_leap() {
 // Up to the horizon nothing can happen. Beyond it, the loop has to say what it watches, and be parked.
 Time leap(Time stride) {
     const protocol::Slot& slot = *thread.slot;
-    const Time room = (looks_at_kernel() ? slot.io_horizon : slot.block_horizon).load() - now();
+    const auto& memory_horizon = is_spinning() && !is_secluded() ? slot.poll_horizon : slot.block_horizon;
+    const Time room = (looks_at_kernel() ? slot.io_horizon : memory_horizon).load() - now();
     if (stride > room && stride >= least_worth_parking) {
         stretch.next_search = now();
         return {};
@@ -117,6 +125,8 @@ void note_clock_read() {
 }
 
 void begin_search() {
+    searches_since_parking =
+        std::min(searches_since_parking + 1, vain_searches_of_grace + most_doublings_of_delay);
     counted_thread->laps.start(stretch.search_blocks, now());
     // If the loop then comes round, it keeps nothing but the time, and a leap leaves no count wrong.
     if (may_clock_loop_leap() && now() - stretch.latest_clock_read < stretch.clock_lap &&
@@ -128,6 +138,7 @@ void begin_search() {
 
 void come_back_from_parking(Time parked_at) {
     const Time away = now() - parked_at;
+    searches_since_parking = 0;
     stretch.leapt += away;
     stretch.latest_look += away;
     stretch.latest_clock_read += away;
