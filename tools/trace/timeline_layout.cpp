@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/algorithm/hex.hpp>
+#include <utility>
 
 #include "tools/trace/tracks.h"
 
@@ -49,7 +50,10 @@ void StayArgs::put_stay(const Probe& probe, ArgSink& sink) {
     sink.put_number(ArgKey::started_ps, probe.started.count());
     sink.put_number(ArgKey::ended_ps, probe.ended.count());
     if (probe.request != RequestId::none) {
-        sink.put_word(ArgKey::request, name_of(probe.request));
+        if (std::exchange(latest_request_, probe.request) != probe.request) {
+            latest_name_ = name_of(probe.request);
+        }
+        sink.put_word(ArgKey::request, latest_name_);
     }
     if (probe.cause != RequestId::none) {
         sink.put_word(ArgKey::cause, name_of(probe.cause));

@@ -64,6 +64,9 @@ private:
 
     std::unordered_map<const void*, Declared> declared_;
     std::string digits_;
+    // Stays of one request mostly come together.
+    RequestId latest_request_ = RequestId::none;
+    std::string latest_name_;
 };
 
 void put_track(const Resource& resource, int lane, ArgSink& sink);

@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 #include <libdeflate.h>
 
-#include <protozero/pbf_builder.hpp>
+#include <future>
 #include <set>
 
 #include "tools/trace/decode/summary.h"
+#include "tools/trace/perfetto/message_buffer.h"
 #include "tools/trace/perfetto/schema.h"
 #include "tools/trace/timeline_layout.h"
 #include "tools/trace/trace_file.h"
@@ -16,7 +17,6 @@ namespace hcasim::trace {
 namespace {
 
 using namespace perfetto;
-using protozero::pbf_builder;
 
 // Perfetto asks for compressed packets of less than 512 KiB.
 constexpr std::size_t compressed_together = std::size_t{256} * 1024;
@@ -38,15 +38,67 @@ Probe without_payload(Probe probe) {
     return probe;
 }
 
+// Compresses one batch of packets and appends it to the file, while the run goes on with the next.
+class BatchWriter {
+public:
+    explicit BatchWriter(const std::string& path) : file_("trace", path) { file_.append(file_signature); }
+
+    // Leaves `packets` empty. It throws if the batch before could not be written.
+    void take(MessageBuffer& packets) {
+        finish_batch();
+        std::swap(packets, batch_);
+        packets.clear();
+        written_ = std::async([this] { write_batch(); });
+    }
+
+    void finish_batch() {
+        if (written_.valid()) {
+            is_open_ = false;
+            written_.get();
+            is_open_ = true;
+        }
+    }
+
+    bool is_open() const { return is_open_; }
+    void close() {
+        finish_batch();
+        is_open_ = false;
+        file_.close("");
+    }
+
+private:
+    void write_batch() {
+        const std::string_view bytes = batch_.bytes();
+        compressed_.resize(
+            std::max(compressed_.size(), libdeflate_zlib_compress_bound(compressor_.get(), bytes.size())));
+        const std::size_t size = libdeflate_zlib_compress(compressor_.get(), bytes.data(), bytes.size(),
+                                                          compressed_.data(), compressed_.size());
+        batch_.clear();
+        batch_.add_message(TraceField::packet, [&] {
+            batch_.add_number(PacketField::sequence, 1);
+            batch_.add_bytes(PacketField::compressed_packets, {compressed_.data(), size});
+        });
+        file_.append(batch_.bytes());
+    }
+
+    TraceFile file_;
+    std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor_{
+        libdeflate_alloc_compressor(1), libdeflate_free_compressor};
+    MessageBuffer batch_;
+    std::string compressed_;
+    bool is_open_ = true;
+    std::future<void> written_;  // last, so that its end is awaited first
+};
+
 class PftraceWriter : public Output, private ArgSink {
 public:
-    PftraceWriter(const std::string& path, const RunDescription& run) : file_("trace", path) {
-        file_.append(file_signature);
+    PftraceWriter(const std::string& path, const RunDescription& run) : file_(path) {
         write_run(run);
         for (std::size_t key = 0; key < arg_names.size(); ++key) {
             intern(InternedField::annotation_name, key + 1, arg_names[key]);
         }
-        flush();
+        file_.take(packets_);
+        file_.finish_batch();
     }
 
     void record(const Probe& probe) override {
@@ -64,10 +116,10 @@ public:
             begin_event(SliceEdge::end, track);
             write_edge(span.end_ns);
         } else {
-            write_record(RecordField::undrawn_stay, event_);
+            write_event_as(RecordField::undrawn_stay);
         }
-        if (pending_.size() >= compressed_together) {
-            flush();
+        if (packets_.bytes().size() >= compressed_together) {
+            file_.take(packets_);
         }
     }
 
@@ -75,57 +127,56 @@ public:
         if (!file_.is_open()) {
             return;
         }
-        std::string message;
-        pbf_builder<EndField> fields(message);
-        fields.add_bool(EndField::complete, end.complete);
-        fields.add_int64(EndField::time_ps, end.time.count());
-        write_record(RecordField::end, message);
-        flush();
-        file_.close("");
+        event_.clear();
+        event_.add_number(EndField::complete, end.complete);
+        event_.add_number(EndField::time_ps, end.time.count());
+        write_event_as(RecordField::end);
+        file_.take(packets_);
+        file_.close();
     }
 
 private:
     template <typename Fill>
     void write_packet(const Fill& fill) {
-        pbf_builder<TraceField> trace(pending_);
-        pbf_builder<PacketField> packet(trace, TraceField::packet);
-        packet.add_uint32(PacketField::sequence, 1);
-        fill(packet);
+        packets_.add_message(TraceField::packet, [&] {
+            packets_.add_number(PacketField::sequence, 1);
+            fill();
+        });
     }
 
-    void write_record(RecordField field, const std::string& message) {
-        write_packet([&](auto& packet) {
+    void write_event_as(RecordField field) {
+        write_packet([&] {
             if (field == RecordField::run) {
-                packet.add_uint32(PacketField::sequence_flags, state_cleared);
+                packets_.add_number(PacketField::sequence_flags, state_cleared);
             }
-            pbf_builder<RecordField>(packet, PacketField::own_record).add_message(field, message);
+            packets_.add_message(PacketField::own_record, [&] { packets_.add_bytes(field, event_.bytes()); });
         });
     }
 
     void write_run(const RunDescription& run) {
-        std::string message;
-        pbf_builder<RunField> fields(message);
-        fields.add_int64(RunField::format, timeline_format);
-        fields.add_string(RunField::version, run.hcasim_version);
+        event_.add_number(RunField::format, timeline_format);
+        event_.add_bytes(RunField::version, run.hcasim_version);
         for (const std::string& word : run.command_line) {
-            fields.add_string(RunField::word, word);
+            event_.add_bytes(RunField::word, word);
         }
-        fields.add_int64(RunField::nodes, run.nodes);
-        fields.add_int64(RunField::adapters, run.adapters);
-        fields.add_bool(RunField::partial, run.partial);
+        event_.add_number(RunField::nodes, run.nodes);
+        event_.add_number(RunField::adapters, run.adapters);
+        event_.add_number(RunField::partial, run.partial);
         for (const auto& [key, value] : run.parameters) {
-            fields.add_string(RunField::key, key);
-            fields.add_string(RunField::value, value);
+            event_.add_bytes(RunField::key, key);
+            event_.add_bytes(RunField::value, value);
         }
-        write_record(RecordField::run, message);
+        write_event_as(RecordField::run);
     }
 
     void intern(InternedField table, std::uint64_t id, std::string_view text) {
-        write_packet([&](auto& packet) {
-            pbf_builder<InternedField> data(packet, PacketField::interned_data);
-            pbf_builder<NameField> name(data, table);
-            name.add_uint64(NameField::id, id);
-            name.add_string(NameField::text, text.data(), text.size());
+        write_packet([&] {
+            packets_.add_message(PacketField::interned_data, [&] {
+                packets_.add_message(table, [&] {
+                    packets_.add_number(NameField::id, id);
+                    packets_.add_bytes(NameField::text, text);
+                });
+            });
         });
     }
 
@@ -138,29 +189,32 @@ private:
         return track;
     }
 
+    // A group has no parent, which is 0.
+    void describe_track(std::uint64_t id, int parent, std::string_view name) {
+        write_packet([&] {
+            packets_.add_message(PacketField::track_descriptor, [&] {
+                packets_.add_number(TrackField::id, id);
+                packets_.add_bytes(TrackField::name, name);
+                if (parent != 0) {
+                    packets_.add_number(TrackField::parent, parent);
+                }
+            });
+        });
+    }
+
     // The lanes of a resource have one name, so the viewer shows them as one track.
     void write_track(std::uint64_t track, const Probe& probe, int lane) {
-        const int process = process_of(probe.resource);
-        if (processes_.insert(process).second) {
-            write_packet([&](auto& packet) {
-                pbf_builder<TrackField> fields(packet, PacketField::track_descriptor);
-                fields.add_uint64(TrackField::id, process);
-                fields.add_string(TrackField::name, process_title(probe.resource));
-            });
+        const int group = process_of(probe.resource);
+        if (groups_.insert(group).second) {
+            describe_track(group, 0, process_title(probe.resource));
         }
-        write_packet([&](auto& packet) {
-            pbf_builder<TrackField> fields(packet, PacketField::track_descriptor);
-            fields.add_uint64(TrackField::id, track);
-            fields.add_uint64(TrackField::parent, process);
-            // The viewer sorts by name. The number puts threads first, and blocks in the order of a send's
-            // way.
-            const Block block = probe.resource.block;
-            fields.add_string(TrackField::name,
-                              fmt::format("{:02} {}", is_of_program(block) ? 0 : 1 + static_cast<int>(block),
-                                          track_title(probe)));
-        });
+        // The viewer sorts by name. The number puts threads first, and blocks in the order of a send's way.
+        const Block block = probe.resource.block;
+        describe_track(track, group,
+                       fmt::format("{:02} {}", is_of_program(block) ? 0 : 1 + static_cast<int>(block),
+                                   track_title(probe)));
         begin_declaration("thread_name");
-        event().add_uint64(EventField::track, track);
+        event_.add_number(EventField::track, track);
         put_track(probe.resource, lane, *this);
         end_declaration();
     }
@@ -168,79 +222,68 @@ private:
     void describe_stay(const Probe& probe, std::uint64_t track) {
         begin_event(SliceEdge::begin, track);
         if (probe.resource.block == Block::sample || probe.resource.block == Block::span) {
-            event().add_string(EventField::name, slice_title(probe));
+            event_.add_bytes(EventField::name, slice_title(probe));
         } else {
-            const auto [name, is_new] = stage_ids_.try_emplace(probe.stage, stage_ids_.size() + 1);
-            if (is_new) {
-                intern(InternedField::event_name, name->second, name->first);
-            }
-            event().add_uint64(EventField::name_id, name->second);
+            event_.add_number(EventField::name_id, id_of_stage(probe.stage));
         }
         for (const RequestId request : {probe.request, probe.cause}) {
             if (request != RequestId::none) {
-                event().add_fixed64(EventField::flow, flow_of(request));
+                event_.add_fixed(EventField::flow, flow_of(request));
             }
         }
-        args_.put_stay(without_payload(probe), *this);
+        args_.put_stay(probe.evidence.kind == Evidence::Kind::packet ? without_payload(probe) : probe, *this);
     }
 
-    pbf_builder<EventField> event() { return pbf_builder<EventField>(event_); }
+    // By the address of the name, which is quick. One name may then have several numbers, which does no harm.
+    std::uint64_t id_of_stage(const char* stage) {
+        const auto [entry, is_new] = stage_ids_.try_emplace(stage, stage_ids_.size() + 1);
+        if (is_new) {
+            intern(InternedField::event_name, entry->second, stage);
+        }
+        return entry->second;
+    }
 
     void begin_event(SliceEdge edge, std::uint64_t track) {
         event_.clear();
-        event().add_enum(EventField::type, static_cast<int>(edge));
-        event().add_uint64(EventField::track, track);
+        event_.add_number(EventField::type, edge);
+        event_.add_number(EventField::track, track);
     }
 
     void write_edge(std::int64_t ns) {
-        write_packet([&](auto& packet) {
-            packet.add_uint64(PacketField::timestamp, ns);
-            packet.add_message(PacketField::track_event, event_);
+        write_packet([&] {
+            packets_.add_number(PacketField::timestamp, ns);
+            packets_.add_bytes(PacketField::track_event, event_.bytes());
         });
     }
 
     void begin_declaration(std::string_view name) override {
         event_.clear();
-        event().add_string(EventField::name, name.data(), name.size());
+        event_.add_bytes(EventField::name, name);
     }
-    void end_declaration() override { write_record(RecordField::declaration, event_); }
+    void end_declaration() override { write_event_as(RecordField::declaration); }
 
     template <typename Fill>
     void annotate(ArgKey key, const Fill& fill) {
-        pbf_builder<EventField> fields(event_);
-        pbf_builder<AnnotationField> annotation(fields, EventField::annotation);
-        annotation.add_uint64(AnnotationField::name_id, static_cast<std::uint64_t>(key) + 1);
-        fill(annotation);
+        event_.add_message(EventField::annotation, [&] {
+            event_.add_number(AnnotationField::name_id, static_cast<std::uint64_t>(key) + 1);
+            fill();
+        });
     }
     void put_number(ArgKey key, std::int64_t number) override {
-        annotate(key, [&](auto& annotation) { annotation.add_int64(AnnotationField::number, number); });
+        annotate(key, [&] { event_.add_number(AnnotationField::number, number); });
     }
     void put_word(ArgKey key, std::string_view word) override { put_text(key, word); }
     void put_text(ArgKey key, std::string_view text) override {
-        annotate(key, [&](auto& annotation) {
-            annotation.add_string(AnnotationField::text, text.data(), text.size());
-        });
+        annotate(key, [&] { event_.add_bytes(AnnotationField::text, text); });
     }
 
-    void flush() {
-        std::string compressed(libdeflate_zlib_compress_bound(compressor_.get(), pending_.size()), '\0');
-        compressed.resize(libdeflate_zlib_compress(compressor_.get(), pending_.data(), pending_.size(),
-                                                   compressed.data(), compressed.size()));
-        pending_.clear();
-        write_packet([&](auto& packet) { packet.add_bytes(PacketField::compressed_packets, compressed); });
-        file_.append(pending_);
-        pending_.clear();
-    }
-
-    TraceFile file_;
-    std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor_{
-        libdeflate_alloc_compressor(1), libdeflate_free_compressor};
-    std::string pending_;
-    std::string event_;
+    BatchWriter file_;
+    MessageBuffer packets_;
+    MessageBuffer event_;
     Tracks tracks_;
     StayArgs args_;
-    std::set<int> processes_;
-    std::unordered_map<std::string_view, std::uint64_t> stage_ids_;
+    std::set<int> groups_;
+    std::unordered_map<const char*, std::uint64_t> stage_ids_;
     bool is_drawing_ = false;
 };
 
