@@ -138,6 +138,16 @@ TEST(Sweep, PrintedCommandsInAnyOrderMergeToTheSameTable) {
     EXPECT_THAT(sweep_in(directory, merge).err, HasSubstr("is cut short"));
 }
 
+TEST(Sweep, GnuParallelRunsThePrintedCommands) {
+    const TemporaryDirectory directory;
+    directory.write("runs", sweep_in(directory, Command{"--print", "results"} + awkward_sweep).out);
+    const Outcome outcome = shell_in(directory, "HOME=$PWD parallel --jobs 4 <runs");
+    ASSERT_EQ(outcome.status, 0) << outcome;
+    const Outcome merged = sweep_in(directory, Command{"--merge", "results"} + awkward_sweep);
+    EXPECT_EQ(merged.status, 0) << merged;
+    EXPECT_EQ(merged.out, sweep_in(directory, awkward_sweep).out);
+}
+
 TEST(Sweep, AnInterruptionKeepsTheRunsThatWereDone) {
     Process process(hcasim_command({"sweep", "--vary", "n=0,1,2", "--jobs", "1", "run", "--clock", "real",
                                     "sh", "-c", "echo x 5; echo done >&2; sleep {n}000"}));
