@@ -77,8 +77,8 @@ ibv_mr* alloc_fast_mr(ibv_pd* pd, std::uint32_t max_pages) noexcept {
 
 const hcasimdv_ops& direct_verbs() {
     static constexpr hcasimdv_ops operations{
-        HCASIMDV_VERSION, mlx4::reserved_lkey, set_path,      allow_blueflame,
-        dma_map,          dma_unmap,           alloc_fast_mr, nullptr};
+        HCASIMDV_VERSION, mlx4::reserved_lkey, set_path, allow_blueflame, dma_map,
+        dma_unmap,        alloc_fast_mr,       nullptr,  nullptr};
     return operations;
 }
 

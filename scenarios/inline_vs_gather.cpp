@@ -14,10 +14,6 @@ const Story story{
     "Is one DMA read saved by inline, and what does BlueFlame add?",
     "Or Gerlitz and Moshe Lazer, netdev list, 5 Oct 2014: BlueFlame took 290 to 320 ns off an inline write "
     "of up to 128 bytes.",
-    "After a doorbell the adapter reads the WQE, and only then can it read the payload: two round trips over "
-    "PCIe. Inline data saves the second, and BlueFlame, which carries the WQE itself, the first. Further "
-    "SGEs are further reads, which overlap, though the adapter checks each in turn. Inline data is copied "
-    "twice, by the core and by the adapter, so its gain shrinks with size.",
     "the cost of each step of a post, and the latencies of PCIe and the adapter's stages, which were fitted "
     "to perftest results.",
     "the BlueFlame gap, the counts, the cost of further SGEs, and the sizes at which inline stops paying.",
@@ -75,6 +71,8 @@ void measure(const Session& session, Variant& variant, Method method, std::uint3
     const LoneTimes times = time_alone(*connection, samples, post);
     meter.stop(variant, samples);
     variant.metrics.set("bytes", size);
+    variant.restates("bytes");
+    variant.restates("post_ns", {"driver.build_wqe", "driver.copy_inline", "driver.doorbell"});
     variant.metrics.set("latency_ns", times.latency_ns);
     variant.metrics.set("post_ns", times.post_ns);
 }
@@ -102,6 +100,26 @@ std::string where_inline_loses(const Report& report, const std::string& metric) 
     return "at none of these sizes";
 }
 
+std::string cause_in(const Report& report) {
+    constexpr double telling_ns = 50;
+    const Variant& gathered = report["gather-1/2"];
+    const Variant& inlined = report["inline/2"];
+    const double of_payload = gathered["latency_ns"] - inlined["latency_ns"];
+    const double of_wqe = inlined["over_blueflame_ns"];
+    if (of_payload < telling_ns && of_wqe < telling_ns) {
+        return sentence(
+            "There is next to nothing to save here. Inline data gains {} ns, and BlueFlame {} ns.",
+            {of_payload, of_wqe});
+    }
+    return sentence(
+               "A small WRITE with one SGE makes the adapter read host memory {} times, one read after the "
+               "other. With inline data it reads {}, and with BlueFlame {}. ",
+               {gathered.per_request("dma_reads"), inlined.per_request("dma_reads"),
+                report["blueflame/2"].per_request("dma_reads")}) +
+           sentence("Sparing the read of the payload gains {} ns, and sparing that of the WQE gains {} ns.",
+                    {of_payload, of_wqe});
+}
+
 void run_variants(const Session& session, Report& report) {
     constexpr double published_gap_ns = 310;
     constexpr std::uint32_t largest_published = 128;
@@ -126,9 +144,13 @@ void run_variants(const Session& session, Report& report) {
     }
     report.findings = {
         "Latency runs from the post to the completion. `inline` and `gather-N`, with N SGEs, ring the "
-        "doorbell.",
+        "doorbell."};
+    report.cause = cause_in(report);
+    report.prediction =
         "Against one SGE, inline costs the core more " + where_inline_loses(report, "post_ns") +
-            ", and takes longer " + where_inline_loses(report, "latency_ns") + "."};
+        ", and takes longer " + where_inline_loses(report, "latency_ns") + ". " +
+        sentence("Each further SGE adds {} ns.",
+                 {(report["gather-16/128"]["latency_ns"] - report["gather-1/128"]["latency_ns"]) / 15});
 }
 
 }  // namespace

@@ -14,20 +14,16 @@
 namespace scenario::interrupt_moderation {
 namespace {
 
-const Story story{
-    "interrupt-moderation",
-    "Why did one core for each adapter saturate at 450K random 4 KB IOPS, and what helps?",
-    "Chris Worley, ofw list, 12 Oct 2010, on SRP with 4 drives of depth 64 and 2 adapters.",
-    "All of an adapter's CQs share one vector, and so one core. Its interrupt handler takes each completion "
-    "as it comes and arms the CQ again, so nearly every I/O pays for an interrupt, on the core that must "
-    "also "
-    "finish it. Moderation shares one interrupt among many I/Os. A vector for each queue adds cores.",
-    "the work to finish an I/O and submit the next, which is fitted to the published 450K; the cost of an "
-    "interrupt, which is fitted to a published latency.",
-    "the interrupts for each I/O, and so what moderation and further vectors gain.",
-    "the initiator finished each I/O, and submitted the next, on the core that took its interrupt. One RDMA "
-    "WRITE stands for SRP's command, data and response.",
-    {"interrupts"}};
+const Story story{"interrupt-moderation",
+                  "Why did one core for each adapter saturate at 450K random 4 KB IOPS, and what helps?",
+                  "Chris Worley, ofw list, 12 Oct 2010, on SRP with 4 drives of depth 64 and 2 adapters. The "
+                  "thread is about the driver of Windows, and our costs are those of Linux.",
+                  "the work to finish an I/O and submit the next, which is fitted to the published 450K; the "
+                  "cost of an interrupt, which is fitted to a published latency.",
+                  "the interrupts for each I/O, and so what moderation, draining and further vectors gain.",
+                  "the initiator finished each I/O, and submitted the next, on the core that took its "
+                  "interrupt. One RDMA WRITE stands for SRP's command, data and response.",
+                  {"interrupts"}};
 
 constexpr std::size_t queue_count = 4;
 constexpr int depth = 64;
@@ -39,8 +35,12 @@ constexpr ibv_moderate_cq moderation{16, 100};  // completions, microseconds
 // The queues of one completion vector, and the thread that serves them.
 class Vector {
 public:
-    Vector(const Device& device, const Buffer& buffer, int number)
-        : device_(device), buffer_(buffer), number_(number), channel_(make_channel(device)) {}
+    Vector(const Device& device, const Buffer& buffer, int number, bool drains)
+        : device_(device),
+          buffer_(buffer),
+          number_(number),
+          drains_(drains),
+          channel_(make_channel(device)) {}
 
     Connection& add_queue() {
         QueueOptions options;
@@ -62,7 +62,10 @@ public:
         const int total = ios_a_queue * static_cast<int>(queues_.size());
         double latencies = 0;
         for (int finished = 0; finished < total; ++finished) {
-            while (backlog_.empty() || has_event()) {
+            if (drains_) {
+                drain();
+            }
+            while (!drains_ && (backlog_.empty() || has_event())) {
                 handle_event(*channel_, [this](Connection& queue) { take_completions(queue); });
             }
             const Io io = backlog_.front();
@@ -91,6 +94,20 @@ private:
         queue.post(write);
     }
 
+    // Takes completions by polling for as long as there are any, and arms the CQs only once they are empty.
+    void drain() {
+        for (bool is_armed = false; backlog_.empty(); is_armed = !is_armed) {
+            for (Connection& queue : queues_) {
+                take_completions(queue);
+            }
+            if (backlog_.empty() && is_armed) {
+                take_event(*channel_);
+            } else if (backlog_.empty()) {
+                std::for_each(queues_.begin(), queues_.end(), arm);
+            }
+        }
+    }
+
     bool has_event() const {
         pollfd channel{channel_->fd, POLLIN, 0};
         return poll(&channel, 1, 0) > 0;
@@ -107,6 +124,7 @@ private:
     const Device& device_;
     const Buffer& buffer_;
     int number_;
+    bool drains_;
     Owned<ibv_comp_channel> channel_;
     std::deque<Connection> queues_;
     std::deque<Io> backlog_;
@@ -126,6 +144,7 @@ struct Tuning {
     const char* name;
     bool moderated;
     bool spread;
+    bool drains = false;
 };
 
 // Returns what the device lacks, if anything.
@@ -135,7 +154,7 @@ std::string add_queue(const Session& session, Adapter& adapter, std::size_t numb
         if (vector >= adapter.device.context->num_comp_vectors) {
             return "the device has too few completion vectors";
         }
-        adapter.vectors.emplace_back(adapter.device, adapter.buffer, vector);
+        adapter.vectors.emplace_back(adapter.device, adapter.buffer, vector, tuning.drains);
     }
     Connection& queue = adapter.vectors.back().add_queue();
     ibv_modify_cq_attr change{IBV_CQ_ATTR_MODERATE, moderation};
@@ -173,11 +192,38 @@ void run_load(const Session& session, std::deque<Adapter>& adapters, Variant& va
     }
 }
 
+std::string cause_in(const Report& report) {
+    const Variant& plain = report["unmoderated"];
+    const double gain = report["moderated"]["iops"] / plain["iops"];
+    const std::string load = sentence("The busiest core is {}% busy, and takes {} interrupts for each I/O. ",
+                                      {100 * plain["load_1"], plain.per_request("interrupts")});
+    if (gain < 1.1) {
+        return load +
+               sentence(
+                   "But they are not the cause here: without most of them, the rate is {} times as high.",
+                   {gain});
+    }
+    return load + sentence(
+                      "They take {}% of its time, as moderation shows. All of an adapter's CQs share one "
+                      "vector, and so that core.",
+                      {100 * (1 - 1 / gain)});
+}
+
+std::string prediction_in(const Report& report) {
+    const auto gain = [&](const char* name) { return report[name]["iops"] / report["unmoderated"]["iops"]; };
+    return sentence(
+               "A handler that drains its CQs before it arms them gives {} times the rate, and needs no "
+               "moderation in the adapter. ",
+               {gain("draining")}) +
+           sentence("A vector for each queue gives {} times the rate, on more cores.", {gain("spread")});
+}
+
 void run_variants(const Session& session, Report& report) {
     const std::size_t adapter_count = std::min<std::size_t>(session.adapters(), 2);
     bool in_kernel = false;
     for (const Tuning& tuning : {Tuning{"unmoderated", false, false}, Tuning{"moderated", true, false},
-                                 Tuning{"spread", false, true}, Tuning{"moderated-spread", true, true}}) {
+                                 Tuning{"spread", false, true}, Tuning{"moderated-spread", true, true},
+                                 Tuning{"draining", false, false, true}}) {
         Variant& variant = report.add(tuning.name);
         std::deque<Adapter> adapters;
         for (std::size_t number = 0; number < adapter_count; ++number) {
@@ -196,6 +242,11 @@ void run_variants(const Session& session, Report& report) {
                        std::to_string(moderation.cq_count) + " completions or " +
                        std::to_string(moderation.cq_period) +
                        " us. load_N is the busy share of the Nth busiest core."};
+    report.cause = cause_in(report);
+    report.prediction = prediction_in(report);
+    for (const char* metric : {"iops", "latency_us"}) {
+        report.variants.front().restates(metric, {"device.interrupt_entry", "device.interrupt_event"});
+    }
     if (adapter_count == 2) {
         report.variants.front().published.set("iops", 450'000);
     }

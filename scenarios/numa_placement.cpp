@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "hcasim/dv.h"
 #include "meter.h"
 #include "session.h"
 #include "timing.h"
@@ -14,19 +15,16 @@
 namespace scenario::numa_placement {
 namespace {
 
-const Story story{
-    "numa-placement",
-    "Must a driver allocate a QP's control structure on the adapter's NUMA node?",
-    "A thread about rdmavt on the linux-rdma list, which gave no data. Neugebauer et al., pcie-bench: a "
-    "64-byte DMA read takes 53 to 107 ns more from the other socket.",
-    "No: the adapter never reads the control structure. Only the posting core does, and from its cache. What "
-    "crosses between sockets is DMA and MMIO. Far rings delay the WQE's read and the CQE's write, a far "
-    "payload its own read, and a far thread its doorbell and its look at the CQE.",
-    "the distance between the sockets (host.numa_distance), within the published range.",
-    "how many crossings each placement adds to a request, and how much of that a stream hides.",
-    "a busy QP's control structure stays in the cache. The model has no CPU cache, so that row's zero is "
-    "this assumption, which driver.control_misses lifts.",
-    {"dma_reads"}};
+const Story story{"numa-placement",
+                  "Must a driver allocate a QP's control structure on the adapter's NUMA node?",
+                  "A thread about rdmavt on the linux-rdma list, which gave no data. Neugebauer et al., "
+                  "pcie-bench: a 64-byte DMA read takes 53 to 107 ns more from the other socket.",
+                  "the distance between the sockets (host.numa_distance), within the published range, and "
+                  "the cache lines that a post misses.",
+                  "how many crossings each placement adds to a request, and how much of that a stream hides.",
+                  "the model has no CPU cache. A post finds the control structure in the cache, apart from "
+                  "the lines that a row, or driver.control_misses, says that it misses.",
+                  {"dma_reads"}};
 
 constexpr int mask_bits = 64;
 
@@ -84,7 +82,8 @@ void move_to(int node, const ibv_qp& control) {
 }
 
 // With no placement, everything goes where the system puts it.
-void measure(const Session& session, Variant& variant, const Placement* placement) {
+void measure(const Session& session, Variant& variant, const Placement* placement,
+             std::uint32_t missed_lines = 0) {
     const auto place = [&](void (*how)(int), auto what) {
         if (placement != nullptr) {
             how(placement->*what);
@@ -92,6 +91,13 @@ void measure(const Session& session, Variant& variant, const Placement* placemen
     };
     place(run_on, &Placement::thread);
     const Device device = session.open();
+    if (const hcasimdv_ops* direct = hcasimdv_query(device.context.get()); missed_lines > 0) {
+        if (direct == nullptr) {
+            variant.skipped = "only hcasim's provider can be told to miss the cache";
+            return;
+        }
+        check_verb(direct->set_control_misses(device.context.get(), missed_lines), "set_control_misses");
+    }
     place(allocate_on, &Placement::payload);
     const Buffer buffer(device, 64);
     place(allocate_on, &Placement::rings);
@@ -112,6 +118,8 @@ void measure(const Session& session, Variant& variant, const Placement* placemen
     variant.metrics.set("rate_mpps", rate);
     variant.metrics.set("post_ns", times.post_ns);
     variant.metrics.set("latency_ns", times.latency_ns);
+    variant.restates("post_ns", {"driver.doorbell", "host.numa_distance"});
+    variant.restates("rate_mpps", {"hca.clock", "hca.process_wqe", "hca.process_segment"});
 }
 
 // Returns -1 if there is none.
@@ -124,6 +132,36 @@ int node_other_than(int near) {
     return -1;
 }
 
+std::string cause_in(const Report& report) {
+    constexpr double telling_ns = 15;
+    const double rings = report["rings-far"]["extra_ns"];
+    const double payload = report["payload-far"]["extra_ns"];
+    const double thread = report["thread-far"]["extra_ns"];
+    if (std::max({rings, payload, thread}) < telling_ns) {
+        return sentence("No placement matters here: the worst adds {} ns.",
+                        {std::max({rings, payload, thread})});
+    }
+    return sentence(
+               "What crosses between the sockets is DMA and MMIO. Far rings add {} ns, a far payload {} ns, "
+               "and a far thread {} ns. The adapter never reads the control structure. ",
+               {rings, payload, thread}) +
+           sentence(
+               "Only the posting core does, and each cache line of it that a post misses adds {} ns if it is "
+               "far from that core.",
+               {(report["control-far/4"]["post_ns"] - report["all-near"]["post_ns"]) / 4});
+}
+
+std::string prediction_in(const Report& report) {
+    const auto kept = [&](const char* name) {
+        return 100 * report[name]["rate_mpps"] / report["all-near"]["rate_mpps"];
+    };
+    return sentence("A stream keeps {}% of its rate with far rings, and {}% with a far payload. ",
+                    {kept("rings-far"), kept("payload-far")}) +
+           sentence(
+               "A far control structure leaves it {}% if a post misses one line, and {}% if it misses four.",
+               {kept("control-far/1"), kept("control-far/4")});
+}
+
 void run_variants(const Session& session, Report& report) {
     const auto attached = numbers_in("/sys/class/infiniband/" + report.device + "/device/numa_node");
     const int near = attached.empty() || attached.front() >= mask_bits ? -1 : attached.front();
@@ -134,23 +172,38 @@ void run_variants(const Session& session, Report& report) {
     const Placement all_near{near, near, near, near};
     Variant& base = report.add("all-near");
     measure(session, base, can_place ? &all_near : nullptr);
-    for (const auto& [name, thing] : {std::pair{"control-far", &Placement::control},
-                                      {"rings-far", &Placement::rings},
-                                      {"payload-far", &Placement::payload},
-                                      {"thread-far", &Placement::thread}}) {
-        Variant& variant = report.add(name);
+    struct Move {
+        const char* name;
+        int Placement::*thing;
+        std::uint32_t missed_lines = 0;
+    };
+    for (const Move& move :
+         {Move{"control-far", &Placement::control}, Move{"control-far/1", &Placement::control, 1},
+          Move{"control-far/2", &Placement::control, 2}, Move{"control-far/4", &Placement::control, 4},
+          Move{"rings-far", &Placement::rings}, Move{"payload-far", &Placement::payload},
+          Move{"thread-far", &Placement::thread}}) {
+        Variant& variant = report.add(move.name);
         if (!can_place) {
             variant.skipped = obstacle;
             continue;
         }
         Placement placement = all_near;
-        placement.*thing = far;
-        measure(session, variant, &placement);
-        variant.metrics.set("extra_ns", variant.metrics.find("latency_ns").value_or(0) -
-                                            base.metrics.find("latency_ns").value_or(0));
+        placement.*move.thing = far;
+        measure(session, variant, &placement, move.missed_lines);
+        variant.metrics.set("extra_ns", variant["latency_ns"] - base["latency_ns"]);
+        variant.restated.erase("rate_mpps");
+        if (move.thing == &Placement::control) {
+            variant.restates("extra_ns", {"host.numa_distance"});
+        }
     }
     report.findings = {
-        "Latency runs from the post of a lone request to its completion. The rate is a stream's."};
+        "Latency runs from the post of a lone request to its completion. The rate is a stream's. In "
+        "control-far/N, each post misses N cache lines of the control structure.",
+        "The thread is about rdmavt, where the CPU does the adapter's work and touches the QP for each "
+        "packet. The answer for this adapter does not carry over to it. Take the cost of a missed line, once "
+        "for each packet."};
+    report.cause = cause_in(report);
+    report.prediction = prediction_in(report);
 }
 
 }  // namespace

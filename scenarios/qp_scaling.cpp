@@ -10,11 +10,6 @@ const Story story{
     "qp-scaling",
     "Why does a server's rate collapse when it sends on many QPs, but not when it receives on them?",
     "Kalia, Kaminsky and Andersen, SIGCOMM 2014, on a ConnectX-3 with FDR.",
-    "To send, the adapter needs a QP's whole context and its WQE. It holds these for a limited number of "
-    "QPs. "
-    "For any other, a processing unit stands still for two DMA reads, one after the other. To take a packet "
-    "it "
-    "needs little of the context, and such reads overlap. One UD QP reaches every peer, so it never misses.",
     "the size of the requester's cache and the rates with few QPs, which were fitted to the figures in "
     "brackets.",
     "the rates at the other numbers of QPs, and those of UD.",
@@ -48,12 +43,30 @@ void run_variants(const Options& options, Report& report) {
             for (const auto& [name, rate] : published_rates) {
                 variant.published.set("mops", name == variant.name ? std::optional(rate) : std::nullopt);
             }
+            variant.restates("pairs");
+            variant.restates("qps");
+            if (variant.published.find("mops") || variant.name == "outbound/16") {
+                variant.restates("mops",
+                                 {"hca.send_context_cache", "hca.receive_packet", "pcie.combined_line"});
+            }
         }
         report.findings.push_back(
             "With the most pairs, `" + std::string(kind.name) + "` keeps " +
             rounded(100 * rates.back() / *std::max_element(rates.begin(), rates.end())) +
             "% of its best rate.");
     }
+    const auto kept = [&](const std::string& kind) {
+        return 100 * report[kind + "/256"]["mops"] / report[kind + "/16"]["mops"];
+    };
+    report.cause = sentence(kept("outbound") < 0.8 * kept("outbound-ud")
+                                ? "It is the number of QPs that send: 256 of them keep {}% of the rate of "
+                                  "16, while the same traffic on 16 UD QPs keeps {}%. To send, the adapter "
+                                  "needs a QP's context and its WQE, and it holds those for only so many QPs."
+                                : "Nothing collapses here: 256 QPs keep {}% of the rate of 16, and the same "
+                                  "traffic on 16 UD QPs keeps {}%.",
+                            {kept("outbound"), kept("outbound-ud")});
+    report.prediction = sentence("With 144 peers, UD gives {} times the rate of connected QPs.",
+                                 {report["outbound-ud/144"]["mops"] / report["outbound/144"]["mops"]});
     report.findings.emplace_back(
         "Each request is 32 bytes, inline, to a peer chosen at random. `qps` counts those of this host.");
     if (options.hosts.size() < 4) {

@@ -13,11 +13,8 @@ const Story story{
     "read-registration",
     "Should an NFS server read a chunk with the local DMA lkey in several READs, or fast-register it and use "
     "one?",
-    "An argument about the Linux NFS/RDMA server. We have no published figures for it.",
-    "With the local DMA lkey each page is an SGE, which costs the core a fence, and a READ's WQE holds only "
-    "max_sge_rd of them. Chaining the READs saves doorbells, not SGEs. Fast registration costs the core far "
-    "less a page, but adds two WQEs, a read of the page list before the READ can start, and an invalidation "
-    "after it has ended.",
+    "An argument of Chuck Lever, Tom Talpey and Jason Gunthorpe, linux-rdma list, 10 Nov 2015. We have no "
+    "published figures for it.",
     "the cost of each step of a post in the kernel, and the limit of 512 bytes on a READ's WQE.",
     "the counts, and where the methods cross.",
     "a fence for each SGE costs what it does in kernel-vs-user; and the adapter takes as long over a fast "
@@ -145,6 +142,8 @@ void measure(const Session& session, Reader& reader, Variant& variant, Method me
     variant.metrics.set("pages", pages);
     variant.metrics.set("latency_ns", times.latency_ns);
     variant.metrics.set("post_ns", times.post_ns);
+    variant.restates("pages");
+    variant.restates("post_ns", {"driver.kernel_barrier", "driver.build_segment", "driver.map_page"});
 }
 
 // max_sge allows it, so the post may succeed. It breaks the QP, and therefore comes last.
@@ -160,6 +159,7 @@ void read_with_too_many_sges(Reader& reader, Report& report) {
     while (ibv_poll_cq(reader.connection().cq.get(), 1, &completion) == 0) {
     }
     variant.metrics.set("pages", sges);
+    variant.restates("pages");
     variant.counts.set("requests", 1);
     variant.counts.set("local_length_errors", completion.status == IBV_WC_LOC_LEN_ERR ? 1 : 0);
     report.findings.push_back(
@@ -184,6 +184,24 @@ std::string where_registration_wins(const Report& report, const std::string& met
     return "at none of these sizes";
 }
 
+std::string cause_in(const Report& report) {
+    const auto for_each_page = [&](const char* method) {
+        return (report[name_of(method, most_pages)]["post_ns"] - report[name_of(method, 1)]["post_ns"]) /
+               (most_pages - 1);
+    };
+    const double as_sge = for_each_page("chained");
+    const double registered = for_each_page("fast-register");
+    return sentence(as_sge > registered ? "With the local DMA lkey, each page is an SGE, which costs the "
+                                          "core {} ns. In a fast registration it costs only {} ns. "
+                                        : "SGEs are cheap here: a page costs the core {} ns as one, and {} "
+                                          "ns in a fast registration. ",
+                    {as_sge, registered}) +
+           sentence(
+               "A registration also needs two more WQEs and a read of its page list, which make a READ of "
+               "one page {} ns longer.",
+               {report["fast-register/1"]["latency_ns"] - report["chained/1"]["latency_ns"]});
+}
+
 void run_variants(const Session& session, Report& report) {
     Reader reader(session);
     for (const int pages : chunk_pages) {
@@ -193,12 +211,15 @@ void run_variants(const Session& session, Report& report) {
             measure(session, reader, report.add(name_of(name, pages)), method, pages);
         }
     }
-    report.findings.push_back(
-        reader.direct == nullptr
-            ? "This ran in user space, with an ordinary region in the place of the local DMA lkey."
-            : "Fast registration, with its invalidation, costs the core least " +
-                  where_registration_wins(report, "post_ns") + ", and ends soonest " +
-                  where_registration_wins(report, "latency_ns") + ".");
+    if (reader.direct == nullptr) {
+        report.findings.emplace_back(
+            "This ran in user space, with an ordinary region in the place of the local DMA lkey.");
+    } else {
+        report.cause = cause_in(report);
+        report.prediction = "Fast registration, with its invalidation, costs the core least " +
+                            where_registration_wins(report, "post_ns") + ", and ends soonest " +
+                            where_registration_wins(report, "latency_ns") + ".";
+    }
     read_with_too_many_sges(reader, report);
 }
 

@@ -17,10 +17,8 @@ const Story story{
     "send-completions",
     "Should an NFS server's thread wait for its send completion, or should the handler release the pages?",
     "Chuck Lever, linux-nfs list, 6 Jun 2023: releasing the pages in the handler took two thirds off the "
-    "time of a completion.",
-    "A thread that waits is idle for a round trip, an interrupt and a wake-up, and to wake it costs the "
-    "handler more than to release the pages itself. A thread that polls lazily, before its next reply, needs "
-    "neither interrupt nor wake-up, but holds the pages until there is a next reply.",
+    "time of a completion, and 7% off the CPU time of the three functions involved. The question about "
+    "polling lazily is Tom Talpey's, in his reply of 9 Jun 2023.",
     "the time to build a reply, to release its pages, to take an interrupt and to wake a thread. We set them "
     "knowing the published ratio, which follows almost directly from them and so is no prediction.",
     "the wake-ups, the interrupts and the throughput.",
@@ -158,7 +156,27 @@ bool measure(const Session& session, Variant& variant, Policy policy) {
                             std::accumulate(loads.begin(), loads.end(), 0.0) * meter.elapsed_ns() / replies);
     }
     variant.metrics.set("completion_ns", server.completion_ns());
+    variant.restates("completion_ns", {"os.waking", "driver.poll_entry"});
     return in_kernel;
+}
+
+std::string cause_in(const Variant& waiting, const Variant& handler) {
+    const std::string idling =
+        sentence(" A thread that waits is also idle until it is woken, so it sends {}% as many replies.",
+                 {100 * waiting["replies_per_s"] / handler["replies_per_s"]});
+    const double saved = waiting["completion_ns"] - handler["completion_ns"];
+    if (saved <= 0) {
+        return sentence(
+                   "Waking is not a cost here: the handler takes {} ns longer to release the pages than to "
+                   "wake the thread.",
+                   {-saved}) +
+               idling;
+    }
+    return sentence(
+               "Waiting takes {} wake-ups for each reply. Waking the thread takes the handler {} ns longer "
+               "than releasing the pages does.",
+               {waiting.per_request("wakeups"), saved}) +
+           idling;
 }
 
 void run_variants(const Session& session, Report& report) {
@@ -170,15 +188,27 @@ void run_variants(const Session& session, Report& report) {
                                        {"poll-lazily", Policy::poll_lazily}}) {
         Variant& variant = report.add(name);
         measure(session, variant, policy);
-        variant.metrics.set("completion_vs_wait", variant.metrics.find("completion_ns").value_or(0) /
-                                                      waiting.metrics.find("completion_ns").value_or(0));
+        variant.metrics.set("completion_vs_wait", variant["completion_ns"] / waiting["completion_ns"]);
+        variant.restates("completion_vs_wait", {"os.waking"});
+        variant.metrics.set("cpu_vs_wait", variant["cpu_ns_per_reply"] / waiting["cpu_ns_per_reply"]);
         if (policy == Policy::release_in_handler) {
+            variant.restates("cpu_vs_wait", {"os.waking"});
             variant.published.set("completion_vs_wait", 1.0 / 3);
+            variant.published.set("cpu_vs_wait", 0.93);
         }
     }
+    report.cause = cause_in(waiting, report["release-in-handler"]);
+    const Variant& lazy = report["poll-lazily"];
+    report.prediction = sentence(
+        "A thread that polls lazily, before its next reply, takes {} interrupts for each, and {}% of the CPU "
+        "time of one that waits. It sends {} times as many replies as with the handler, and holds the pages "
+        "until there is a next one.",
+        {lazy.per_request("interrupts"), 100 * lazy["cpu_vs_wait"],
+         lazy["replies_per_s"] / report["release-in-handler"]["replies_per_s"]});
     report.findings.emplace_back(
-        "completion_ns is the poll and the callback. cpu_ns_per_reply is that of all cores, with "
-        "interrupts.");
+        "completion_ns is the poll and the callback. cpu_ns_per_reply is that of all cores, with interrupts. "
+        "The published CPU time covers only three functions, and ours has an assumed 4 us for building the "
+        "reply, so the two ratios agree in direction and need not in size.");
 }
 
 }  // namespace

@@ -57,6 +57,9 @@ DataPathCall::~DataPathCall() {
 }
 
 Time DataPathCall::cost_of(DriverStep step, std::uint32_t times) const {
+    if (step == DriverStep::control_miss && device_.control_misses) {
+        return settings().costs.numa_distance * *device_.control_misses * times;
+    }
     const auto& costs = on_kernel_path() ? settings().costs.kernel_steps : settings().costs.steps;
     return costs[static_cast<std::size_t>(step)] * times;
 }

@@ -22,6 +22,15 @@ int set_driver_path(ibv_context* context, hcasimdv_path path) {
     return error;
 }
 
+int set_control_misses(ibv_context* context, std::uint32_t lines) {
+    constexpr std::uint32_t most_lines = 64;
+    if (lines > most_lines) {
+        return EINVAL;
+    }
+    descriptor(context->cmd_fd).control_misses = static_cast<std::uint8_t>(lines);
+    return 0;
+}
+
 int query_step(std::uint32_t index, hcasimdv_step* step) {
     if (index >= time_in_step.size()) {
         return ENOENT;
@@ -61,6 +70,7 @@ HCASIM_EXPORT void hcasim_offer_direct_verbs(ibv_context* context, const hcasimd
     providers_verbs = verbs;
     hcasimdv_ops completed = *verbs;
     completed.set_path = set_driver_path;
+    completed.set_control_misses = set_control_misses;
     completed.query_step = query_step;
     offered_verbs = completed;
     descriptor(context->cmd_fd).has_direct_verbs = true;

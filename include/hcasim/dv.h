@@ -19,7 +19,7 @@ extern "C" {
 /* NOLINTBEGIN(modernize-use-nullptr): this is also C */
 
 enum {
-    HCASIMDV_VERSION = 1,
+    HCASIMDV_VERSION = 2,
     HCASIMDV_PAGE_SIZE = 4096,
     HCASIMDV_MAX_FAST_REG_PAGES = 511,
 };
@@ -76,6 +76,10 @@ struct hcasimdv_ops {
 
     /* The time that the calling thread has spent in one step of posting sends. ENOENT ends the list. */
     int (*query_step)(uint32_t index, struct hcasimdv_step* step);
+
+    /* Since version 2. Takes the place of the parameter driver.control_misses for one context, up to 64
+     * lines. */
+    int (*set_control_misses)(struct ibv_context* context, uint32_t lines);
 };
 
 /* Stores the address of one of hcasim's functions in *function, or NULL outside hcasim. */

@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <fstream>
 #include <iostream>
+#include <iterator>
+#include <sstream>
 #include <stdexcept>
 
 namespace scenario {
@@ -124,6 +126,12 @@ void print_report(const Options& options, const Story& story, const std::functio
     Report report;
     report.device = options.devices.front();
     report.simulated = says_it_is_simulated(report.device);
+    // `hcasim scenario` sets it.
+    if (const char* keys = std::getenv("HCASIM_FITTED_PARAMETERS"); keys != nullptr && report.simulated) {
+        std::istringstream words(keys);
+        report.fitted_parameters.emplace(std::istream_iterator<std::string>(words),
+                                         std::istream_iterator<std::string>());
+    }
     fill(report);
     print(options.json ? report.json(story) : report.table(story));
 }

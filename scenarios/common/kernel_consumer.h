@@ -31,16 +31,21 @@ inline void arm(const Connection& connection) {
     check_verb(ibv_req_notify_cq(connection.cq.get(), 0), "ibv_req_notify_cq");
 }
 
+// Waits for an event, and returns the connection whose CQ raised it.
+inline Connection& take_event(ibv_comp_channel& channel) {
+    ibv_cq* cq = nullptr;
+    void* owner = nullptr;
+    check(ibv_get_cq_event(&channel, &cq, &owner) == 0, "ibv_get_cq_event");
+    ibv_ack_cq_events(cq, 1);
+    return *static_cast<Connection*>(owner);
+}
+
 // Waits for an event, and calls `poll` on its connection twice. The first call empties the CQ, or arming
 // would raise another event at once. The second finds what came in between, for which some devices raise
 // none.
 template <typename Poll>
 void handle_event(ibv_comp_channel& channel, Poll poll) {
-    ibv_cq* cq = nullptr;
-    void* owner = nullptr;
-    check(ibv_get_cq_event(&channel, &cq, &owner) == 0, "ibv_get_cq_event");
-    ibv_ack_cq_events(cq, 1);
-    auto& connection = *static_cast<Connection*>(owner);
+    Connection& connection = take_event(channel);
     poll(connection);
     arm(connection);
     poll(connection);

@@ -30,10 +30,11 @@ std::string paragraph(const std::string& text) {
     return lines + '\n';
 }
 
-std::string metric_cell(const Variant& variant, const std::string& name) {
+std::string metric_cell(const Variant& variant, const std::string& name, const std::string& kind) {
     const auto value = variant.metrics.find(name);
     const auto published = variant.published.find(name);
-    return (value ? rounded(*value) : "-") + (published ? " [" + rounded(*published) + "]" : "");
+    return (value ? rounded(*value) + kind.substr(0, 1) : "-") +
+           (published ? " [" + rounded(*published) + "]" : "");
 }
 
 std::string count_cell(const Variant& variant, const std::string& name) {
@@ -58,6 +59,10 @@ std::string aligned(const std::vector<Row>& rows) {
         text << '\n';
     }
     return text.str();
+}
+
+std::string cause_or_gap(const std::string& cause) {
+    return cause.empty() ? "This machine could not measure what would show it." : cause;
 }
 
 using JsonWriter = rapidjson::PrettyWriter<rapidjson::StringBuffer>;
@@ -90,6 +95,29 @@ std::string rounded(double value) {
     return text.str();
 }
 
+std::string sentence(const std::string& pattern, const std::vector<double>& values) {
+    std::string text = pattern;
+    for (const double value : values) {
+        if (!std::isfinite(value)) {
+            return "";
+        }
+        text.replace(text.find("{}"), 2, rounded(value));
+    }
+    return text;
+}
+
+double Variant::operator[](const std::string& metric) const {
+    return metrics.find(metric).value_or(NAN);
+}
+
+double Variant::per_request(const std::string& count) const {
+    return counts.find(count).value_or(NAN) / counts.find("requests").value_or(1);
+}
+
+void Variant::restates(const std::string& metric, std::vector<std::string> parameters) {
+    restated[metric] = std::move(parameters);
+}
+
 void Figures::set(const std::string& name, std::optional<double> value) {
     if (value && std::isfinite(*value)) {
         figures_.emplace_back(name, *value);
@@ -117,6 +145,25 @@ const Variant* Report::find(const std::string& name) const {
     return found == variants.end() ? nullptr : &*found;
 }
 
+const Variant& Report::operator[](const std::string& name) const {
+    static const Variant missing;
+    const Variant* variant = find(name);
+    return variant != nullptr ? *variant : missing;
+}
+
+std::string Report::kind_of(const Variant& variant, const std::string& metric) const {
+    const auto found = variant.restated.find(metric);
+    if (!fitted_parameters || found == variant.restated.end()) {
+        return fitted_parameters ? "predicted" : "";
+    }
+    const std::vector<std::string>& parameters = found->second;
+    const bool are_fitted =
+        !parameters.empty() && std::all_of(parameters.begin(), parameters.end(), [&](const std::string& key) {
+            return fitted_parameters->count(key) != 0;
+        });
+    return are_fitted ? "fitted" : "input";
+}
+
 std::string Report::table(const Story& story) const {
     Row metrics;
     for (const Variant& variant : variants) {
@@ -136,21 +183,26 @@ std::string Report::table(const Story& story) const {
             continue;
         }
         for (const std::string& name : metrics) {
-            row.push_back(metric_cell(variant, name));
+            row.push_back(metric_cell(variant, name, kind_of(variant, name)));
         }
         for (const std::string& name : story.counts_shown) {
             row.push_back(count_cell(variant, name));
         }
     }
 
-    std::string text = paragraph(story.name + ": " + story.question) + "On " + device +
-                       (simulated ? ", simulated" : "") +
-                       (story.counts_shown.empty() ? "." : ". Counts are for each request.") +
-                       " Published figures are in brackets.\n\n" + aligned(rows) + '\n';
+    std::string text =
+        paragraph(story.name + ": " + story.question) + "On " + device + (simulated ? ", simulated" : "") +
+        (story.counts_shown.empty() ? "." : ". Counts are for each request.") +
+        " Published figures are in brackets.\n" +
+        (fitted_parameters
+             ? "A letter says whether a figure is an input (i), was fitted (f), or is predicted (p).\n"
+             : "") +
+        '\n' + aligned(rows) + '\n';
     for (const std::string& finding : findings) {
-        text += paragraph(finding);
+        text += finding.empty() ? "" : paragraph(finding);
     }
-    return text + '\n' + paragraph("Cause: " + story.cause) +
+    return text + '\n' + paragraph("Cause: " + cause_or_gap(cause)) +
+           (prediction.empty() ? "" : paragraph("What follows: " + prediction)) +
            paragraph("Inputs to the model: " + story.inputs) +
            paragraph("Predicted by it: " + story.predicted) +
            paragraph("Our hypothesis: " + story.hypothesis) + paragraph("Credit: " + story.credit);
@@ -169,7 +221,8 @@ std::string Report::json(const Story& story) const {
     for (const auto& [key, text] : {std::pair{"scenario", story.name},
                                     {"device", device},
                                     {"question", story.question},
-                                    {"cause", story.cause},
+                                    {"cause", cause_or_gap(cause)},
+                                    {"prediction", prediction},
                                     {"inputs", story.inputs},
                                     {"predicted", story.predicted},
                                     {"hypothesis", story.hypothesis},
@@ -179,7 +232,9 @@ std::string Report::json(const Story& story) const {
     json.Key("findings");
     json.StartArray();
     for (const std::string& finding : findings) {
-        json.String(finding.c_str());
+        if (!finding.empty()) {
+            json.String(finding.c_str());
+        }
     }
     json.EndArray();
     json.Key("variants");
@@ -191,6 +246,14 @@ std::string Report::json(const Story& story) const {
             write_text(json, "skipped", variant.skipped);
         }
         write_figures(json, "metrics", variant.metrics);
+        if (fitted_parameters) {
+            json.Key("kinds");
+            json.StartObject();
+            for (const auto& [name, value] : variant.metrics.all()) {
+                write_text(json, name.c_str(), kind_of(variant, name));
+            }
+            json.EndObject();
+        }
         write_figures(json, "published", variant.published);
         write_figures(json, "counts", variant.counts);
         json.EndObject();

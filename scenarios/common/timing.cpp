@@ -40,15 +40,21 @@ LoneTimes time_alone(const Connection& connection, int samples, const std::funct
     return {median_of(posts) - overhead, median_of(latencies) - overhead};
 }
 
-double stream(const Connection& connection, ibv_send_wr request, int count) {
+double stream(const Connection& connection, ibv_send_wr request, int count, const Batching& batching) {
     const int depth = static_cast<int>(connection.granted.max_send_wr);
-    const int signal_period = std::max(depth / 4, 1);
+    const int signal_period = batching.signals_all ? 1 : std::max(depth / 4, 1);
+    std::vector<ibv_send_wr> chain(batching.chain, request);
     const std::int64_t began = now_ns();
     for (int posted = 0, completed = 0; completed < count;) {
-        for (; posted < count && posted - completed < depth; connection.post(request)) {
-            request.wr_id = ++posted;
-            const bool is_signalled = posted % signal_period == 0 || posted == count;
-            request.send_flags = is_signalled ? IBV_SEND_SIGNALED : 0;
+        while (posted < count && posted - completed + batching.chain <= depth) {
+            const int length = std::min(batching.chain, count - posted);
+            for (int index = 0; index < length; ++index) {
+                chain[index].wr_id = ++posted;
+                chain[index].send_flags =
+                    posted % signal_period == 0 || posted == count ? IBV_SEND_SIGNALED : 0;
+                chain[index].next = index + 1 < length ? &chain[index + 1] : nullptr;
+            }
+            connection.post(chain.front());
         }
         completed = static_cast<int>(connection.await().wr_id);
     }

@@ -18,8 +18,13 @@ struct LoneTimes {
 // Each call of `post` must lead to one completion. The adapter is idle before each.
 LoneTimes time_alone(const Connection& connection, int samples, const std::function<void()>& post);
 
-// Posts `request` again and again, one at a time, signalling now and then. Returns millions a second.
-double stream(const Connection& connection, ibv_send_wr request, int count);
+struct Batching {
+    int chain = 1;             // requests in one post
+    bool signals_all = false;  // and not only one in a quarter of the queue
+};
+
+// Posts `request` again and again. Returns millions a second.
+double stream(const Connection& connection, ibv_send_wr request, int count, const Batching& batching = {});
 
 // What two reads of the clock show with nothing between them.
 double clock_overhead_ns();

@@ -19,9 +19,12 @@ Results results_of(const Outcome& outcome) {
     }
     const auto document = nlohmann::json::parse(outcome.out);
     Results results;
+    results.cause = document.at("cause");
+    results.prediction = document.at("prediction");
     for (const auto& variant : document.at("variants")) {
         results[variant.at("name")] = {variant.value("skipped", ""), variant.at("metrics"),
-                                       variant.at("counts"), variant.at("published")};
+                                       variant.at("counts"), variant.at("published"),
+                                       variant.value("kinds", nlohmann::json::object())};
     }
     return results;
 }

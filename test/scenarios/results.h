@@ -13,12 +13,16 @@ struct VariantResult {
     std::map<std::string, double> metrics;
     std::map<std::string, double> counts;
     std::map<std::string, double> published;
+    std::map<std::string, std::string> kinds;
 
     double operator[](const std::string& metric) const { return metrics.at(metric); }
     double per_request(const std::string& count) const { return counts.at(count) / counts.at("requests"); }
 };
 
-using Results = std::map<std::string, VariantResult>;
+struct Results : std::map<std::string, VariantResult> {
+    std::string cause;
+    std::string prediction;
+};
 
 // Throws, showing the output, unless the run succeeded with no complaint from hcasim.
 Results results_of(const Outcome& outcome);

@@ -1,11 +1,13 @@
 // Each scenario's mechanism, and that its effect goes when the mechanism costs nothing.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "test/scenarios/results.h"
 #include "test/support/perftest.h"
 
 namespace hcasim::test {
 namespace {
+
+using testing::HasSubstr;
 
 TEST(InlineVsGather, InlineAndBlueFlameEachSaveOneRead) {
     const Results results = run_scenario("inline-vs-gather");
@@ -24,6 +26,8 @@ TEST(InlineVsGather, InlineAndBlueFlameEachSaveOneRead) {
     EXPECT_GT(results.at("inline/2")["over_blueflame_ns"], 200);
     EXPECT_GT(results.at("gather-1/2")["latency_ns"], results.at("inline/2")["latency_ns"] + 200);
     EXPECT_GT(results.at("inline/896")["post_ns"], 1.8 * results.at("gather-1/896")["post_ns"]);
+    EXPECT_THAT(results.cause, HasSubstr("Sparing the read of the payload gains"));
+    EXPECT_THAT(results.prediction, HasSubstr("Each further SGE adds"));
 }
 
 TEST(InlineVsGather, TheGapsCloseWhenReadsAreFree) {
@@ -32,11 +36,14 @@ TEST(InlineVsGather, TheGapsCloseWhenReadsAreFree) {
                                           "pcie.lanes=16", "hca.process_segment=0cycles"});
     EXPECT_LT(results.at("inline/2")["over_blueflame_ns"], 30);
     EXPECT_LT(results.at("gather-1/2")["over_blueflame_ns"], 30);
+    EXPECT_THAT(results.cause, HasSubstr("next to nothing to save"));
 }
 
 TEST(KernelVsUser, MatchesThePublishedFiguresWithoutBlueFlame) {
-    for (const auto& [name, variant] : run_scenario("kernel-vs-user")) {
+    const Results results = run_scenario("kernel-vs-user");
+    for (const char* name : {"user", "kernel"}) {
         SCOPED_TRACE(name);
+        const VariantResult& variant = results.at(name);
         EXPECT_NEAR(variant["post_ns"] / variant.published.at("post_ns"), 1, 0.05);
         EXPECT_NEAR(variant["rate_mpps"] / variant.published.at("rate_mpps"), 1, 0.15);
         EXPECT_EQ(variant.per_request("doorbells"), 1);
@@ -45,9 +52,23 @@ TEST(KernelVsUser, MatchesThePublishedFiguresWithoutBlueFlame) {
                         variant["doorbell_ns"] + variant["build_ns"],
                     variant["post_ns"], 1);
     }
+    EXPECT_THAT(results.cause, HasSubstr("ns more on fences"));
+    EXPECT_GT(results.at("kernel-chained")["rate_mpps"], 1.5 * results.at("kernel")["rate_mpps"]);
+    EXPECT_GT(results.at("kernel-2-sges")["post_ns"] - results.at("kernel")["post_ns"],
+              5 * (results.at("user-2-sges")["post_ns"] - results.at("user")["post_ns"]));
 }
 
-TEST(KernelVsUser, SoDoesStockPerftest) {
+TEST(KernelVsUser, MarksEachFigureByTheOriginOfItsParameters) {
+    const Results results = run_scenario("kernel-vs-user");
+    EXPECT_EQ(results.at("user").kinds.at("rate_mpps"), "input");
+    EXPECT_EQ(results.at("kernel").kinds.at("barriers_ns"), "fitted");
+    EXPECT_EQ(results.at("kernel-chained").kinds.at("rate_mpps"), "predicted");
+    EXPECT_EQ(
+        run_scenario("kernel-vs-user", {"driver.kernel_barrier=20ns"}).at("kernel").kinds.at("barriers_ns"),
+        "input");
+}
+
+TEST(KernelVsUser, StockPerftestMatchesThePublishedRates) {
     for (const auto& [path, published] : {std::pair{"user", 9.0}, {"kernel", 3.5}}) {
         const Outcome outcome =
             run_hcasim({"pair", "--set", std::string("driver.path=") + path, "--", "ib_send_bw", "-s", "2"});
@@ -62,6 +83,7 @@ TEST(KernelVsUser, TheGapClosesWhenFencesAndInterruptMasksAreFree) {
                            "driver.stamp=3ns", "driver.kernel_stamp=3ns"});
     EXPECT_EQ(results.at("kernel")["post_ns"], results.at("user")["post_ns"]);
     EXPECT_NEAR(results.at("kernel")["rate_mpps"] / results.at("user")["rate_mpps"], 1, 0.03);
+    EXPECT_THAT(results.cause, HasSubstr("There is no gap here"));
 }
 
 // A completion is seen at the end of a poll, so a latency moves in steps of one.
@@ -78,6 +100,8 @@ TEST(NumaPlacement, EachCrossingCostsItsShareOfTheDistance) {
         for (const auto& [name, variant] : results) {
             EXPECT_NEAR(variant.per_request("dma_reads"), 2, 0.1) << name;
         }
+        EXPECT_NEAR(results.at("control-far/4")["extra_ns"], 4 * 200, one_poll_ns);
+        EXPECT_THAT(results.cause, HasSubstr("that a post misses adds 200 ns"));
     }
 }
 
@@ -95,6 +119,7 @@ TEST(NumaPlacement, NothingMattersWithoutDistance) {
     for (const auto& [name, variant] : results) {
         EXPECT_NEAR(variant["latency_ns"], results.at("all-near")["latency_ns"], 1) << name;
     }
+    EXPECT_THAT(results.cause, HasSubstr("No placement matters here"));
 }
 
 TEST(InterruptModeration, OneCoreAnAdapterSaturatesUntilInterruptsAreSharedOrSpread) {
@@ -111,6 +136,9 @@ TEST(InterruptModeration, OneCoreAnAdapterSaturatesUntilInterruptsAreSharedOrSpr
     EXPECT_LT(moderated["latency_us"], plain["latency_us"]);
     EXPECT_GT(results.at("spread")["load_4"], 0.9);
     EXPECT_GT(results.at("spread")["iops"], 1.7 * plain["iops"]);
+    EXPECT_LT(results.at("draining").per_request("interrupts"), 0.01);
+    EXPECT_GT(results.at("draining")["iops"], moderated["iops"]);
+    EXPECT_THAT(results.cause, HasSubstr("of its time, as moderation shows"));
 }
 
 TEST(InterruptModeration, ModerationGainsNothingWhenInterruptsAreFree) {
@@ -120,6 +148,7 @@ TEST(InterruptModeration, ModerationGainsNothingWhenInterruptsAreFree) {
                       "driver.kernel_softirq=0ns", "os.system_call=1ns", "driver.kernel_barrier=0ns",
                       "driver.kernel_doorbell_drain=0ns"});
     EXPECT_NEAR(results.at("moderated")["iops"] / results.at("unmoderated")["iops"], 1, 0.05);
+    EXPECT_THAT(results.cause, HasSubstr("they are not the cause here"));
 }
 
 TEST(SendCompletions, OnlyAWaiterIsWokenAndOnlyAHandlerInterrupted) {
@@ -138,6 +167,8 @@ TEST(SendCompletions, OnlyAWaiterIsWokenAndOnlyAHandlerInterrupted) {
     EXPECT_GT(handler["replies_per_s"], 1.5 * waiting["replies_per_s"]);
     EXPECT_LT(handler["cpu_ns_per_reply"], waiting["cpu_ns_per_reply"]);
     EXPECT_LT(lazy["cpu_ns_per_reply"], handler["cpu_ns_per_reply"]);
+    EXPECT_THAT(results.cause, HasSubstr("Waking the thread takes the handler"));
+    EXPECT_EQ(handler.published.at("cpu_vs_wait"), 0.93);
 }
 
 TEST(SendCompletions, WaitingCostsTheCoresNothingWhenWakingIsFree) {
@@ -145,6 +176,7 @@ TEST(SendCompletions, WaitingCostsTheCoresNothingWhenWakingIsFree) {
     const VariantResult& handler = results.at("release-in-handler");
     EXPECT_GE(handler["completion_vs_wait"], 1);
     EXPECT_NEAR(handler["cpu_ns_per_reply"] / results.at("wait")["cpu_ns_per_reply"], 1, 0.02);
+    EXPECT_THAT(results.cause, HasSubstr("Waking is not a cost here"));
 }
 
 TEST(ReadRegistration, RegistrationPaysOnlyForLargeChunks) {
@@ -158,12 +190,14 @@ TEST(ReadRegistration, RegistrationPaysOnlyForLargeChunks) {
     EXPECT_GT(small["latency_ns"], results.at("chained/1")["latency_ns"]);
     EXPECT_LT(results.at("fast-register/256")["post_ns"], results.at("chained/256")["post_ns"] / 3);
     EXPECT_EQ(results.at("too-many-sges").counts.at("local_length_errors"), 1);
+    EXPECT_THAT(results.cause, HasSubstr("each page is an SGE"));
 }
 
 TEST(ReadRegistration, RegistrationNeverPaysWhenSgesAreFree) {
     const Results results =
         run_scenario("read-registration", {"driver.kernel_barrier=0ns", "driver.build_segment=0ns"});
     EXPECT_GT(results.at("fast-register/256")["post_ns"], results.at("chained/256")["post_ns"]);
+    EXPECT_THAT(results.cause, HasSubstr("SGEs are cheap here"));
 }
 
 TEST(QpScaling, OnlyTheOutboundRateOfConnectedQpsCollapses) {
@@ -175,6 +209,12 @@ TEST(QpScaling, OnlyTheOutboundRateOfConnectedQpsCollapses) {
     EXPECT_GT(kept("inbound"), 0.95);
     EXPECT_GT(kept("outbound-ud"), 0.95);
     EXPECT_EQ(results.at("outbound-ud/256")["qps"], 16);
+    EXPECT_THAT(results.cause, HasSubstr("It is the number of QPs that send"));
+}
+
+TEST(QpScaling, NothingCollapsesWhenEveryContextFits) {
+    const Results results = run_scenario("qp-scaling", {"hca.send_context_cache=1024"});
+    EXPECT_THAT(results.cause, HasSubstr("Nothing collapses here"));
 }
 
 TEST(NoisyNeighbour, EachLargeFlowAddsATurn) {
@@ -182,6 +222,12 @@ TEST(NoisyNeighbour, EachLargeFlowAddsATurn) {
     EXPECT_GT(results.at("1MB/1")["latency_ns"], 1.5 * results.at("alone")["latency_ns"]);
     EXPECT_NEAR(results.at("1MB/8")["latency_ns"] / results.at("1MB/4")["latency_ns"], 2, 0.2);
     EXPECT_LT(results.at("2KiB/4")["latency_ns"], results.at("1MB/4")["latency_ns"] / 3);
+    EXPECT_THAT(results.cause, HasSubstr("waits for one turn of every other"));
+}
+
+TEST(NoisyNeighbour, ShortTurnsCostLittle) {
+    const Results results = run_scenario("noisy-neighbour", {"hca.send_quantum=2KiB"});
+    EXPECT_THAT(results.cause, HasSubstr("The turns are short here"));
 }
 
 }  // namespace

@@ -92,10 +92,13 @@ config::Profile chosen_profile(const std::string& name, const Arguments& argumen
     return profile;
 }
 
-host::RunPlan fabric_plan(const Arguments& arguments, int usual_nodes, std::string_view usual_profile) {
+host::RunPlan fabric_plan(const Arguments& arguments, int usual_nodes) {
+    const std::string name = arguments.value("profile").value_or(std::string(config::default_profile));
+    return fabric_plan(arguments, chosen_profile(name, arguments), usual_nodes);
+}
+
+host::RunPlan fabric_plan(const Arguments& arguments, const config::Profile& profile, int usual_nodes) {
     host::RunPlan plan;
-    const config::Profile profile =
-        chosen_profile(arguments.value("profile").value_or(std::string(usual_profile)), arguments);
     plan.parameters = profile.parameters();
     plan.real_clock = chosen_word(arguments, "clock", {"virtual", "real"}) == "real";
     plan.stock_driver = chosen_word(arguments, "driver", {"hcasim", "stock"}) == "stock";

@@ -16,7 +16,8 @@ std::vector<Option> fabric_options();
 config::Profile chosen_profile(const std::string& name, const Arguments& arguments);
 
 // A plan that lacks only its commands. It touches no file, so a refused command line destroys nothing.
-host::RunPlan fabric_plan(const Arguments& arguments, int usual_nodes = 2,
-                          std::string_view usual_profile = config::default_profile);
+host::RunPlan fabric_plan(const Arguments& arguments, const config::Profile& profile, int usual_nodes);
+// The same, with the profile that the arguments choose.
+host::RunPlan fabric_plan(const Arguments& arguments, int usual_nodes = 2);
 
 }  // namespace hcasim::cli

@@ -76,7 +76,9 @@ int execute_scenario(const Arguments& arguments) {
         throw config::Error("'" + operands[1] + "' is left over: scenario runs one at a time");
     }
     const Scenario& scenario = find_scenario(operands.front());
-    host::RunPlan plan = fabric_plan(arguments, std::max(scenario.other_nodes + 1, 2), scenario.profile);
+    const config::Profile profile =
+        chosen_profile(arguments.value("profile").value_or(std::string(scenario.profile)), arguments);
+    host::RunPlan plan = fabric_plan(arguments, profile, std::max(scenario.other_nodes + 1, 2));
     if (plan.nodes < 2) {
         throw config::Error("--nodes: a scenario needs at least 2");
     }
@@ -93,6 +95,13 @@ int execute_scenario(const Arguments& arguments) {
         plan.parameters.host.adapters =
             std::max<std::int64_t>(plan.parameters.host.adapters, scenario.adapters);
     }
+    config::Names fitted;
+    for (const config::Setting& setting : profile.settings()) {
+        if (setting.origin == config::Origin::fitted) {
+            fitted.push_back(setting.declaration->key());
+        }
+    }
+    setenv("HCASIM_FITTED_PARAMETERS", config::join(fitted, " ").c_str(), 1);
     const Words json = arguments.has("json") ? Words{"--json"} : Words{};
     if (scenario.other_nodes > 0) {
         plan.command = self_starting_command(scenario.name);

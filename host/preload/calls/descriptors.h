@@ -4,6 +4,7 @@
 #include <infiniband/verbs.h>
 
 #include <cstdint>
+#include <optional>
 
 #include "host/preload/syscall.h"
 
@@ -14,6 +15,7 @@ struct DeviceState {
     bool has_direct_verbs = false;
     bool on_kernel_path = false;  // also of a file that was opened through the device
     bool outlives_close = false;
+    std::optional<std::uint8_t> control_misses;  // in place of the parameter
     std::uint8_t* uar = nullptr;
     std::uint8_t* blueflame = nullptr;
     std::uint8_t* clock = nullptr;
