@@ -11,6 +11,7 @@ namespace hcasim::host {
 namespace {
 
 constexpr std::size_t longest_symbol = 512;
+constexpr std::size_t longest_whole_name = 60;
 
 // Debugging information is in the file, or is found by its build id. elfutils' usual search would also ask
 // servers, so traces would depend on the network.
@@ -21,9 +22,22 @@ std::string file_name(const char* path) {
     return path != nullptr ? std::filesystem::path(path).filename().string() : "";
 }
 
+// The arguments of a template can fill a page. The name of an operator may have a lone bracket.
+std::string without_template_arguments(const std::string& name) {
+    std::string shorter;
+    int depth = 0;
+    for (const char letter : name) {
+        depth -= letter == '>' ? 1 : 0;
+        shorter.append(depth == 0 ? 1 : 0, letter);
+        depth += letter == '<' ? 1 : 0;
+    }
+    return depth == 0 && name.size() > longest_whole_name ? shorter : name;
+}
+
 // Alone, a short name such as "f" would be taken for the code of a type.
 std::string demangled(const std::string& symbol) {
-    return (symbol.rfind("_Z", 0) == 0 ? boost::core::demangle(symbol.c_str()) : symbol)
+    return (symbol.rfind("_Z", 0) == 0 ? without_template_arguments(boost::core::demangle(symbol.c_str()))
+                                       : symbol)
         .substr(0, longest_symbol);
 }
 

@@ -11,7 +11,7 @@ namespace {
 constexpr int highest_qpn = 0xffffff;
 
 const Words& file_options() {
-    static const Words names = {"trace", "stats", "report", "pcap", "vcd"};
+    static const Words names = {"trace", "stats", "report", "pcap", "vcd", "ladder"};
     return names;
 }
 
@@ -57,6 +57,7 @@ std::vector<Option> output_options() {
         {"report", "FILE.html", "write a page that shows where the time went"},
         {"pcap", "FILE", "write the packets, for Wireshark; FILE.pcapng also names their requests"},
         {"vcd", "FILE", "write each block's activity, for a waveform viewer"},
+        {"ladder", "FILE.svg", "draw the first 40 packets as a ladder diagram"},
         {"trace-from", "TIME", "record only from this simulated time on"},
         {"trace-to", "TIME", "record only up to this simulated time"},
         {"trace-node", "N", "record only this node; may be repeated"},
@@ -89,13 +90,10 @@ void claim_recordings(FileClaims& claims, const Arguments& arguments, const std:
 }
 
 trace::RecordingPlan recording_plan(const Arguments& arguments) {
-    return {arguments.value("trace"),
-            arguments.value("pcap"),
-            arguments.value("vcd"),
-            arguments.value("stats"),
-            arguments.value("report"),
-            chosen_limits(arguments),
-            {}};
+    return {arguments.value("trace"),  arguments.value("pcap"),
+            arguments.value("vcd"),    arguments.value("stats"),
+            arguments.value("report"), arguments.value("ladder"),
+            chosen_limits(arguments),  {}};
 }
 
 void plan_outputs(host::RunPlan& plan, const config::Profile& profile, const Arguments& arguments) {
@@ -111,7 +109,7 @@ void plan_outputs(host::RunPlan& plan, const config::Profile& profile, const Arg
     if (!recording.writes_files()) {
         if (limits.is_partial() || limits.from != Time{} || limits.to != never) {
             throw config::Error(
-                "there is nothing to limit without --trace, --stats, --report, --pcap or --vcd");
+                "there is nothing to limit without --trace, --stats, --report, --pcap, --vcd or --ladder");
         }
         return;
     }

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include "tools/trace/analysis/analysis.h"
 #include "tools/trace/explain/statistics.h"
+#include "tools/trace/packet_ladder.h"
 #include "tools/trace/pcap_writer.h"
 #include "tools/trace/perfetto/writer.h"
 #include "tools/trace/report/report.h"
@@ -71,6 +72,9 @@ Recording::Recording(const RecordingPlan& plan, RunDescription run, Findings* fi
     }
     if (plan.vcd) {
         outputs_.add(std::make_unique<VcdWriter>(*plan.vcd, run));
+    }
+    if (plan.ladder) {
+        outputs_.add(make_packet_ladder(*plan.ladder));
     }
     if (plan.stats || plan.report || findings != nullptr) {
         outputs_.add(std::make_unique<AnalysisOutput>(plan, run, findings));

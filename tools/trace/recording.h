@@ -13,11 +13,11 @@ namespace hcasim::trace {
 struct Findings;
 
 struct RecordingPlan {
-    std::optional<std::string> trace, pcap, vcd, stats, report;
+    std::optional<std::string> trace, pcap, vcd, stats, report, ladder;
     Limits limits;
     Question question;
 
-    bool writes_files() const { return trace || pcap || vcd || stats || report; }
+    bool writes_files() const { return trace || pcap || vcd || stats || report || ladder; }
 };
 
 class Recording : public ProbeSink {

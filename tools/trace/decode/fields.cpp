@@ -220,8 +220,10 @@ Decoded decode_packet(std::string_view head, std::size_t size) {
             .hex("flow label", 0, 19, 0);
         in.number("hop limit", 4, 7, 0).wide("source GUID", 16).wide("destination GUID", 32);
     }
-    const std::string name =
-        fmt::format("{} {}", transport_name(headers->transport), upper_case(packet_name(*headers)));
+    const std::string name = fmt::format(
+        "{} {}", transport_name(headers->transport),
+        // Whether it is an ACK or a NAK stands in the syndrome.
+        headers->operation == ib::Operation::acknowledge ? "ACKNOWLEDGE" : upper_case(packet_name(*headers)));
     in.part("Base transport header (BTH)", ib::bth_size)
         .named("opcode", 0, 31, 24, name)
         .flag("solicited", 0, 23);

@@ -46,6 +46,11 @@ public:
                 draw_stay(stay);
             }
         }
+        for (const KeptStay& stay : request_.stays) {
+            if (stay.ended == stay.started && layer_of(stay.stage, stay.resource) == Layer::adapter) {
+                draw_wait(stay);
+            }
+        }
         return fmt::format(
             "<svg viewBox=\"0 -64 1200 {:.0f}\" role=\"img\" aria-label=\"Ladder diagram\">\n{}\n{}</svg>\n",
             y_.height() + 84, shapes_, labels_);
@@ -147,6 +152,17 @@ private:
         shapes_ += rectangle("box adapter", side_of(stay), adapter_column, top, bottom);
         if (bottom - top >= 13) {
             label("inside", {ladder_middle + side_of(stay) * adapter_column.centre(), (top + bottom) / 2},
+                  stay.stage);
+        }
+    }
+
+    // A stage that only waits, as for a read that serves no one request.
+    void draw_wait(const KeptStay& stay) {
+        const double top = y_(stay.queued);
+        const double bottom = y_(stay.started);
+        if (bottom - top >= 13) {
+            shapes_ += rectangle("box adapter queued", side_of(stay), adapter_column, top, bottom);
+            label("stalled", {ladder_middle + side_of(stay) * adapter_column.centre(), (top + bottom) / 2},
                   stay.stage);
         }
     }
