@@ -46,7 +46,9 @@ void Caveats::ran_untrapped(const Process& process) {
     add("untrapped", process,
         fmt::format(
             "this run was not exact: {} ran without traps (under a debugger or valgrind, in Go, or on "
-            "a system that has none), so its threads may race and its cycle counter shows the host's time",
+            "a system that has none), so its threads may race and its cycle counter shows the host's time. A "
+            "program that reads that counter, as perftest does, prints wrong times or inf: take them from "
+            "--trace FILE and `hcasim explain FILE` instead",
             process.name));
 }
 

@@ -24,8 +24,16 @@ write_basic_package_version_file(hcasim-config-version.cmake COMPATIBILITY SameM
 install(FILES scripts/cmake/hcasim-config.cmake ${PROJECT_BINARY_DIR}/hcasim-config-version.cmake
   DESTINATION ${package_directory})
 
-install(FILES LICENSE README.md DESTINATION share/doc/hcasim OPTIONAL)
+# The scripts of the README's last section are not installed.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS README.md)
+file(READ README.md readme)
+string(FIND "${readme}" "\n## Building" building)
+string(SUBSTRING "${readme}" 0 ${building} readme)
+file(WRITE ${PROJECT_BINARY_DIR}/manual/README.md "${readme}")
+install(FILES LICENSE ${PROJECT_BINARY_DIR}/manual/README.md DESTINATION share/doc/hcasim)
 install(DIRECTORY docs DESTINATION share/doc/hcasim)
+# The manual links to these pages.
+install(DIRECTORY ${HCASIM_LIB_DIR}/labs DESTINATION share/doc/hcasim/scenarios PATTERN lab EXCLUDE PATTERN solution.cpp EXCLUDE)
 
 # The page comes from hcasim's own help, which a cross-compiled hcasim cannot print here.
 if(NOT CMAKE_CROSSCOMPILING)

@@ -13,10 +13,10 @@ namespace {
 
 const std::vector<Subcommand>& subcommands() {
     static const std::vector<Subcommand> table = {
-        pair_subcommand(),      run_subcommand(),     launch_subcommand(), up_subcommand(),
-        mpi_subcommand(),       node_subcommand(),    rsh_subcommand(),    explain_subcommand(),
-        scenario_subcommand(),  profile_subcommand(), sweep_subcommand(),  validate_subcommand(),
-        calibrate_subcommand(),
+        pair_subcommand(),     run_subcommand(),       launch_subcommand(),  up_subcommand(),
+        mpi_subcommand(),      node_subcommand(),      rsh_subcommand(),     explain_subcommand(),
+        scenario_subcommand(), lab_subcommand(),       profile_subcommand(), sweep_subcommand(),
+        validate_subcommand(), calibrate_subcommand(),
     };
     return table;
 }

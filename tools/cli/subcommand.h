@@ -35,6 +35,7 @@ Subcommand mpi_subcommand();
 Subcommand rsh_subcommand();
 Subcommand explain_subcommand();
 Subcommand scenario_subcommand();
+Subcommand lab_subcommand();
 Subcommand profile_subcommand();
 Subcommand validate_subcommand();
 Subcommand calibrate_subcommand();

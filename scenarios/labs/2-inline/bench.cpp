@@ -8,7 +8,7 @@
 namespace lab {
 namespace {
 
-constexpr std::array<std::uint32_t, 4> sizes = {8, 128, 400, 4096};
+constexpr std::array<std::uint32_t, 4> sizes = {8, 128, 800, 4096};
 constexpr int samples = 10;
 
 struct Crossings {
@@ -24,10 +24,15 @@ struct Crossings {
     double payload_reads;
 };
 
-std::int64_t time_one(const Connection& connection, ibv_sge data) {
+int post_as_it_is(ibv_qp* qp, const ibv_qp_cap& /*granted*/, ibv_send_wr request) {
+    ibv_send_wr* refused = nullptr;
+    return ibv_post_send(qp, &request, &refused);
+}
+
+std::int64_t time_one(const Connection& connection, ibv_sge data, decltype(&post_write) post = post_write) {
     const std::int64_t began = now_ns();
     const ibv_send_wr request = connection.request(IBV_WR_RDMA_WRITE, &data, 1, IBV_SEND_SIGNALED);
-    scenario::check_verb(post_write(connection.qp.get(), connection.granted, request),
+    scenario::check_verb(post(connection.qp.get(), connection.granted, request),
                          ("posting " + std::to_string(data.length) + " bytes").c_str());
     connection.await();
     return now_ns() - began;
@@ -52,8 +57,10 @@ void be_client(const Device& device, const Peer& server) {
     Connection connection(device, options);
     connection.connect(server, buffer);
     for (const std::uint32_t size : sizes) {
+        std::fill_n(buffer.data(), size, 0);
+        time_one(connection, buffer.sge(0, size), post_as_it_is);  // fills the adapter's caches
+        const double plain_ns = time_one(connection, buffer.sge(0, size), post_as_it_is);
         std::fill_n(buffer.data(), size, 1 + size % 255);
-        time_one(connection, buffer.sge(0, size));  // fills the adapter's caches
         const Crossings before(device);
         double total_ns = 0;
         for (int sample = 0; sample < samples; ++sample) {
@@ -63,17 +70,18 @@ void be_client(const Device& device, const Peer& server) {
 
         const std::string bytes = std::to_string(size);
         show("latency_ns_" + bytes, total_ns / samples);
+        show("not_inline_ns_" + bytes, plain_ns);
         show("doorbells_" + bytes, (after.doorbells - before.doorbells) / samples);
         show("blueflame_writes_" + bytes, (after.blueflames - before.blueflames) / samples);
         show("wqe_reads_" + bytes, (after.wqe_reads - before.wqe_reads) / samples);
         show("payload_reads_" + bytes, (after.payload_reads - before.payload_reads) / samples);
         server.send("");
         expect(server.receive() == bytes, bytes + " bytes arrive");
-        if (size <= 400) {
-            expect(after.payload_reads == before.payload_reads, bytes + " bytes need no read of the payload");
-        }
         if (size <= 128) {
+            expect(after.payload_reads == before.payload_reads, bytes + " bytes need no read of the payload");
             expect(after.wqe_reads == before.wqe_reads, bytes + " bytes need no read of the WQE");
+        } else {
+            expect(total_ns / samples < 1.02 * plain_ns, bytes + " bytes are no slower than without inline");
         }
     }
 }

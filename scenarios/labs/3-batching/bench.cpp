@@ -27,10 +27,6 @@ int counting_poll(ibv_cq* cq, int capacity, ibv_wc* found) {
     return taken;
 }
 
-double notifications(const Device& device) {
-    return adapter_count(device, "doorbells") + adapter_count(device, "blueflame_writes");
-}
-
 }  // namespace
 
 void be_server(const Device& device, const Peer& client) {
@@ -59,12 +55,12 @@ void be_client(const Device& device, const Peer& server) {
     provider_poll = device.context->ops.poll_cq;
     device.context->ops.poll_cq = counting_poll;
 
-    const double notified_before = notifications(device);
+    const double notified_before = posts_so_far(device);
     const double read_before = adapter_count(device, "wqe_reads");
     const std::int64_t began = now_ns();
     const bool succeeded = write_all(connection.qp.get(), requests.data(), count);
     const std::int64_t elapsed = now_ns() - began;
-    const double notified = notifications(device) - notified_before;
+    const double notified = posts_so_far(device) - notified_before;
 
     show("million_writes_a_second", 1e3 * count / elapsed);
     show("writes", count);

@@ -1,10 +1,12 @@
 #include "frame.h"
 
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <cmath>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <ctime>
 #include <fstream>
 #include <string_view>
@@ -12,10 +14,12 @@
 namespace lab {
 namespace {
 
-constexpr unsigned seconds_allowed = 10;
+constexpr std::int64_t usual_patience_ns = 10'000'000'000;
 
 bool is_checking = false;
 int goals_missed = 0;
+bool has_finished = false;
+std::string server;
 
 void give_up(int /*signal*/) {
     constexpr std::string_view line =
@@ -23,7 +27,18 @@ void give_up(int /*signal*/) {
     _exit(write(STDOUT_FILENO, line.data(), line.size()) < 0 ? 2 : 1);
 }
 
+void refuse_early_exit() {
+    if (!has_finished) {
+        std::puts("FAILED  the lab ends: the program has left before it was judged");
+        _exit(1);
+    }
+}
+
 }  // namespace
+
+const std::string& server_name() {
+    return server;
+}
 
 void show(const std::string& name, double value) {
     std::printf("%-28s %.10g\n", name.c_str(), std::round(value * 100) / 100);
@@ -41,6 +56,16 @@ double adapter_count(const Device& device, const std::string& name) {
                        std::to_string(device.port_number) + "/hw_counters/" + name);
     double count = 0;
     return file >> count ? count : NAN;
+}
+
+double posts_so_far(const Device& device) {
+    return adapter_count(device, "doorbells") + adapter_count(device, "blueflame_writes");
+}
+
+void give_up_after(std::int64_t patience_ns) {
+    const itimerval once{{}, {patience_ns / 1'000'000'000, patience_ns % 1'000'000'000 / 1000}};
+    std::signal(SIGALRM, give_up);
+    setitimer(ITIMER_REAL, &once, nullptr);
 }
 
 std::optional<ibv_wc> completion_within(const Connection& connection, std::int64_t patience_ns) {
@@ -62,21 +87,22 @@ void sleep_until(std::int64_t moment_ns) {
 int main(int argc, char** argv) {
     std::setvbuf(stdout, nullptr, _IOLBF, 0);
     lab::is_checking = argc > 1 && argv[1] == std::string_view("--check");
-    const std::string server = argc > (lab::is_checking ? 2 : 1) ? argv[argc - 1] : "";
+    std::atexit(lab::refuse_early_exit);
+    const std::string& server = lab::server = argc > (lab::is_checking ? 2 : 1) ? argv[argc - 1] : "";
     try {
         const lab::Device device;
         const lab::Peer peer(server);
         if (server.empty()) {
             lab::be_server(device, peer);
         } else {
-            std::signal(SIGALRM, lab::give_up);
-            alarm(lab::seconds_allowed);
+            lab::give_up_after(lab::usual_patience_ns);
             lab::be_client(device, peer);
         }
         peer.barrier();
     } catch (const std::exception& failure) {
         std::printf("FAILED  %s\n", failure.what());
-        return 1;
+        ++lab::goals_missed;
     }
+    lab::has_finished = true;
     return lab::goals_missed == 0 ? 0 : 1;
 }

@@ -14,6 +14,7 @@ endfunction()
 
 hcasim_install_test(AMovedTreeRunsWithoutPrivileges moved_tree)
 hcasim_install_test(TheDebianPackageIsCompleteAndRuns debian_package)
+hcasim_install_test(ThePackagedLabsFailOnTheStarterAndPassOnTheSolution packaged_labs)
 hcasim_install_test(OtherProjectsFindThePackage cmake_package)
 hcasim_install_test(ReleasedHeadersStillServe released_headers)
 hcasim_install_test(AnUnknownRdmaCoreFallsBackOrIsExplained unknown_rdma_core)

@@ -24,4 +24,8 @@ fi
 
 dpkg-deb --raw-extract "$package" root
 (cd root && md5sum --check --quiet DEBIAN/md5sums)
+"$sources/test/system/install/follow_links.py" root/usr/share/doc/hcasim
+if grep -E '(scripts|test|build)/' root/usr/share/doc/hcasim/README.md; then
+    fail "the installed README names files that only the sources have"
+fi
 expect_main_job_without_privileges "$work/root/usr/bin/hcasim"
