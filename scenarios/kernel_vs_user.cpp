@@ -15,7 +15,7 @@ const Story story{
     "Why does the same loop of 2-byte SENDs take four times as long to post in the kernel?",
     "Evgenii Smirnov, linux-rdma list, 23 and 28 Oct 2014.",
     "both post costs, and the rate in user space; the kernel's lock and stamp, from the published profile; "
-    "and the time that a doorbell takes to leave the core, which we added knowing the kernel's rate.",
+    "and the time that a doorbell takes to leave the core, which is chosen to suit the kernel's rate.",
     "what chaining, selective signalling and a second SGE do.",
     "the thread found no cause. Ours is that four fences take what the other steps leave of 213 ns, and that "
     "in a tight loop the first fence also waits for the previous doorbell. Another is that the time really "

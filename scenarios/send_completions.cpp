@@ -19,8 +19,8 @@ const Story story{
     "Chuck Lever, linux-nfs list, 6 Jun 2023: releasing the pages in the handler took two thirds off the "
     "time of a completion, and 7% off the CPU time of the three functions involved. The question about "
     "polling lazily is Tom Talpey's, in his reply of 9 Jun 2023.",
-    "the time to build a reply, to release its pages, to take an interrupt and to wake a thread. We set them "
-    "knowing the published ratio, which follows almost directly from them and so is no prediction.",
+    "the time to build a reply, to release its pages, to take an interrupt and to wake a thread. They are "
+    "chosen to match the published ratio, which is therefore no prediction.",
     "the wake-ups, the interrupts and the throughput.",
     "the published saving is the cost of waking the waiter.",
     {"wakeups", "interrupts"}};

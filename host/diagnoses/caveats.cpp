@@ -29,10 +29,9 @@ const char* why_not_counted(protocol::Doubt doubt) {
 
 void Caveats::ran_on_in_silence(const Process& process, Time slip) {
     add("silence", process,
-        fmt::format(
-            "this run was not exact: {} made no call for a long time, so the rest went on without it, "
-            "and it lost {}",
-            process.name, describe(slip)));
+        fmt::format("this run was not exact: {} made no call for a long time, so the rest of the run went on "
+                    "without it, and its clock had to jump by {}",
+                    process.name, describe(slip)));
 }
 
 void Caveats::followed_wall_clock(const Process& process) {
@@ -90,8 +89,8 @@ void Caveats::admit(const Process& process, protocol::Doubt doubt) {
     } else if (doubt == protocol::Doubt::skipped_laps) {
         add("laps", process,
             fmt::format(
-                "this run was not exact: a loop in {} polled in vain for so long that laps were skipped, "
-                "and then ended by itself; if it counts its laps, it ended too late",
+                "this run was not exact: a loop in {} polled an empty CQ for so long that some of its passes "
+                "were skipped, and then ended by itself; if it counts its passes, it ended too late",
                 process.name));
     } else {
         add("uncounted", process,

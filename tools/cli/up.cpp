@@ -24,7 +24,7 @@ Subcommand up_subcommand() {
     up.summary = "keep a fabric up, for work in several terminals";
     up.forms = {"[options]"};
     up.description =
-        "Starts a fabric that stays until Ctrl-C, which also completes its traces. In other\n"
+        "Starts a fabric that runs until Ctrl-C, which also completes its traces. In other\n"
         "terminals, `hcasim node N -- CMD` runs CMD on it. The nodes are called node0, node1, ...\n\n"
         "Simulated time never runs ahead of the wall clock here, so a server waits for its\n"
         "client as long as it would on hardware. It stands still while a debugger holds a program.";

@@ -42,7 +42,7 @@ const Subject* declared_as(const std::unordered_map<std::int64_t, const Subject*
     }
     const auto found = subjects.find(event.bounded(key, INT32_MAX));
     if (found == subjects.end()) {
-        throw BadTimeline(fmt::format("a stay's `{}` was not declared", name_of(key)));
+        throw BadTimeline(fmt::format("a slice's `{}` was not declared", name_of(key)));
     }
     return found->second;
 }
@@ -65,7 +65,7 @@ const char* lasting_stage(const std::string& name) {
     }
     if (name.empty() || name.size() > longest_stage || stages.size() >= most_stages ||
         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") != std::string::npos) {
-        throw BadTimeline("a stay's `name` is not that of a stage");
+        throw BadTimeline("a slice's `name` is not that of a stage");
     }
     return stages.insert(name).first->c_str();
 }
@@ -73,7 +73,7 @@ const char* lasting_stage(const std::string& name) {
 RequestId request_named(const std::string& name) {
     const std::optional<RequestId> request = name.empty() ? RequestId::none : parse_request(name);
     if (!request) {
-        throw BadTimeline("a stay's `request` or `cause` is not of the form LID:QUEUE:NUMBER:SEQUENCE");
+        throw BadTimeline("a slice's `request` or `cause` is not of the form LID:QUEUE:NUMBER:SEQUENCE");
     }
     return *request;
 }
@@ -85,7 +85,7 @@ int hex_digit(char digit) {
     if (digit >= 'a' && digit <= 'f') {
         return digit - 'a' + 10;
     }
-    throw BadTimeline("a stay's `data` is not hexadecimal");
+    throw BadTimeline("a slice's `data` is not hexadecimal");
 }
 
 }  // namespace
@@ -158,7 +158,7 @@ void EventDecoder::declare_track(const TimelineEvent& event) {
 std::optional<Probe> EventDecoder::decode_stay(const TimelineEvent& event) {
     const auto track = tracks_.find(event.track);
     if (track == tracks_.end()) {
-        throw BadTimeline("a stay is on a track that was not declared");
+        throw BadTimeline("a slice is on a track that was not declared");
     }
     const std::optional<Resource>& resource = track->second;
     if (!resource) {

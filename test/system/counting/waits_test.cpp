@@ -118,7 +118,7 @@ TEST(Waits, CountedPollsAreAllMade) {
 
 TEST(Waits, ALoopThatGivesUpAfterItHasLeaptIsPointedOut) {
     EXPECT_THAT(run_hcasim({"run", "--", COUNTED_GUEST, "empty_polls", "1005000"}).err,
-                AllOf(HasSubstr("not exact"), HasSubstr("laps were skipped")));
+                AllOf(HasSubstr("not exact"), HasSubstr("passes were skipped")));
 }
 
 }  // namespace

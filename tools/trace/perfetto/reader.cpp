@@ -208,7 +208,7 @@ private:
 
     void play_stay(data_view event) {
         if (!has_begun()) {
-            throw BadTimeline("a stay comes before the run's description");
+            throw BadTimeline("a slice comes before the run's description");
         }
         if (const std::optional<Probe> probe =
                 read_event(event) ? decoder_.decode_stay(event_) : std::nullopt) {
