@@ -81,7 +81,9 @@ GUEST_CASE(first_write_of_a_silent_peer) {
         end.post(IBV_WR_RDMA_WRITE, 64);
         const auto& posted_at = *reinterpret_cast<volatile std::int64_t*>(end.buffer);
         // It counts, so it is never parked.
-        for (volatile int laps = 0; posted_at == 0; laps = laps + 1) {
+        volatile int laps = 0;
+        while (posted_at == 0) {
+            laps = laps + 1;
         }
         report("latency_ns", now_ns() - posted_at);
     }
