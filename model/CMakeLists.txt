@@ -1,6 +1,6 @@
 add_subdirectory(config)
 
-hcasim_sources(sources fabric hca mlx4 pcie sim transport)
+hcasim_sources(sources fabric hca mlx4 mlx5 pcie sim transport)
 add_library(hcasim_model STATIC ${sources})
 target_link_libraries(hcasim_model PUBLIC hcasim_config PkgConfig::SystemC Boost::headers)
 

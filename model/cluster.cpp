@@ -7,7 +7,8 @@
 #include <utility>
 
 #include "hcasim/adapter.h"
-#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "model/fabric/numbering.h"
 #include "model/fabric/switch.h"
 #include "model/fault_injector.h"
@@ -67,7 +68,7 @@ public:
     void mmio_write(int adapter, Time time, std::uint64_t offset, const void* data,
                     std::size_t size) override {
         // A UAR and its BlueFlame page stand for the core, as each belongs to one context.
-        const auto uar = static_cast<std::uint32_t>(offset / mlx4::uar_page_bytes % mlx4::uar_count);
+        const auto uar = static_cast<std::uint32_t>(offset / card::uar_page_bytes % card::uar_count);
         slots_.at(adapter)->link.stores().add(time, uar, offset, static_cast<const std::uint8_t*>(data),
                                               size);
     }

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "hcasim/mlx4/limits.h"
 #include "host/protocol/verb_checks.h"
 #include "provider/completion_queue.h"
 #include "provider/errors.h"
@@ -59,7 +60,7 @@ void announce_cq(ibv_cq_ex* cq, const ibv_context& context) {
 
 ibv_cq_ex* verbs::create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attributes) noexcept {
     return created_by({"ibv_create_cq", context}, [&] {
-        enforce(verb_checks::extended_cq(*attributes));
+        enforce(verb_checks::extended_cq(*attributes, mlx4::family_limits));
         ibv_cq_ex* cq =
             std::make_unique<UserCq>(context, static_cast<int>(attributes->cqe), attributes->channel,
                                      static_cast<int>(attributes->comp_vector),

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "hcasim/mlx4/grants.h"
+#include "hcasim/mlx4/limits.h"
 #include "host/protocol/verb_checks.h"
 #include "provider/completion_queue.h"
 #include "provider/errors.h"
@@ -96,7 +97,7 @@ void empty_queues(UserQp& qp) {
 
 UserQp::UserQp(ibv_context* device, const ibv_qp_init_attr_ex& attributes)
     : abi::Qp{}, driver(abi::context_of(device)), signals_all(attributes.sq_sig_all != 0) {
-    enforce(verb_checks::new_qp(attributes, driver.offers_extended_post_send()));
+    enforce(verb_checks::new_qp(attributes, mlx4::family_limits, driver.offers_extended_post_send()));
     context = device;
     qp_context = attributes.qp_context;
     state = IBV_QPS_RESET;

@@ -3,6 +3,7 @@
 #include <memory>
 #include <mutex>
 
+#include "hcasim/mlx4/limits.h"
 #include "host/protocol/verb_checks.h"
 #include "provider/completion_queue.h"
 #include "provider/errors.h"
@@ -17,7 +18,7 @@ namespace hcasim::provider {
 namespace {
 
 mlx4::ReceiveQueueGrant checked_srq_shape(const ibv_srq_attr& asked) {
-    enforce(verb_checks::srq_size(asked.max_wr, asked.max_sge));
+    enforce(verb_checks::srq_size(asked.max_wr, asked.max_sge, mlx4::family_limits));
     return mlx4::grant_shared_receive_queue(asked.max_wr, asked.max_sge);
 }
 
@@ -113,7 +114,7 @@ ibv_srq* verbs::create_srq(ibv_pd* pd, ibv_srq_init_attr* attributes) noexcept {
 // libibverbs itself turns a request for a plain SRQ into create_srq, unless it sets needless fields.
 ibv_srq* verbs::create_srq_ex(ibv_context* context, ibv_srq_init_attr_ex* attributes) noexcept {
     return created_by({"ibv_create_srq", context}, [&] {
-        enforce(verb_checks::extended_srq(*attributes));
+        enforce(verb_checks::extended_srq(*attributes, mlx4::family_limits));
         UserSrq::XrcBinding xrc;
         if (verb_checks::asks_for_xrc(*attributes)) {
             xrc = {attributes->xrcd, attributes->cq};

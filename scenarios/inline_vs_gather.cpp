@@ -111,6 +111,13 @@ std::string cause_in(const Report& report) {
             "There is next to nothing to save here. Inline data gains {} ns, and BlueFlame {} ns.",
             {of_payload, of_wqe});
     }
+    if (gathered.per_request("doorbells") < 0.5) {
+        return sentence(
+            "This driver sends a WQE with one SGE by BlueFlame too, so the adapter reads only the payload. "
+            "Sparing that "
+            "read gains {} ns. A doorbell would add the read of the WQE, which takes {} ns.",
+            {gathered["over_blueflame_ns"], of_wqe});
+    }
     return sentence(
                "A small WRITE with one SGE makes the adapter read host memory {} times, one read after the "
                "other. With inline data it reads {}, and with BlueFlame {}. ",
@@ -143,8 +150,8 @@ void run_variants(const Session& session, Report& report) {
         }
     }
     report.findings = {
-        "Latency runs from the post to the completion. `inline` and `gather-N`, with N SGEs, ring the "
-        "doorbell."};
+        "Latency runs from the post to the completion. `inline` rings the doorbell, and so does `gather-N`, "
+        "with N SGEs, on an mlx4."};
     report.cause = cause_in(report);
     report.prediction =
         "Against one SGE, inline costs the core more " + where_inline_loses(report, "post_ns") +

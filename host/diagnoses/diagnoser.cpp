@@ -87,9 +87,9 @@ void Diagnoser::judge(const incident::RequestFailed& failed) {
         return;
     }
     const auto refusal = rnr_naks_.find(queue_key(queue_holding(failed.request)));
-    if (failed.syndrome == mlx4::Syndrome::retry_exceeded) {
+    if (failed.syndrome == card::Syndrome::retry_exceeded) {
         tell(wording_.explain_retries(failed, take_record(losses_, failed.request)), now_);
-    } else if (failed.syndrome == mlx4::Syndrome::rnr_retry_exceeded && refusal != rnr_naks_.end()) {
+    } else if (failed.syndrome == card::Syndrome::rnr_retry_exceeded && refusal != rnr_naks_.end()) {
         tell(wording_.explain(failed, refusal->second.fact), now_);
         rnr_naks_.erase(refusal);
     } else {

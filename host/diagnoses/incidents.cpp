@@ -3,37 +3,12 @@
 #include <algorithm>
 
 #include "hcasim/incident.h"
-#include "hcasim/mlx4/limits.h"
+#include "host/kernel/driver/send_ring.h"
 
 namespace hcasim::host {
 namespace {
 
 using PostRefusal = incident::PostRefused::Reason;
-
-// What a queue of this shape grants is what the smallest request that leads to the shape is granted.
-mlx4::SendQueueGrant send_grant_of(const KernelQp::Shape& shape) {
-    const bool datagram = shape.service == model::Service::ud;
-    const std::uint32_t depth =
-        shape.send_slots - std::min(shape.send_slots, mlx4::spare_wqes(shape.send_stride));
-    mlx4::SendQueueGrant grant;
-    for (std::uint32_t sges = 1; grant.stride < shape.send_stride; ++sges) {
-        grant = mlx4::grant_send_queue(datagram, depth, sges, 0);
-    }
-    return grant;
-}
-
-bool holds_signalled_request(const KernelQp& qp, std::uint32_t depth) {
-    for (std::uint32_t age = 1; age <= depth; ++age) {
-        const std::uint64_t slot = (qp.sends.posted() - age) & (qp.shape.send_slots - 1);
-        mlx4::ControlSegment control{};
-        if (!qp.adapter.memory.read(qp.send_ring.address() + slot * qp.shape.send_stride, &control,
-                                    sizeof control) ||
-            control.signalled()) {
-            return true;
-        }
-    }
-    return false;
-}
 
 incident::PostRefused refusal_of(WorkQueue kind, incident::Queue queue, const RefusedPost& post,
                                  std::uint32_t max_sge, std::uint32_t depth) {
@@ -44,14 +19,14 @@ incident::PostRefused refusal_of(WorkQueue kind, incident::Queue queue, const Re
 }
 
 incident::PostRefused refusal_of_send(const KernelQp& qp, const RefusedPost& post) {
-    const mlx4::SendQueueGrant grant = send_grant_of(qp.shape);
+    const card::SendQueueGrant& grant = qp.shape.send;
     auto refusal =
         refusal_of(WorkQueue::send, {qp.adapter.lid, qp.qpn.get()}, post, grant.max_sge, grant.max_wr);
     if (refusal.reason == PostRefusal::full && post.inline_bytes > grant.max_inline) {
         refusal.reason = PostRefusal::inline_too_long;
         refusal.asked = post.inline_bytes;
         refusal.granted = grant.max_inline;
-    } else if (refusal.reason == PostRefusal::full && !holds_signalled_request(qp, grant.max_wr)) {
+    } else if (refusal.reason == PostRefusal::full && !holds_signalled_request(qp)) {
         refusal.reason = PostRefusal::full_of_unsignalled;
     }
     return refusal;

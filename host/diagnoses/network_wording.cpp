@@ -12,7 +12,7 @@ constexpr const char* read_depth_fix =
 
 std::string fate_of(bool reliable) {
     return reliable
-               ? "it is dropped, and the retries end in " + name_of_status(mlx4::Syndrome::retry_exceeded)
+               ? "it is dropped, and the retries end in " + name_of_status(card::Syndrome::retry_exceeded)
                : "it is dropped, though the send succeeds";
 }
 
@@ -147,7 +147,7 @@ Diagnosis Wording::explain(const incident::InvalidRequest& invalid) const {
     const auto ended = [&](const std::string& why) {
         return fmt::format(
             "{} {}: {}", request(invalid.request), why,
-            invalid.reliable ? name_of_status(mlx4::Syndrome::remote_invalid_request) : fate_of(false));
+            invalid.reliable ? name_of_status(card::Syndrome::remote_invalid_request) : fate_of(false));
     };
     switch (invalid.reason) {
         case Reason::too_many_reads:
@@ -181,7 +181,7 @@ Diagnosis Wording::explain(const incident::ReadsBeyondDepth& reads) const {
                     "{}, but {} has max_dest_rd_atomic {}, and gives {} whenever more than that overlap",
                     request(reads.request), reads.sender.reads_due, reads.sender.max_rd_atomic,
                     queue("QP", reads.responder), reads.max_dest_rd_atomic,
-                    name_of_status(mlx4::Syndrome::remote_invalid_request)),
+                    name_of_status(card::Syndrome::remote_invalid_request)),
         read_depth_fix};
 }
 

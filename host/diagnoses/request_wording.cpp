@@ -7,26 +7,26 @@
 namespace hcasim::host {
 namespace {
 
-std::string kind_of_request(mlx4::Opcode opcode) {
-    if (mlx4::is_atomic(opcode)) {
+std::string kind_of_request(card::Opcode opcode) {
+    if (card::is_atomic(opcode)) {
         return "an atomic";
     }
-    if (mlx4::is_write(opcode)) {
+    if (card::is_write(opcode)) {
         return "a WRITE";
     }
     switch (opcode) {
-        case mlx4::Opcode::send:
-        case mlx4::Opcode::send_immediate:
+        case card::Opcode::send:
+        case card::Opcode::send_immediate:
             return "a SEND";
-        case mlx4::Opcode::send_invalidate:
+        case card::Opcode::send_invalidate:
             return "a SEND with invalidate";
-        case mlx4::Opcode::read:
+        case card::Opcode::read:
             return "a READ";
-        case mlx4::Opcode::bind_window:
+        case card::Opcode::bind_window:
             return "a bind";
-        case mlx4::Opcode::local_invalidate:
+        case card::Opcode::local_invalidate:
             return "an invalidation";
-        case mlx4::Opcode::fast_register:
+        case card::Opcode::fast_register:
             return "a fast registration";
         default:
             return fmt::format("a WQE with opcode {:#04x}", static_cast<unsigned>(opcode));
@@ -165,15 +165,15 @@ Diagnosis Wording::explain(const incident::KeyRefused& key) const {
                 fmt::format("{} asks {} to invalidate key {:#x}, but {}: {} at the receiver, and with no "
                             "answer {} at the sender",
                             request(key.request), queue("QP", key.qp), key.key, obstacle,
-                            name_of_status(mlx4::Syndrome::local_access),
-                            name_of_status(mlx4::Syndrome::retry_exceeded)),
+                            name_of_status(card::Syndrome::local_access),
+                            name_of_status(card::Syndrome::retry_exceeded)),
                 fix};
     }
     const char* const gives = key.action == Action::bind ? "binds" : "registers";
     return {"bad-bind",
             fmt::format("{} {} key {:#x}, but {}: {}", request(key.request),
                         key.action == Action::invalidate ? "invalidates" : gives, key.key, obstacle,
-                        name_of_status(mlx4::Syndrome::window_bind)),
+                        name_of_status(card::Syndrome::window_bind)),
             fix};
 }
 
@@ -188,7 +188,7 @@ Diagnosis Wording::explain(const incident::DmaFailed& dma) const {
 Diagnosis Wording::explain(const incident::Flushed& flushed) const {
     return {"flushed",
             fmt::format("{} and all after it get {}, as {} is in {} since {}", request(flushed.request),
-                        name_of_status(mlx4::Syndrome::flushed), queue("QP", flushed.qp),
+                        name_of_status(card::Syndrome::flushed), queue("QP", flushed.qp),
                         name_of_qp_state(flushed.state),
                         flushed.by_command ? "ibv_modify_qp or rdma_cm put it there" : "an earlier error"),
             flushed.by_command

@@ -33,7 +33,7 @@ model::CqStatus status_of(const KernelCq& cq) {
 }
 
 std::uint32_t unpolled_entries(const KernelCq& cq) {
-    return (status_of(cq).produced - cq.recorded_consumer_index()) & mlx4::mask_24_bits;
+    return (status_of(cq).produced - cq.recorded_consumer_index()) & card::mask_24_bits;
 }
 
 void find_silent_cqs(const Thread& thread, std::vector<Incident>& found) {

@@ -20,8 +20,8 @@ std::string count_of(std::uint64_t count, const char* noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string name_of_status(mlx4::Syndrome syndrome) {
-    using mlx4::Syndrome;
+std::string name_of_status(card::Syndrome syndrome) {
+    using card::Syndrome;
     switch (syndrome) {
         case Syndrome::local_length:
             return "status 1 (LOC_LEN_ERR)";

@@ -22,7 +22,7 @@ std::string name_of_qp_state(std::uint32_t state);
 // Such as "1 byte" and "2 bytes".
 std::string count_of(std::uint64_t count, const char* noun);
 // Such as "status 12 (RETRY_EXC_ERR)".
-std::string name_of_status(mlx4::Syndrome syndrome);
+std::string name_of_status(card::Syndrome syndrome);
 
 class Wording {
 public:

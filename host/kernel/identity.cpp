@@ -9,8 +9,8 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "hcasim/card/limits.h"
 #include "hcasim/ib/gid.h"
-#include "hcasim/mlx4/limits.h"
 #include "host/kernel/driver/adapter.h"
 #include "model/config/text.h"
 
@@ -84,7 +84,7 @@ std::uint32_t port_capabilities_of(const KernelAdapter& adapter) {
 }
 
 std::uint32_t pkey_count_of(const KernelAdapter& adapter) {
-    return adapter.is_ethernet() ? 1 : mlx4::limits::pkey_table_length;
+    return adapter.is_ethernet() ? 1 : card::limits::pkey_table_length;
 }
 
 void join_subnet(KernelAdapter& adapter, const Subnet& subnet) {
@@ -92,13 +92,19 @@ void join_subnet(KernelAdapter& adapter, const Subnet& subnet) {
     if (!adapter.is_ethernet()) {
         return;
     }
-    if (adapter.address != 0) {
-        // Once as RoCE v2 at index 1, where Soft-RoCE has it, and once as the card's own RoCE v1.
-        adapter.gids.insert(adapter.gids.end(), 2, ib::ipv4_mapped_gid(adapter.address));
+    const ib::Gid link_local = adapter.gids.front();
+    adapter.gids.clear();
+    std::vector<bool> is_over_udp;
+    for (const RoceGid& gid : adapter.driver.traits.roce_gids) {
+        if (!gid.is_ipv4 || adapter.address != 0) {
+            adapter.gids.push_back(gid.is_ipv4 ? ib::ipv4_mapped_gid(adapter.address) : link_local);
+            is_over_udp.push_back(gid.is_over_udp);
+        }
     }
-    adapter.firmware.set_port({adapter.gids, [&parameters = adapter.parameters, subnet](const ib::Gid& gid) {
-                                   return find_neighbour(parameters, subnet, gid);
-                               }});
+    const auto lid_of = [&parameters = adapter.parameters, subnet](const ib::Gid& gid) {
+        return find_neighbour(parameters, subnet, gid);
+    };
+    adapter.firmware.set_port({adapter.gids, lid_of, is_over_udp});
 }
 
 protocol::Interface interface_of(const KernelAdapter& adapter) {

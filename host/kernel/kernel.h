@@ -1,4 +1,5 @@
-// One node's stand-in for ib_uverbs and mlx4_ib. It knows nothing of threads or of their scheduling.
+// One node's stand-in for ib_uverbs and the card's driver. It knows nothing of threads or of their
+// scheduling.
 #pragma once
 
 #include <filesystem>

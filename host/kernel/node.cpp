@@ -29,7 +29,7 @@ constexpr std::array<std::string_view, 2> core_paths = {"/sys/devices/system/cpu
 constexpr std::array<std::string_view, 2> numa_paths = {"/sys/devices/system/node*", "/sys/bus/node*"};
 constexpr std::array<std::string_view, 8> device_paths = {"/sys/class/net*",
                                                           "/sys/devices/virtual/net*",
-                                                          "/sys/bus/pci/drivers/mlx4_core*",
+                                                          "/sys/bus/pci/drivers/mlx*",
                                                           "/sys/class/infiniband*",
                                                           "/sys/class/misc/rdma_cm*",
                                                           "/sys/devices/pci0000:f0*",
@@ -127,9 +127,14 @@ HostNode::HostNode(const config::Parameters& parameters, const RunSite& site, mo
       machine_files_(numa_layout(parameters.host), cluster, index, kernel_) {
     settings_.costs = CoreCosts(parameters).in_program();
     settings_.starts_on_kernel_path = parameters.driver.path == "kernel" ? 1 : 0;
+    const KernelAdapter& first = kernel_.adapter(0);
+    settings_.limits = first.driver.traits.limits;
+    settings_.page_layouts = first.driver.traits.page_layouts;
+    settings_.has_owner_bits = first.family.traits.counts_chunks ? 0 : 1;
     settings_.numa = numa_layout(parameters.host);
     settings_.lookahead = cluster.lookahead();
     settings_.counter_hz = parameters.host.clock;
+    settings_.adapter_hz = parameters.hca.clock;
     settings_.cores = static_cast<std::uint32_t>(parameters.host.cores);
     settings_.tracing = probes != nullptr ? 1 : 0;
     settings_.simulator = getpid();

@@ -7,7 +7,7 @@
 
 #include <cerrno>
 
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
 #include "host/kernel/driver/adapter.h"
 #include "host/kernel/kernel.h"
 
@@ -84,7 +84,7 @@ NetlinkAnswer character_device(const NetlinkRequest& request, const std::string&
 NetlinkAnswer find_character_device(const KernelAdapter* named, const NetlinkRequest& request) {
     const std::string_view type = request.text(RDMA_NLDEV_ATTR_CHARDEV_TYPE);
     if (type == "uverbs" && named != nullptr) {
-        return character_device(request, named->device_file_name(), mlx4::driver_abi_version);
+        return character_device(request, named->device_file_name(), named->driver.traits.abi_version);
     }
     if (type == "rdma_cm" && named == nullptr) {
         return character_device(request, "rdma_cm", RDMA_USER_CM_ABI_VERSION);

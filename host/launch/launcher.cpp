@@ -85,7 +85,7 @@ Launcher::Launcher(const RunPlan& plan, const RunSite& site, const Inheritance& 
       counts_(!plan.real_clock && CoreCosts(plan.parameters).counts_instructions()) {
     const fs::path libraries = listable_library_directory(site);
     invitation_ = {site.nodes, site.socket_name, libraries / preload_file,
-                   plan.stock_driver ? "mlx4" : (libraries / "libhcasim").string()};
+                   plan.stock_driver ? plan.parameters.device.family : (libraries / "libhcasim").string()};
     if (std::getenv("OMP_WAIT_POLICY") == nullptr) {
         // OpenMP's threads would each count down a long spin in wall time, one after the other.
         variables_.emplace_back("OMP_WAIT_POLICY", "passive");

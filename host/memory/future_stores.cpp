@@ -4,8 +4,9 @@
 #include <cstring>
 #include <utility>
 
-#include "hcasim/mlx4/doorbell.h"
-#include "hcasim/mlx4/ring.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/ring.h"
+#include "hcasim/card/work.h"
 
 namespace hcasim::host {
 
@@ -50,7 +51,7 @@ void OwnerBitFilter::apply(std::uint64_t offset, std::uint8_t* bytes, std::size_
         const std::uint32_t ahead = (static_cast<std::uint32_t>(slot) - first_hidden) & (slots() - 1);
         if (ahead < hidden) {
             std::uint8_t& byte = bytes[slot * stride_ - offset];
-            const bool valid_owner = mlx4::owner_bit(first_hidden + ahead, slots());
+            const bool valid_owner = card::owner_bit(first_hidden + ahead, slots());
             byte = valid_owner ? byte & ~owner_in_first_byte : byte | owner_in_first_byte;
         }
     }
@@ -62,14 +63,14 @@ void ReceiveRecordFilter::reset() {
 }
 
 void ReceiveRecordFilter::apply(std::uint64_t offset, std::uint8_t* bytes, std::size_t size, Time now) {
-    mlx4::ReceiveRecord record{};
+    card::ReceiveRecord record{};
     if (offset != 0 || size != sizeof record) {
         return;
     }
     std::memcpy(&record, bytes, sizeof record);
     // A thread that runs beside the model can store before we hear of it. What DMA has seen stays seen.
     const std::uint32_t unseen = static_cast<std::uint16_t>(record.posted() - last_shown_);
-    record = mlx4::ReceiveRecord::of(record.posted() - std::min(hidden_at(now), unseen));
+    record = card::ReceiveRecord::of(record.posted() - std::min(hidden_at(now), unseen));
     last_shown_ = record.posted();
     std::memcpy(bytes, &record, sizeof record);
 }

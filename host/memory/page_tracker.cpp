@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <boost/icl/interval_set.hpp>
 
-#include "hcasim/mlx4/ring.h"
+#include "hcasim/card/ring.h"
 
 namespace hcasim::host {
 
@@ -11,7 +11,7 @@ using Whereabouts = PinnedRun::Whereabouts;
 
 PageTracker::IndexEntry PageTracker::entry_of(PinnedPages& pages) {
     const auto [start, end] = pages.span();
-    return {pages.space.get(), mlx4::ceil_log2(end - start), start, &pages};
+    return {pages.space.get(), card::ceil_log2(end - start), start, &pages};
 }
 
 void PageTracker::add(PinnedPages& pages, bool is_payload) {

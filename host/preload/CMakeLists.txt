@@ -4,7 +4,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 else()
   set(machine portable/*.cpp)
 endif()
-file(GLOB sources CONFIGURE_DEPENDS *.cpp calls/*.cpp ${machine})
+file(GLOB sources CONFIGURE_DEPENDS *.cpp calls/*.cpp mlx5/*.cpp ${machine})
 
 add_library(hcasim_preload SHARED ${sources})
 set_target_properties(hcasim_preload PROPERTIES

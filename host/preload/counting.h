@@ -39,6 +39,8 @@ void before_exit();
 void end_thread();
 void after_fork();
 
+// After a fault in the cache: has the thread come out, and then make the access again.
+void redo_from_runtime(void* context);
 // Returns true if the signal was only a means of ours.
 bool absorb_signal(int signal, const siginfo_t& info, void* context);
 // Makes the context what the program would have seen, if the thread stands between two of its instructions.

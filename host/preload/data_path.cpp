@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "host/preload/activity.h"
 #include "host/preload/baton.h"
 #include "host/preload/counting.h"
@@ -15,24 +16,16 @@
 namespace hcasim::preload {
 namespace {
 
-constexpr std::uint32_t line_size = 64;
-
 // On the real clock threads run at once, and must not mix up their stores to the pages that they share.
 std::atomic<bool> pages_taken{false};
 
 thread_local Time latest_doorbell = -never;
 
-bool holds_store(const std::uint8_t* word) {
-    std::uint32_t value = 0;
-    std::memcpy(&value, word, sizeof value);
-    return value != 0;
-}
-
 }  // namespace
 
-DataPathCall::DataPathCall(const ibv_context& context, std::uint32_t handle)
-    : device_(descriptor(context.cmd_fd)),
-      descriptor_(context.cmd_fd),
+DataPathCall::DataPathCall(int device_descriptor, std::uint32_t handle)
+    : device_(descriptor(device_descriptor)),
+      descriptor_(device_descriptor),
       handle_(handle),
       runs_freely_(!on_simulated_time()) {
     while (runs_freely_ && pages_taken.exchange(true, std::memory_order_acquire)) {
@@ -45,6 +38,9 @@ DataPathCall::DataPathCall(const ibv_context& context, std::uint32_t handle)
 }
 
 DataPathCall::~DataPathCall() {
+    if (handle_ != DriverEvent::no_handle) {
+        relock_register_pages();
+    }
     spent(ThreadState::verbs, began_);
     if (runs_freely_) {
         pages_taken.store(false, std::memory_order_release);
@@ -122,43 +118,29 @@ void DataPathCall::after_poll(const void* cq, int found, bool is_whole_poll) con
     }
 }
 
-void DataPathCall::write_mmio(std::uint32_t offset, std::uint8_t* bytes, std::size_t size) const {
-    write_journal({DriverEvent::Kind::mmio_write, static_cast<std::uint16_t>(size), descriptor_, handle_,
-                   offset, now(), now()},
-                  bytes);
-    std::fill_n(bytes, std::min<std::size_t>(size, 8), 0);
-}
-
-void DataPathCall::pass_on_blueflame() {
-    for (std::uint32_t half = 0; device_.blueflame != nullptr && half < mlx4::blueflame_register_bytes;
-         half += mlx4::blueflame_half_bytes) {
-        std::uint8_t* wqe = device_.blueflame + half;
-        // The second word holds the QPN and, in its last six bits, the size in units of 16 bytes.
-        if (holds_store(wqe + 4)) {
-            const std::uint32_t lines =
-                std::clamp(((wqe[7] & 0x3fU) + 3) / 4, 1U, mlx4::blueflame_half_bytes / line_size);
-            take_step(DriverStep::blueflame, lines);
-            write_mmio(mlx4::blueflame_page_offset + half, wqe, std::size_t{lines} * line_size);
-            take_step(DriverStep::flush);
-        }
-    }
-}
-
-void DataPathCall::pass_on_send_doorbell() {
-    if (device_.uar != nullptr && holds_store(device_.uar + mlx4::SendDoorbell::offset)) {
+void DataPathCall::pass_on(const StoredRegister& stored, const std::uint8_t* bytes, std::uint32_t size) {
+    const bool is_copy = size >= card::wqe_chunk;
+    if (stored.arms_cq()) {
+        now() += cost_of(DriverStep::barrier) + cost_of(DriverStep::doorbell);
+    } else if (is_copy) {
+        take_step(DriverStep::blueflame, size / card::wqe_chunk);
+    } else {
         take_step(DriverStep::barrier);
         take_step(DriverStep::doorbell);
         latest_doorbell = now();
-        write_mmio(mlx4::uar_page_offset + mlx4::SendDoorbell::offset,
-                   device_.uar + mlx4::SendDoorbell::offset, sizeof(mlx4::SendDoorbell));
+    }
+    write_journal({DriverEvent::Kind::mmio_write, static_cast<std::uint16_t>(size), descriptor_, handle_,
+                   stored.file_offset(), began_, now()},
+                  bytes);
+    if (is_copy) {
+        take_step(DriverStep::flush);
     }
 }
 
-void DataPathCall::pass_on_arm_doorbell() {
-    if (device_.uar != nullptr && holds_store(device_.uar + mlx4::CqDoorbell::offset)) {
-        now() += cost_of(DriverStep::barrier) + cost_of(DriverStep::doorbell);
-        write_mmio(mlx4::uar_page_offset + mlx4::CqDoorbell::offset, device_.uar + mlx4::CqDoorbell::offset,
-                   sizeof(mlx4::CqDoorbell));
+void DataPathCall::pass_on_stores(bool that_arm_cq) {
+    if (const StoredRegister stored = find_stored_register(descriptor_, that_arm_cq)) {
+        pass_on(stored, stored.bytes(), stored.size());
+        stored.clear();
     }
 }
 

@@ -16,7 +16,8 @@ inline thread_local std::array<Time, static_cast<std::size_t>(DriverStep::count)
 class DataPathCall {
 public:
     // `handle` is that of the QP, SRQ or CQ that the call works on.
-    DataPathCall(const ibv_context& context, std::uint32_t handle);
+    DataPathCall(const ibv_context& context, std::uint32_t handle) : DataPathCall(context.cmd_fd, handle) {}
+    DataPathCall(int device_descriptor, std::uint32_t handle);
     ~DataPathCall();
 
     const ibv_context_ops& provider() const { return *device_.provider; }
@@ -41,14 +42,12 @@ public:
     static void before_poll();
     void after_poll(const void* cq, int found, bool is_whole_poll) const;
 
-    // Each sends on what the provider has left in the UAR or the BlueFlame page, if anything.
-    void pass_on_blueflame();
-    void pass_on_send_doorbell();
-    void pass_on_arm_doorbell();
+    // Charges a store to a register, and sends it on. `bytes` are its own, unless it has been overwritten.
+    void pass_on(const StoredRegister& stored, const std::uint8_t* bytes, std::uint32_t size);
+    // Does so for what the provider has left in the registers of one kind, if anything.
+    void pass_on_stores(bool that_arm_cq);
 
 private:
-    void write_mmio(std::uint32_t offset, std::uint8_t* bytes, std::size_t size) const;
-
     Hook hook_;
     Descriptor& device_;
     int descriptor_;

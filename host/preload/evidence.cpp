@@ -82,6 +82,10 @@ void review_request(const ibv_qp& qp, const ibv_send_wr& request) {
 }
 
 void note_refusal(const DataPathCall& call, const ibv_qp& qp, const ibv_send_wr& request, int error) {
+    if (settings().limits.has_newer_verbs && qp.state < IBV_QPS_RTS) {
+        return complain(*qp.context, "ibv_post_send",
+                        Objection().unless(false, error, "the QP has not reached RTS"));
+    }
     if (error != ENOMEM || request.num_sge < 0) {
         const bool registers = request.opcode == HCASIMDV_WR_FAST_REG && call.on_kernel_path();
         return complain(*qp.context, "ibv_post_send",

@@ -3,9 +3,11 @@
 #include <atomic>
 #include <cerrno>
 
+#include "host/preload/calendar_page.h"
 #include "host/preload/data_path.h"
 #include "host/preload/evidence.h"
 #include "host/preload/failed_verbs.h"
+#include "host/preload/request_batches.h"
 #include "host/preload/spin.h"
 #include "host/preload/wrapping.h"
 #include "host/protocol/verb_checks.h"
@@ -19,6 +21,7 @@ template <typename Poll>
 int poll_one_entry(ibv_cq_ex& cq, bool starts_batch, Poll poll) {
     DataPathCall call(*cq.context, cq.handle);
     call.before_poll();
+    refresh_calendar_page(descriptor(cq.context->cmd_fd).calendar);
     const int error = poll();
     call.after_poll(&cq, error == 0 ? 1 : 0, starts_batch || error != 0);
     return error;
@@ -47,7 +50,7 @@ ibv_cq_ex* create_cq_ex(decltype(verbs_context::create_cq_ex) original, ibv_cont
     if (cq != nullptr) {
         watch_extended_cq(*cq);
     } else {
-        complain(*context, "ibv_create_cq", verb_checks::extended_cq(*attributes));
+        complain(*context, "ibv_create_cq", verb_checks::extended_cq(*attributes, settings().limits));
     }
     return cq;
 }
@@ -62,6 +65,7 @@ int query_rt_values(decltype(verbs_context::query_rt_values) original, ibv_conte
         const Time cost{
             ask(protocol::Call::file_read, {context->cmd_fd, address, sizeof(std::uint64_t)}).extra[0]};
         now() += cost;
+        refresh_calendar_page(descriptor(context->cmd_fd).calendar);
     }
     complain(*context, "ibv_query_rt_values_ex", verb_checks::clock_query(*values));
     return original(context, values);
@@ -69,9 +73,9 @@ int query_rt_values(decltype(verbs_context::query_rt_values) original, ibv_conte
 
 void explain_missing_extended_post_send() {
     constexpr std::string_view text =
-        "hcasim: ibv_create_qp_ex was refused, as a ConnectX-3 has no ibv_wr_* interface. To go beyond the "
-        "card, "
-        "use --set device.extended_post_send=true with hcasim's own driver; code for Soft-RoCE may also need "
+        "hcasim: ibv_create_qp_ex was refused, as a ConnectX-3 has no ibv_wr_* interface. An mlx5 has: use "
+        "--profile cx5-edr. To go beyond this card, use --set device.extended_post_send=true with hcasim's "
+        "own driver; code for Soft-RoCE may also need "
         "--profile cx3-roce\n";
     static std::atomic<bool> explained{false};
     if (!explained.exchange(true)) {
@@ -84,21 +88,22 @@ ibv_qp* create_qp_ex(decltype(verbs_context::create_qp_ex) original, ibv_context
     // No setting would help with an operation that the card lacks.
     constexpr std::uint64_t operations_of_card = (IBV_QP_EX_WITH_SEND_WITH_INV << 1) - 1;
     ibv_qp* qp = original(context, attributes);
-    if (qp == nullptr && errno == EOPNOTSUPP &&
+    watch_batches(qp, *attributes);
+    if (qp == nullptr && errno == EOPNOTSUPP && !settings().limits.has_newer_verbs &&
         (attributes->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0 &&
         (attributes->send_ops_flags & ~operations_of_card) == 0) {
         explain_missing_extended_post_send();
     }
     // Our provider has spoken for itself, and knows whether it offers ibv_wr_*.
     if (qp == nullptr && !descriptor(context->cmd_fd).has_direct_verbs) {
-        complain(*context, "ibv_create_qp", verb_checks::new_qp(*attributes, false));
+        complain(*context, "ibv_create_qp",
+                 verb_checks::new_qp(*attributes, settings().limits, settings().limits.has_newer_verbs));
     }
     return qp;
 }
 
 }  // namespace
 
-// ibv_wr_complete needs no wrapping, since our provider posts through the context's post_send.
 void watch_extended_verbs(ibv_context& context) {
     if (verbs_context* extended = verbs_get_ctx(&context)) {
         Wrapping<create_cq_ex>::apply(extended->create_cq_ex);

@@ -77,7 +77,7 @@ int modify_cq(decltype(verbs_context::modify_cq) original, ibv_cq* cq, ibv_modif
 ibv_srq* create_srq_ex(decltype(verbs_context::create_srq_ex) original, ibv_context* context,
                        ibv_srq_init_attr_ex* asked) {
     return explained(original(context, asked), context, "ibv_create_srq",
-                     [&] { return verb_checks::extended_srq(*asked); });
+                     [&] { return verb_checks::extended_srq(*asked, settings().limits); });
 }
 
 int get_srq_num(decltype(verbs_context::get_srq_num) original, ibv_srq* srq, std::uint32_t* number) {
@@ -108,17 +108,23 @@ Objection not_offered() {
     return Objection().unless(false, EOPNOTSUPP, "the simulated adapter does not offer this verb");
 }
 
-template <auto entry, typename Entry = decltype(entry)>
+Objection only_on_mlx5() {
+    return Objection().unless(
+        settings().limits.has_newer_verbs, EOPNOTSUPP,
+        "a ConnectX-3 does not offer this verb; an mlx5, as with --profile cx5-edr, does");
+}
+
+template <auto entry, Objection (*reason)() = not_offered, typename Entry = decltype(entry)>
 struct MissingVerb;
 
-template <auto entry, typename Result, typename Subject, typename... Rest>
-struct MissingVerb<entry, Result (*verbs_context::*)(Subject*, Rest...)> {
+template <auto entry, Objection (*reason)(), typename Result, typename Subject, typename... Rest>
+struct MissingVerb<entry, reason, Result (*verbs_context::*)(Subject*, Rest...)> {
     static void watch(verbs_context& context, const char* name) {
         verb = name;
         Wrapping<call>::apply(context.*entry);
     }
     static Result call(Result (*original)(Subject*, Rest...), Subject* subject, Rest... rest) {
-        return explained(original(subject, rest...), context_behind(subject), verb, not_offered);
+        return explained(original(subject, rest...), context_behind(subject), verb, reason);
     }
 
     static inline std::atomic<const char*> verb{nullptr};
@@ -136,8 +142,8 @@ void watch_for_failures(verbs_context& context) {
     MissingVerb<&verbs_context::advise_mr>::watch(context, "ibv_advise_mr");
     MissingVerb<&verbs_context::alloc_dm>::watch(context, "ibv_alloc_dm");
     MissingVerb<&verbs_context::alloc_null_mr>::watch(context, "ibv_alloc_null_mr");
-    MissingVerb<&verbs_context::alloc_parent_domain>::watch(context, "ibv_alloc_parent_domain");
-    MissingVerb<&verbs_context::alloc_td>::watch(context, "ibv_alloc_td");
+    MissingVerb<&verbs_context::alloc_parent_domain, only_on_mlx5>::watch(context, "ibv_alloc_parent_domain");
+    MissingVerb<&verbs_context::alloc_td, only_on_mlx5>::watch(context, "ibv_alloc_td");
     MissingVerb<&verbs_context::create_counters>::watch(context, "ibv_create_counters");
     MissingVerb<&verbs_context::create_wq>::watch(context, "ibv_create_wq");
     MissingVerb<&verbs_context::ibv_create_flow>::watch(context, "ibv_create_flow");
@@ -150,8 +156,9 @@ HCASIM_EXPORT void hcasim_complain(const ibv_context* context, const char* verb,
 }
 
 HCASIM_EXPORT ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* asked) {
-    return explained(HCASIM_NEXT_VERB(ibv_create_qp, "1.1")(pd, asked), pd->context, __func__,
-                     [&] { return verb_checks::new_qp(verb_checks::extended(pd, *asked), false); });
+    return explained(HCASIM_NEXT_VERB(ibv_create_qp, "1.1")(pd, asked), pd->context, __func__, [&] {
+        return verb_checks::new_qp(verb_checks::extended(pd, *asked), settings().limits, false);
+    });
 }
 
 HCASIM_EXPORT int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* asked, int mask) {
@@ -191,8 +198,9 @@ HCASIM_EXPORT int ibv_destroy_comp_channel(ibv_comp_channel* channel) {
 }
 
 HCASIM_EXPORT ibv_srq* ibv_create_srq(ibv_pd* pd, ibv_srq_init_attr* asked) {
-    return explained(HCASIM_NEXT_VERB(ibv_create_srq, "1.1")(pd, asked), pd->context, __func__,
-                     [&] { return verb_checks::srq_size(asked->attr.max_wr, asked->attr.max_sge); });
+    return explained(HCASIM_NEXT_VERB(ibv_create_srq, "1.1")(pd, asked), pd->context, __func__, [&] {
+        return verb_checks::srq_size(asked->attr.max_wr, asked->attr.max_sge, settings().limits);
+    });
 }
 
 HCASIM_EXPORT ibv_ah* ibv_create_ah(ibv_pd* pd, ibv_ah_attr* address) {
@@ -204,7 +212,7 @@ HCASIM_EXPORT ibv_ah* ibv_create_ah(ibv_pd* pd, ibv_ah_attr* address) {
                      [&] { return verb_checks::address(*address, is_on_ethernet(*pd->context)); });
 }
 
-// libmlx4 calls this for an address handle on Ethernet. The real one would ask the host's table of
+// A stock driver calls this for an address handle on Ethernet. The real one would ask the host's table of
 // neighbours, and the simulated port finds its way by the GID alone.
 HCASIM_EXPORT int ibv_resolve_eth_l2_from_gid(ibv_context* context, ibv_ah_attr* address,
                                               std::uint8_t mac[ETHERNET_LL_SIZE], std::uint16_t* vlan) {
@@ -245,7 +253,7 @@ HCASIM_EXPORT ibv_mr* ibv_reg_dmabuf_mr(ibv_pd* pd, std::uint64_t offset, std::s
 
 HCASIM_EXPORT int ibv_query_gid(ibv_context* context, std::uint8_t port, int index, ibv_gid* gid) {
     return explained(HCASIM_NEXT_VERB(ibv_query_gid, "1.1")(context, port, index, gid), context, __func__,
-                     [&] { return check_table_entry(port, index, mlx4::limits::gid_table_length); });
+                     [&] { return check_table_entry(port, index, card::limits::gid_table_length); });
 }
 
 // An empty entry needs no explaining: programs scan the whole table.
@@ -253,7 +261,7 @@ HCASIM_EXPORT int _ibv_query_gid_ex(ibv_context* context, std::uint32_t port, st
                                     ibv_gid_entry* entry, std::uint32_t flags, std::size_t size) {
     return explained(HCASIM_NEXT_VERB(_ibv_query_gid_ex, "1.11")(context, port, index, entry, flags, size),
                      context, "ibv_query_gid", [&] {
-                         return check_table_entry(port, index, mlx4::limits::gid_table_length)
+                         return check_table_entry(port, index, card::limits::gid_table_length)
                              .unless_among("flags", flags, 0);
                      });
 }
@@ -262,7 +270,7 @@ HCASIM_EXPORT int ibv_query_pkey(ibv_context* context, std::uint8_t port, int in
     return explained(HCASIM_NEXT_VERB(ibv_query_pkey, "1.1")(context, port, index, pkey), context, __func__,
                      [&] {
                          const bool has_one = is_on_ethernet(*context);
-                         return check_table_entry(port, index, has_one ? 1 : mlx4::limits::pkey_table_length);
+                         return check_table_entry(port, index, has_one ? 1 : card::limits::pkey_table_length);
                      });
 }
 

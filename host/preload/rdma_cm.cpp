@@ -10,7 +10,7 @@
 #include <cstdio>
 #include <tuple>
 
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
 #include "host/preload/counting.h"
 #include "host/preload/replace.h"
 #include "host/preload/text.h"
@@ -60,8 +60,8 @@ void check_offer(const char* call, const LibraryId& id, const LibraryOffer* offe
         return;
     }
     if (offer != nullptr) {
-        check("responder_resources", offer->responder_resources, mlx4::limits::max_qp_rd_atom);
-        check("initiator_depth", offer->initiator_depth, mlx4::limits::max_qp_init_rd_atom);
+        check("responder_resources", offer->responder_resources, card::limits::max_qp_rd_atom);
+        check("initiator_depth", offer->initiator_depth, settings().limits.max_qp_init_rd_atom);
     } else if (id.qp == nullptr) {
         explain_einval(call, "conn_param is NULL, and the id has no QP");
     }

@@ -4,7 +4,6 @@
 #include <infiniband/verbs.h>
 
 #include <cerrno>
-#include <initializer_list>
 
 #include "hcasim/dv.h"
 #include "host/preload/activity.h"
@@ -12,57 +11,15 @@
 #include "host/preload/data_path.h"
 #include "host/preload/evidence.h"
 #include "host/preload/extended_verbs.h"
+#include "host/preload/posting.h"
+#include "host/preload/request_batches.h"
 #include "host/preload/spin.h"
+#include "host/preload/verbs.h"
 
 namespace hcasim::preload {
 namespace {
 
 using Kind = DriverEvent::Kind;
-
-struct WqeWork {
-    bool is_first = true;
-    bool misses_control = false;
-    std::uint32_t segments = 0;
-    std::uint32_t bytes = 0;
-    std::uint64_t inline_bytes = 0;
-    std::uint32_t pages = 0;  // of a fast registration
-};
-
-struct TimedStep {
-    DriverStep step;
-    Time cost;
-};
-
-// The steps up to the store of the owner bit, from which on the adapter may run the WQE.
-void charge_wqe(DataPathCall& call, const WqeWork& work, const CallRecord& origin) {
-    const auto times = [&](DriverStep step, std::uint64_t count) {
-        return TimedStep{step, call.cost_of(step, static_cast<std::uint32_t>(count))};
-    };
-    const std::uint32_t once_if_first = work.is_first ? 1 : 0;
-    const std::initializer_list<TimedStep> steps = {
-        times(DriverStep::call, once_if_first),
-        times(DriverStep::control_miss, work.misses_control ? once_if_first : 0),
-        times(DriverStep::lock, once_if_first),
-        times(DriverStep::stamp, 1 - once_if_first),
-        times(DriverStep::build_wqe, 1),
-        times(DriverStep::map_page, work.pages),
-        times(DriverStep::build_segment, work.segments),
-        times(DriverStep::copy_inline, (work.inline_bytes + 63) / 64),
-    };
-    Time built = now();
-    for (const TimedStep& timed : steps) {
-        built += timed.cost;
-    }
-    const Time stall = call.wait_of_fence_at(built);
-    // One for each segment and one before the owner bit. mlx4_ib has a further one for each request.
-    const Time barriers = call.cost_of(DriverStep::barrier, work.segments + (call.on_kernel_path() ? 2 : 1));
-    call.record_post(Kind::send_posted, now(), built + stall + barriers, origin, work.bytes);
-    for (const TimedStep& timed : steps) {
-        call.take_step(timed.step, timed.cost);
-    }
-    call.take_step(DriverStep::await_doorbell, stall);
-    call.take_step(DriverStep::barrier, barriers);
-}
 
 WqeWork work_of(const DataPathCall& call, const ibv_send_wr& request) {
     WqeWork work;
@@ -94,25 +51,8 @@ bool fetches_data(const ibv_send_wr* list) {
     return false;
 }
 
-void finish_send(DataPathCall& call) {
-    call.pass_on_blueflame();
-    call.pass_on_send_doorbell();
-    call.take_step(DriverStep::stamp);
-    call.take_step(DriverStep::unlock);
-    made_progress();
-}
-
-// A refused post is often repeated until a poll makes room, so it is a look like an empty poll.
-void charge_refusal(const DataPathCall& call) {
-    now() +=
-        call.cost_of(DriverStep::call) + call.cost_of(DriverStep::lock) + call.cost_of(DriverStep::unlock);
-    call.before_poll();
-    // Another thread's poll makes room too.
-    looked_in_vain(call.handle() + 1,
-                   protocol::wake_on_completion | (thread.is_counted ? protocol::wake_on_memory : 0U));
-}
-
 int post_send(ibv_qp* qp, ibv_send_wr* first, ibv_send_wr** refused) {
+    await_end_of_batch(*qp);
     DataPathCall call(*qp->context, qp->handle);
     const bool misses_control = call.misses_far_away(qp);
     if (!process.expects_dma && fetches_data(first)) {
@@ -221,7 +161,7 @@ int arm_cq(ibv_cq* cq, int solicited_only) {
     narrow_horizons(process.expects_dma);
     const int error = call.provider().req_notify_cq(cq, solicited_only);
     now() += call.cost_of(DriverStep::call);
-    call.pass_on_arm_doorbell();
+    call.pass_on_stores(true);
     made_progress();
     return error;
 }
@@ -240,7 +180,9 @@ const ibv_context_ops* keep(const ibv_context_ops& entries) {
     die("a process uses too many providers");
 }
 
-void watch(ibv_context* context) {
+}  // namespace
+
+void watch_context(ibv_context* context) {
     if (context == nullptr || !descriptor(context->cmd_fd).is_device) {
         return;
     }
@@ -259,12 +201,11 @@ void watch(ibv_context* context) {
     counting::start();
 }
 
-}  // namespace
 }  // namespace hcasim::preload
 
 // Our provider calls this, which also covers programs that find ibv_open_device by dlsym.
 HCASIM_EXPORT void hcasim_watch_context(ibv_context* context) {
-    hcasim::preload::watch(context);
+    hcasim::preload::watch_context(context);
 }
 
 HCASIM_EXPORT ibv_context* ibv_open_device(ibv_device* device) {
@@ -276,6 +217,6 @@ HCASIM_EXPORT ibv_context* ibv_open_device(ibv_device* device) {
         return nullptr;
     }
     ibv_context* context = reinterpret_cast<decltype(&ibv_open_device)>(real)(device);
-    hcasim::preload::watch(context);
+    hcasim::preload::watch_context(context);
     return context;
 }

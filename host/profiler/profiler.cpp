@@ -19,8 +19,9 @@ static_assert(std::size(state_stages) == static_cast<std::size_t>(ThreadState::c
 
 ProgramOrigin Profiler::note(const Thread& thread, const DriverEvent& event, const std::uint8_t* bytes) {
     using Kind = DriverEvent::Kind;
-    const bool is_post = event.kind == Kind::send_posted || event.kind == Kind::receive_posted ||
-                         event.kind == Kind::shared_receive_posted;
+    const bool is_send = event.kind == Kind::send_posted || event.is_direct_store();
+    const bool is_post =
+        is_send || event.kind == Kind::receive_posted || event.kind == Kind::shared_receive_posted;
     const bool is_profile = event.kind == Kind::activity || event.kind == Kind::sample;
     if (!is_post && event.kind != Kind::polled && event.kind != Kind::span &&
         !(is_profile && thread.process.uses_adapter)) {
@@ -49,8 +50,8 @@ ProgramOrigin Profiler::note(const Thread& thread, const DriverEvent& event, con
         hold(profile, stay(stage::sample, Block::sample, event.ended));
     } else if (event.kind == Kind::activity && event.value < std::size(state_stages)) {
         hold(profile, stay(state_stages[event.value], Block::thread, event.started));
-    } else if (event.kind == Kind::send_posted || event.kind == Kind::polled) {
-        first_send_ = std::min(first_send_, event.kind == Kind::send_posted ? event.started : never);
+    } else if (is_send || event.kind == Kind::polled) {
+        first_send_ = std::min(first_send_, is_send ? event.started : never);
         latest_traffic_ = std::max(latest_traffic_, event.ended);
         release(profile);
     }

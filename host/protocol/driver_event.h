@@ -11,7 +11,9 @@ namespace hcasim {
 
 struct DriverEvent {
     enum class Kind : std::uint16_t {
-        // `size` bytes, which follow this record, left the core for offset `value` of the device file.
+        // `size` bytes, which follow this record, left the core for offset `value` of the device file. If the
+        // program
+        // stored them itself, and not in a verb, the `handle` is no_handle.
         mmio_write,
         // The owner word of the next send WQE of QP `handle` was stored. Until `ended`, DMA must not see it.
         // `value` is its message's size. In a traced run, a CallRecord follows this and the next two.
@@ -38,6 +40,10 @@ struct DriverEvent {
         sample,
         span,
     };
+
+    static constexpr std::uint32_t no_handle = UINT32_MAX;
+
+    bool is_direct_store() const { return kind == Kind::mmio_write && handle == no_handle; }
 
     Kind kind = Kind::step;
     std::uint16_t size = 0;

@@ -7,11 +7,13 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "hcasim/card/limits.h"
 #include "hcasim/time.h"
 #include "host/protocol/driver_event.h"
 #include "host/protocol/host_cpu.h"
 #include "host/protocol/instruction_costs.h"
 #include "host/protocol/numa.h"
+#include "host/protocol/register_pages.h"
 
 namespace hcasim::protocol {
 
@@ -309,6 +311,9 @@ struct ThreadCosts {
 
 struct Settings {
     ThreadCosts costs;
+    card::FamilyLimits limits;
+    std::array<PageLayout, 2> page_layouts{};
+    std::uint32_t has_owner_bits = 0;  // so that a WQE counts as posted before its doorbell
     std::uint32_t starts_on_kernel_path = 0;
     NumaLayout numa;
     std::int64_t calendar_start = 0;  // in seconds since 1970
@@ -316,6 +321,7 @@ struct Settings {
     std::uint64_t seed = 0;
     Time lookahead{};
     double counter_hz = 0;
+    double adapter_hz = 0;
     std::uint32_t cores = 0;
     std::uint32_t tracing = 0;
     std::uint32_t strict = 0;
@@ -327,7 +333,7 @@ struct Settings {
     std::array<char, 65> host_name{};
     std::array<char, 256> tree{};  // the directory that stands for "/" in redirected paths
     // Paths that lead into the tree. One that ends in '*' is a prefix.
-    std::array<std::array<char, 48>, 40> redirected{};
+    std::array<std::array<char, 64>, 40> redirected{};
     std::array<FileIdentity, 16> outside{};  // pipes and sockets that the run inherited
     std::uint32_t slot_count = 0;
     // The descriptors of the simulator's files that have come through exec.

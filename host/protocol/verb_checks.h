@@ -1,11 +1,10 @@
 // What a driver refuses before it asks the kernel. Our provider refuses by these checks, and the preload
-// explains by them what libmlx4 has refused.
+// explains by them what a stock driver has refused.
 #pragma once
 
 #include <infiniband/verbs.h>
 
-#include "hcasim/mlx4/grants.h"
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
 #include "host/protocol/objection.h"
 
 namespace hcasim::verb_checks {
@@ -25,15 +24,18 @@ inline Objection address(const ibv_ah_attr& path, bool is_ethernet) {
 }
 
 inline Objection cq_size(long long entries) {
-    return Objection().unless_within("cqe", entries, 1, mlx4::limits::max_cqe);
+    return Objection().unless_within("cqe", entries, 1, card::limits::max_cqe);
 }
 
-inline Objection extended_cq(const ibv_cq_init_attr_ex& asked) {
+inline Objection extended_cq(const ibv_cq_init_attr_ex& asked, const card::FamilyLimits& limits) {
     constexpr std::uint64_t timestamp = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP;
     constexpr std::uint64_t displaced = IBV_WC_EX_WITH_SLID | IBV_WC_EX_WITH_SL;
+    if (limits.has_newer_verbs) {
+        return cq_size(asked.cqe);
+    }
     return cq_size(asked.cqe)
         .unless((asked.comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) == 0, EINVAL,
-                "comp_mask names parent_domain, but the card has no parent domains")
+                "comp_mask names parent_domain, but the card has no parent domains; --profile cx5-edr has")
         .unless_among("comp_mask", asked.comp_mask, IBV_CQ_INIT_ATTR_MASK_FLAGS)
         .unless_among("flags", asked.comp_mask != 0 ? asked.flags : 0, IBV_CREATE_CQ_ATTR_SINGLE_THREADED,
                       EOPNOTSUPP)
@@ -50,10 +52,10 @@ inline Objection clock_query(const ibv_values_ex& asked) {
     return Objection().unless_among("comp_mask", asked.comp_mask, IBV_VALUES_MASK_RAW_CLOCK);
 }
 
-inline Objection srq_size(std::uint32_t max_wr, std::uint32_t max_sge) {
+inline Objection srq_size(std::uint32_t max_wr, std::uint32_t max_sge, const card::FamilyLimits& limits) {
     return Objection()
-        .unless_within("max_wr", max_wr, 0, mlx4::limits::max_srq_wr)
-        .unless_within("max_sge", max_sge, 0, mlx4::limits::max_srq_sge);
+        .unless_within("max_wr", max_wr, 0, limits.max_srq_wr)
+        .unless_within("max_sge", max_sge, 0, card::limits::max_srq_sge);
 }
 
 inline bool asks_for_xrc(const ibv_srq_init_attr_ex& asked) {
@@ -66,8 +68,8 @@ inline void need(Objection& objection, const char* field, const void* pointer, s
         .unless(pointer != nullptr, EINVAL, "%s is NULL", field);
 }
 
-inline Objection extended_srq(const ibv_srq_init_attr_ex& asked) {
-    Objection objection = srq_size(asked.attr.max_wr, asked.attr.max_sge);
+inline Objection extended_srq(const ibv_srq_init_attr_ex& asked, const card::FamilyLimits& limits) {
+    Objection objection = srq_size(asked.attr.max_wr, asked.attr.max_sge, limits);
     need(objection, "pd", asked.pd, asked.comp_mask & IBV_SRQ_INIT_ATTR_PD);
     if (asks_for_xrc(asked)) {
         objection.unless(asked.srq_type == IBV_SRQT_XRC, EOPNOTSUPP,
@@ -83,22 +85,14 @@ inline Objection srq_number(bool is_xrc) {
     return Objection().unless(is_xrc, EOPNOTSUPP, "only an SRQ whose srq_type is IBV_SRQT_XRC has a number");
 }
 
-constexpr std::uint32_t most_inline_bytes(bool datagram) {
-    std::uint32_t bytes = mlx4::limits::max_send_stride;
-    while (mlx4::grant_send_queue(datagram, 1, 1, bytes).stride > mlx4::limits::max_send_stride) {
-        --bytes;
-    }
-    return bytes;
-}
-
-inline Objection qp_size(const ibv_qp_cap& asked, bool datagram) {
-    namespace limits = mlx4::limits;
+inline Objection qp_size(const ibv_qp_cap& asked, bool datagram, const card::FamilyLimits& limits) {
     return Objection()
-        .unless_within("cap.max_send_wr", asked.max_send_wr, 0, limits::max_qp_wr)
-        .unless_within("cap.max_recv_wr", asked.max_recv_wr, 0, limits::max_qp_wr)
-        .unless_within("cap.max_send_sge", asked.max_send_sge, 0, limits::max_sge)
-        .unless_within("cap.max_recv_sge", asked.max_recv_sge, 0, limits::max_sge)
-        .unless_within("cap.max_inline_data", asked.max_inline_data, 0, most_inline_bytes(datagram));
+        .unless_within("cap.max_send_wr", asked.max_send_wr, 0, limits.max_qp_wr)
+        .unless_within("cap.max_recv_wr", asked.max_recv_wr, 0, limits.max_qp_wr)
+        .unless_within("cap.max_send_sge", asked.max_send_sge, 0, limits.max_sge)
+        .unless_within("cap.max_recv_sge", asked.max_recv_sge, 0, limits.max_sge)
+        .unless_within("cap.max_inline_data", asked.max_inline_data, 0,
+                       datagram ? limits.max_inline_datagram : limits.max_inline_connected);
 }
 
 inline Objection& qp_type(Objection& objection, int type) {
@@ -136,12 +130,13 @@ inline ibv_qp_init_attr_ex extended(ibv_pd* pd, const ibv_qp_init_attr& plain) {
     return asked;
 }
 
-inline Objection new_qp(const ibv_qp_init_attr_ex& asked, bool offers_extended_post_send) {
+inline Objection new_qp(const ibv_qp_init_attr_ex& asked, const card::FamilyLimits& limits,
+                        bool offers_extended_post_send) {
     constexpr std::uint32_t known = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD |
                                     IBV_QP_INIT_ATTR_CREATE_FLAGS | IBV_QP_INIT_ATTR_MAX_TSO_HEADER |
                                     IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
     const auto has = [&](std::uint32_t flags) { return asked.comp_mask & flags; };
-    Objection objection = qp_size(asked.cap, asked.qp_type == IBV_QPT_UD);
+    Objection objection = qp_size(asked.cap, asked.qp_type == IBV_QPT_UD, limits);
     objection
         .unless(has(IBV_QP_INIT_ATTR_RX_HASH | IBV_QP_INIT_ATTR_IND_TABLE) == 0,
                 asked.qp_type == IBV_QPT_RAW_PACKET ? EOPNOTSUPP : EINVAL,

@@ -9,32 +9,12 @@
 #include <optional>
 #include <vector>
 
+#include "hcasim/card/limits.h"
 #include "hcasim/host_memory.h"
 #include "hcasim/ib/gid.h"
-#include "hcasim/mlx4/doorbell.h"
-#include "hcasim/mlx4/limits.h"
 #include "hcasim/time.h"
 
 namespace hcasim::model {
-
-// The former names of the layout of BAR 2, which hcasim/mlx4/doorbell.h holds.
-namespace bar {
-[[deprecated("use mlx4::uar_page_bytes")]] inline constexpr std::uint64_t page_size = mlx4::uar_page_bytes;
-[[deprecated("use mlx4::uar_count")]] inline constexpr std::uint32_t uar_count = mlx4::uar_count;
-[[deprecated("use mlx4::first_user_uar")]] inline constexpr std::uint32_t first_user_uar =
-    mlx4::first_user_uar;
-[[deprecated("use mlx4::bar_bytes")]] inline constexpr std::uint64_t size = mlx4::bar_bytes;
-
-[[deprecated("use mlx4::uar_offset")]] constexpr std::uint64_t uar_page(std::uint32_t uar) {
-    return mlx4::uar_offset(uar);
-}
-[[deprecated("use mlx4::blueflame_offset")]] constexpr std::uint64_t blueflame_page(std::uint32_t uar) {
-    return mlx4::blueflame_offset(uar);
-}
-[[deprecated("use mlx4::EqDoorbell::offset_of")]] constexpr std::uint64_t eq_doorbell(std::uint32_t eqn) {
-    return mlx4::EqDoorbell::offset_of(eqn);
-}
-}  // namespace bar
 
 // The values are those of ibv_access_flags.
 namespace access {
@@ -46,7 +26,7 @@ inline constexpr std::uint32_t bind = 16;
 }  // namespace access
 
 // Stands for untranslated bus addresses, on QPs whose context is `privileged`.
-using mlx4::reserved_lkey;
+using card::reserved_lkey;
 
 using Gid = ib::Gid;
 
@@ -71,7 +51,7 @@ struct MptEntry {
     std::uint8_t log_page_size = 12;
 };
 
-// EQEs take 32 bytes. A new EQ is armed. The caller sets the owner bits of a new ring.
+// A new EQ is armed. The caller sets the owner bits of a new ring.
 struct EqContext {
     BusAddress ring = 0;
     std::uint8_t log_size = 0;
@@ -83,7 +63,7 @@ struct CqContext {
     BusAddress ring = 0;
     BusAddress doorbell_record = 0;
     std::uint8_t log_size = 0;
-    std::uint32_t entry_size = 32;  // or 64
+    std::uint32_t entry_size = 32;  // or 64; on an mlx5, 64 or 128
     std::uint32_t uar = 0;
     std::uint32_t eqn = 0;
     bool timestamps = false;
@@ -138,6 +118,10 @@ struct QpContext {
     bool privileged = false;  // may use the reserved lkey and fast registration
     bool blocks_own_multicast = false;
     std::uint32_t xrc_domain = 0;  // a target's
+    bool has_receive_ring = true;
+    // An mlx5 puts this many bytes of a SEND, and of the response to a signalled request, into the CQE.
+    std::uint32_t receive_bytes_in_cqe = 0;
+    std::uint32_t response_bytes_in_cqe = 0;
 };
 
 struct AddressPath {
@@ -227,11 +211,12 @@ struct PortCounters {
     DiagnosticCounters diagnostics;
 };
 
-// An Ethernet port sends by GID. Its frames are modelled as InfiniBand packets, whose LIDs stand for MAC
-// addresses.
+// An Ethernet port sends by GID. Within the model its frames are held as InfiniBand packets, whose LIDs stand
+// for MAC addresses.
 struct EthernetAddressing {
     std::vector<Gid> gids;
     std::function<std::uint16_t(const Gid&)> lid_of;
+    std::vector<bool> is_over_udp{};  // for each GID: RoCE v2, and not v1
 };
 
 struct PortInfo {

@@ -6,8 +6,7 @@
 #include <string>
 #include <variant>
 
-#include "hcasim/mlx4/cqe.h"
-#include "hcasim/mlx4/wqe.h"
+#include "hcasim/card/work.h"
 #include "hcasim/probe.h"
 
 namespace hcasim {
@@ -188,8 +187,8 @@ struct Flaw {
 // A send request ended with an error other than a flush.
 struct RequestFailed {
     RequestId request = RequestId::none;
-    mlx4::Opcode opcode = mlx4::Opcode::nop;
-    mlx4::Syndrome syndrome = mlx4::Syndrome::none;
+    card::Opcode opcode = card::Opcode::nop;
+    card::Syndrome syndrome = card::Syndrome::none;
     bool datagram = false;
     Queue peer;
     std::uint32_t mtu = 0;
@@ -205,7 +204,7 @@ struct RequestFailed {
 struct ReceiveFailed {
     RequestId request = RequestId::none;
     RequestId receive = RequestId::none;
-    mlx4::Syndrome syndrome = mlx4::Syndrome::none;
+    card::Syndrome syndrome = card::Syndrome::none;
 };
 
 // The first send or receive that a QP has flushed since it stopped.

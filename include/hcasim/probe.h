@@ -73,7 +73,8 @@ struct Resource {
 
 // Bytes that a decoder may show. They are valid only during ProbeSink::record.
 struct Evidence {
-    enum class Kind : std::uint8_t { none, send_wqe, receive_wqe, packet, cqe, eqe };
+    // The plain send_wqe and cqe are an mlx4's.
+    enum class Kind : std::uint8_t { none, send_wqe, receive_wqe, packet, cqe, eqe, mlx5_send_wqe, mlx5_cqe };
     Kind kind = Kind::none;
     const std::uint8_t* data = nullptr;
     std::size_t size = 0;

@@ -19,6 +19,7 @@ std::int64_t credit_blocks(const Packet& packet) {
 
 Channel::Channel(const config::LinkParameters& link, Time latency, Timer& sender)
     : rate_(link_rate(link).data_rate),
+      is_ethernet_(link.layer == "ethernet"),
       latency_(latency),
       gap_(rate_.time_for(static_cast<std::uint32_t>(link.packet_gap))),
       sender_(sender),

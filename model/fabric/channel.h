@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "hcasim/ib/roce.h"
 #include "hcasim/parameters.h"
 #include "hcasim/platform/packet.h"
 #include "hcasim/platform/scheduler.h"
@@ -22,7 +23,9 @@ public:
 
     // When `packet` can start, or never while that depends on the far end.
     Time ready_for(const Packet& packet);
-    Time time_for(const Packet& packet) const { return rate_.time_for(packet.size); }
+    Time time_for(const Packet& packet) const {
+        return rate_.time_for(is_ethernet_ ? ib::frame_size(packet.bytes.data(), packet.size) : packet.size);
+    }
     Time gap() const { return gap_; }
     void transmit(PacketPtr packet, Time now);
 
@@ -38,6 +41,7 @@ private:
     void take_back_credits(const Packet& packet, Time time) override;
 
     Rate rate_;
+    bool is_ethernet_;
     Time latency_;
     Time gap_;
     Timer& sender_;

@@ -15,13 +15,14 @@ struct LinkChoice {
 };
 
 // Data bits a second on one lane.
-constexpr std::array<LinkChoice, 6> link_speeds{{
+constexpr std::array<LinkChoice, 7> link_speeds{{
     {"sdr", 2.5e9 * 8 / 10, 1},
     {"ddr", 5e9 * 8 / 10, 2},
     {"qdr", 10e9 * 8 / 10, 4},
     {"fdr10", 10.3125e9 * 64 / 66, 8},
     {"fdr", 14.0625e9 * 64 / 66, 16},
     {"edr", 25.78125e9 * 64 / 66, 32},
+    {"hdr", 50e9, 64},
 }};
 
 constexpr std::array<LinkChoice, 4> link_widths{{{"1x", 1, 1}, {"4x", 4, 2}, {"8x", 8, 4}, {"12x", 12, 8}}};

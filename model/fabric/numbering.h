@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
 #include "hcasim/parameters.h"
 
 namespace hcasim::model {
@@ -13,7 +13,7 @@ inline std::uint16_t lid_of(const config::Parameters& parameters, int node, int 
 }
 
 constexpr std::uint64_t node_guid_of(std::uint16_t lid) {
-    return std::uint64_t{mlx4::vendor_oui} << 40 | 0x03'00'00'00'00U | std::uint64_t{lid} << 4;
+    return std::uint64_t{card::vendor_oui} << 40 | 0x03'00'00'00'00U | std::uint64_t{lid} << 4;
 }
 
 constexpr std::uint64_t port_guid_of(std::uint16_t lid) {

@@ -95,7 +95,7 @@ Adapter::Blocks::Blocks(const Site& site, PacketPool& packets)
       executor("executor", site,
                {port.counters, memory, dma, eqs, receive_fetch, scatter, atomics, transmitter, retry_timers,
                 completer, sends}),
-      receiver("receiver", site, {port, qps, groups, contexts, scatter, executor}),
+      receiver("receiver", site, {port, qps, groups, contexts, scatter, executor, atomics}),
       port_sockets("port", site, port, packets, transmitter, receiver),
       commands(site, {port, memory, qps, groups, dma, contexts, send_contexts, eqs, cqs, receive_fetch,
                       retry_timers, completer, sends}) {
@@ -175,7 +175,7 @@ void Adapter::fail() {
     blocks_->port.active = false;
     blocks_->port.adapter_failed = true;
     blocks_->commands.abandon_qps();
-    blocks_->eqs.raise_async(mlx4::EventType::device_fatal, 0);
+    blocks_->eqs.raise_async(card::EventType::device_fatal, 0);
 }
 
 }  // namespace hcasim::model

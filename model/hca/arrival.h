@@ -13,6 +13,12 @@ namespace hcasim::model {
 
 struct ReceiveQueue;
 
+// An atomic's operand that was read before its packet reached the head.
+struct EarlyOperand {
+    std::uint64_t address = 0;  // on the bus
+    std::optional<std::uint64_t> value{};
+};
+
 struct Arrival {
     const Packet* packet = nullptr;
     ib::Headers headers;
@@ -20,6 +26,7 @@ struct Arrival {
     ReceiveQueue* xrc_queue = nullptr;  // the SRQ that an XRC request names, if its QP may fill that
 
     // What earlier waits have brought.
+    EarlyOperand early;
     bool has_context = false;
     bool has_pages = false;
     bool has_operand = false;

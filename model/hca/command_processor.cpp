@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
 
 namespace hcasim::model {
 
@@ -19,7 +19,7 @@ void require_ring(const WorkRing& ring, std::uint8_t least_log_stride) {
 }  // namespace
 
 bool CommandProcessor::hw2sw_mpt(std::uint32_t key) {
-    neighbours_.dma.await_writes(&WriteOwners::region, mlx4::key_index(key));
+    neighbours_.dma.await_writes(&WriteOwners::region, card::key_index(key));
     return neighbours_.memory.remove(key);
 }
 
@@ -88,7 +88,7 @@ void CommandProcessor::install(std::uint32_t qpn, std::uint64_t serial, const Qp
         qp->receives->ring = context.receive_ring;
         qp->receives->doorbell_record = context.doorbell_record;
         qp->receives->pd = context.pd;
-        qp->receives->retired = is_xrc(context.service);  // there is no such ring
+        qp->receives->retired = is_xrc(context.service) || !context.has_receive_ring;
     }
     neighbours_.qps.insert(qp);
     qpns_.insert(qpn);

@@ -7,25 +7,20 @@
 #include "model/hca/retry_timers.h"
 #include "model/hca/wqe_fetch.h"
 
+#include "hcasim/ib/roce.h"
+
 namespace hcasim::model {
 
 namespace {
 
-void mark_as_error(mlx4::Cqe& entry, bool send, mlx4::Syndrome syndrome) {
-    entry.syndrome = syndrome;
-    entry.vendor_syndrome = mlx4::usual_vendor_syndrome(syndrome);
-    entry.set_owner_opcode(false, send, mlx4::CqeOpcode::error);
-}
-
-mlx4::CqeOpcode receive_opcode(ib::Operation operation) {
+card::Opcode opcode_behind(ib::Operation operation) {
     if (ib::is_write(operation)) {
-        return mlx4::CqeOpcode::receive_write_immediate;
+        return card::Opcode::write_immediate;
     }
     if (ib::has_invalidate(operation)) {
-        return mlx4::CqeOpcode::receive_send_invalidate;
+        return card::Opcode::send_invalidate;
     }
-    return ib::has_immediate(operation) ? mlx4::CqeOpcode::receive_send_immediate
-                                        : mlx4::CqeOpcode::receive_send;
+    return ib::has_immediate(operation) ? card::Opcode::send_immediate : card::Opcode::send;
 }
 
 }  // namespace
@@ -52,7 +47,7 @@ void Completer::complete_finished_sends(QueuePair& qp) {
     if (qp.draining && !qp.requester.has_started_requests()) {
         qp.draining = false;
         if (qp.state == QpState::sqd && qp.attributes.notify_drained) {
-            neighbours_.events.raise_async(mlx4::EventType::send_queue_drained, qp.number);
+            neighbours_.events.raise_async(card::EventType::send_queue_drained, qp.number);
         }
     }
 }
@@ -68,33 +63,35 @@ void Completer::on_gather_fault(const Outgoing& outgoing) {
         failed.request = outgoing.packet->request;
         failed.ready = now();
         qp.responder.owe(qp.responder.abort(failed, ib::aeth::operational_nak));
-        fail(qp, mlx4::EventType::qp_fatal);
+        fail(qp, card::EventType::qp_fatal);
     } else if (SendRequest* request = qp.requester.find(outgoing.wqe)) {
-        request->error = mlx4::Syndrome::local_protection;
+        request->error = card::Syndrome::local_protection;
     }
 }
 
-void Completer::complete_send(QueuePair& qp, const SendRequest& request, mlx4::Syndrome syndrome) {
+void Completer::complete_send(QueuePair& qp, const SendRequest& request, card::Syndrome syndrome) {
     if (IncidentSink* sink = follower()) {
-        sink->note_send_finished(send_id(qp.number, request.number), syndrome == mlx4::Syndrome::none);
+        sink->note_send_finished(send_id(qp.number, request.number), syndrome == card::Syndrome::none);
     }
-    if (syndrome == mlx4::Syndrome::flushed) {
+    if (syndrome == card::Syndrome::flushed) {
         report_flush(qp, send_id(qp.number, request.number));
-    } else if (syndrome != mlx4::Syndrome::none) {
+    } else if (syndrome != card::Syndrome::none) {
         report_failure(qp, request);
     }
-    if (!request.signalled && syndrome == mlx4::Syndrome::none) {
+    if (!request.signalled && syndrome == card::Syndrome::none) {
         return;
     }
     Completion completion;
     completion.request = send_id(qp.number, request.number);
-    completion.entry.wqe_index.set(static_cast<std::uint16_t>(request.number));
-    if (syndrome == mlx4::Syndrome::none) {
-        completion.entry.byte_count.set(request.length);
-        completion.entry.set_owner_opcode(false, true, request.opcode);
-    } else {
+    CompletionEntry& entry = completion.entry;
+    entry.opcode = request.opcode;
+    entry.syndrome = syndrome;
+    entry.wqe_index = request.wqe_index;
+    if (entry.is_error()) {
         count_send_error(neighbours_.counters, syndrome);
-        mark_as_error(completion.entry, true, syndrome);
+    } else {
+        entry.byte_count = request.length;
+        entry.payload = request.is_answered_in_cqe ? request.data.data() : nullptr;
     }
     push(qp, qp.context.send_cqn, completion);
 }
@@ -124,31 +121,39 @@ void Completer::report_flush(QueuePair& qp, RequestId request) const {
 
 void Completer::flush_sends(QueuePair& qp) {
     while (const SendRequestPtr request = qp.requester.take_abandoned()) {
-        complete_send(qp, *request, mlx4::Syndrome::flushed);
+        complete_send(qp, *request, card::Syndrome::flushed);
     }
 }
 
 void Completer::complete_receive(QueuePair& qp, const ib::Headers& headers, std::uint32_t length,
-                                 RequestId cause) {
+                                 RequestId cause, const std::uint8_t* payload) {
     const bool datagram = headers.transport == ib::Transport::ud;
     Completion completion;
     completion.solicited = headers.solicited;
     completion.request = qp.receive->id;
     completion.cause = cause;
-    mlx4::Cqe& entry = completion.entry;
-    entry.wqe_index.set(qp.receive->index);
-    entry.byte_count.set(length);
-    entry.immediate.set(headers.immediate);
-    entry.grh_path_qpn.set((datagram && headers.global ? mlx4::Cqe::grh_flag : 0) |
-                           (datagram ? headers.source_qpn & mlx4::mask_24_bits : qp.attributes.remote_qpn));
-    entry.sl_vlan.set(static_cast<std::uint16_t>(headers.service_level << 12));
-    entry.source_lid.set(headers.slid);
-    entry.set_owner_opcode(false, false, receive_opcode(headers.operation));
+    CompletionEntry& entry = completion.entry;
+    entry.kind = CompletionEntry::Kind::receive;
+    entry.opcode = opcode_behind(headers.operation);
+    entry.wqe_index = qp.receive->index;
+    entry.byte_count = length;
+    entry.immediate = headers.immediate;
+    entry.has_grh = datagram && headers.global;
+    entry.source_qpn = datagram ? headers.source_qpn & card::mask_24_bits : qp.attributes.remote_qpn;
+    entry.service_level = headers.service_level;
+    if (headers.is_over_udp) {
+        entry.framing = ib::is_over_ipv4(headers) ? CompletionEntry::Framing::udp_ipv4
+                                                  : CompletionEntry::Framing::udp_ipv6;
+    } else if (headers.global && parameters().link.layer == "ethernet") {
+        entry.framing = CompletionEntry::Framing::roce_v1;
+    }
+    entry.source_lid = headers.slid;
+    entry.payload = payload;
     qp.receive.reset();
     push(qp, qp.context.receive_cqn, completion);
 }
 
-void Completer::fail_receive(QueuePair& qp, mlx4::Syndrome syndrome, RequestId cause) {
+void Completer::fail_receive(QueuePair& qp, card::Syndrome syndrome, RequestId cause) {
     const ReceiveRequest request = *std::exchange(qp.receive, std::nullopt);
     write_receive_error(qp, request, syndrome, cause);
     fail(qp);
@@ -156,16 +161,16 @@ void Completer::fail_receive(QueuePair& qp, mlx4::Syndrome syndrome, RequestId c
 
 void Completer::flush_receives(QueuePair& qp) {
     if (const auto request = std::exchange(qp.receive, std::nullopt); request && !qp.receives->retired) {
-        write_receive_error(qp, *request, mlx4::Syndrome::flushed, RequestId::none);
+        write_receive_error(qp, *request, card::Syndrome::flushed, RequestId::none);
     }
     while (!qp.receives->shared && !qp.receives->cached.empty()) {
-        write_receive_error(qp, qp.receives->cached.pop(), mlx4::Syndrome::flushed, RequestId::none);
+        write_receive_error(qp, qp.receives->cached.pop(), card::Syndrome::flushed, RequestId::none);
     }
 }
 
-void Completer::write_receive_error(QueuePair& qp, const ReceiveRequest& request, mlx4::Syndrome syndrome,
+void Completer::write_receive_error(QueuePair& qp, const ReceiveRequest& request, card::Syndrome syndrome,
                                     RequestId cause) {
-    if (syndrome == mlx4::Syndrome::flushed) {
+    if (syndrome == card::Syndrome::flushed) {
         report_flush(qp, request.id);
     } else {
         report(incident::ReceiveFailed{cause, request.id, syndrome});
@@ -174,37 +179,38 @@ void Completer::write_receive_error(QueuePair& qp, const ReceiveRequest& request
     Completion completion;
     completion.request = request.id;
     completion.cause = cause;
-    completion.entry.wqe_index.set(request.index);
-    mark_as_error(completion.entry, false, syndrome);
+    completion.entry.kind = CompletionEntry::Kind::receive;
+    completion.entry.syndrome = syndrome;
+    completion.entry.wqe_index = request.index;
     push(qp, qp.context.receive_cqn, completion);
 }
 
 void Completer::push(QueuePair& qp, std::uint32_t cqn, Completion completion) {
-    completion.entry.local_qpn.set(qp.number);
-    if (qp.context.service == Service::xrc_target) {
-        completion.entry.grh_path_qpn.set(qp.receives->number);
+    completion.entry.qpn = qp.number;
+    if (completion.entry.kind == CompletionEntry::Kind::receive && qp.receives->shared) {
+        completion.entry.srqn = qp.receives->number;
     }
     completion.ready = now();
     if (!neighbours_.cqs.push(cqn, completion)) {
-        fail(qp, mlx4::EventType::qp_fatal);
+        fail(qp, card::EventType::qp_fatal);
     }
 }
 
-void Completer::fail(QueuePair& qp, std::optional<mlx4::EventType> event) {
+void Completer::fail(QueuePair& qp, std::optional<card::EventType> event) {
     if (qp.retired || qp.state == QpState::error) {
         return;
     }
     qp.state = QpState::error;
     neighbours_.retry_timers.cancel(qp);
     if (event) {
-        neighbours_.counters.rq_num_rire += event == mlx4::EventType::qp_invalid_request ? 1 : 0;
-        neighbours_.counters.rq_num_rae += event == mlx4::EventType::qp_access_error ? 1 : 0;
+        neighbours_.counters.rq_num_rire += event == card::EventType::qp_invalid_request ? 1 : 0;
+        neighbours_.counters.rq_num_rae += event == card::EventType::qp_access_error ? 1 : 0;
         neighbours_.events.raise_async(*event, qp.number);
     }
     flush_sends(qp);
     flush_receives(qp);
     if (qp.receives->shared) {
-        neighbours_.events.raise_async(mlx4::EventType::last_wqe_reached, qp.number);
+        neighbours_.events.raise_async(card::EventType::last_wqe_reached, qp.number);
     } else if (!qp.receives->retired) {
         neighbours_.receive_fetch.refresh(*qp.receives);
     }

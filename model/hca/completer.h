@@ -32,19 +32,21 @@ public:
     void on_gather_fault(const Outgoing& outgoing);
 
     // Both use up the QP's current receive. `headers` are those of the message's last packet.
-    void complete_receive(QueuePair& qp, const ib::Headers& headers, std::uint32_t length, RequestId cause);
-    void fail_receive(QueuePair& qp, mlx4::Syndrome syndrome, RequestId cause);
+    // With a `payload`, the CQE carries it.
+    void complete_receive(QueuePair& qp, const ib::Headers& headers, std::uint32_t length, RequestId cause,
+                          const std::uint8_t* payload = nullptr);
+    void fail_receive(QueuePair& qp, card::Syndrome syndrome, RequestId cause);
     void flush_receives(QueuePair& qp);
 
     // Moves the QP to the error state, unless it is there.
-    void fail(QueuePair& qp, std::optional<mlx4::EventType> event = std::nullopt);
+    void fail(QueuePair& qp, std::optional<card::EventType> event = std::nullopt);
 
 private:
-    void complete_send(QueuePair& qp, const SendRequest& request, mlx4::Syndrome syndrome);
+    void complete_send(QueuePair& qp, const SendRequest& request, card::Syndrome syndrome);
     void report_failure(const QueuePair& qp, const SendRequest& request) const;
     void report_flush(QueuePair& qp, RequestId request) const;
     void flush_sends(QueuePair& qp);
-    void write_receive_error(QueuePair& qp, const ReceiveRequest& request, mlx4::Syndrome syndrome,
+    void write_receive_error(QueuePair& qp, const ReceiveRequest& request, card::Syndrome syndrome,
                              RequestId cause);
     void push(QueuePair& qp, std::uint32_t cqn, Completion completion);
 

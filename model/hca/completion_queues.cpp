@@ -18,11 +18,16 @@ CompletionQueues::Queue::Queue(CompletionQueues& owner, std::uint32_t cqn, const
 
 CompletionQueues::CompletionQueues(const sc_core::sc_module_name& name, const Site& site, DmaEngine& dma,
                                    EventQueues& events, DiagnosticCounters& counters)
-    : Module(name, site, Block::cq), dma_(dma), events_(events), counters_(counters) {}
+    : Module(name, site, Block::cq),
+      family_(family_of(site.parameters)),
+      dma_(dma),
+      events_(events),
+      counters_(counters) {}
 
 void CompletionQueues::create(std::uint32_t cqn, const CqContext& context) {
     if (exists(cqn) || !events_.exists(context.eqn) ||
-        (context.entry_size != sizeof(mlx4::Cqe) && context.entry_size != mlx4::cqe_stride)) {
+        (context.entry_size != family_.traits.cqe_bytes &&
+         context.entry_size != 2 * family_.traits.cqe_bytes)) {
         throw std::logic_error("SW2HW_CQ: the CQ exists, its EQ does not, or its entries have a bad size");
     }
     queues_[cqn] = std::make_shared<Queue>(*this, cqn, context);
@@ -46,11 +51,11 @@ void CompletionQueues::resize(std::uint32_t cqn, BusAddress ring, std::uint8_t l
     const std::uint32_t stride = queue.context.entry_size;
     dma_.await_writes(&WriteOwners::cq, cqn);
 
-    mlx4::Cqe marker{};
-    marker.set_owner_opcode(mlx4::owner_bit(queue.produced, queue.slots()), false, mlx4::CqeOpcode::resize);
-    const BusAddress slot_end =
-        queue.context.ring + std::uint64_t{queue.produced % queue.slots() + 1} * stride;
-    dma_.write_for_command(slot_end - sizeof marker, &marker, sizeof marker);
+    std::array<std::uint8_t, CompletionEntry::largest_slot> marker{};
+    family_.encode_cqe({CompletionEntry::Kind::resize}, card::owner_bit(queue.produced, queue.slots()),
+                       marker.data(), stride);
+    dma_.write_for_command(queue.context.ring + std::uint64_t{queue.produced % queue.slots()} * stride,
+                           marker.data(), stride);
     ++queue.produced;
     queue.context.ring = ring;
     queue.context.log_size = log_size;
@@ -62,7 +67,7 @@ void CompletionQueues::resize(std::uint32_t cqn, BusAddress ring, std::uint8_t l
         for (std::uint32_t index = 0; index < batch; ++index) {
             const std::uint32_t next_use = queue.produced + (first + index - queue.produced) % queue.slots();
             entries[std::size_t{index + 1} * stride - 1] =
-                mlx4::owner_bit(next_use, queue.slots()) ? 0 : mlx4::Cqe::owner_flag;
+                family_.unused_fill(card::owner_bit(next_use, queue.slots()));
         }
         dma_.write_for_command(ring + std::uint64_t{first} * stride, entries.data(), batch * stride);
     }
@@ -71,7 +76,7 @@ void CompletionQueues::resize(std::uint32_t cqn, BusAddress ring, std::uint8_t l
 CqStatus CompletionQueues::query(std::uint32_t cqn) const {
     const Queue& queue = *queues_.at(cqn);
     return {queue.produced, queue.armed.has_value(), queue.overrun,
-            queue.armed == mlx4::ArmCommand::solicited};
+            queue.armed == card::ArmCommand::solicited};
 }
 
 std::uint64_t CompletionQueues::clock() const {
@@ -88,7 +93,9 @@ bool CompletionQueues::push(std::uint32_t cqn, const Completion& completion) {
     if (queue.waiting.empty() && !queue.seems_full()) {
         write(queue, completion);
     } else {
-        queue.waiting.push(completion);
+        const CompletionEntry& entry = completion.entry;
+        queue.waiting.push(
+            {completion, {entry.payload, entry.payload + (entry.payload != nullptr ? entry.byte_count : 0)}});
     }
     // Reading as soon as the known room is used up keeps the read off the next completion's path.
     if (queue.seems_full()) {
@@ -103,44 +110,39 @@ void CompletionQueues::forget_if(std::uint32_t cqn, Predicate is_forgotten) {
     if (place == queues_.end()) {
         return;
     }
-    Fifo<Completion>& waiting = place->second->waiting;
+    Fifo<Waiting>& waiting = place->second->waiting;
     for (std::size_t left = waiting.size(); left > 0; --left) {
-        if (const Completion completion = waiting.pop(); !is_forgotten(completion.entry)) {
-            waiting.push(completion);
+        if (Waiting completion = waiting.pop(); !is_forgotten(completion.entry)) {
+            waiting.push(std::move(completion));
         }
     }
 }
 
 void CompletionQueues::forget(std::uint32_t cqn, std::uint32_t qpn) {
-    forget_if(cqn, [qpn](const mlx4::Cqe& entry) { return entry.qpn() == qpn; });
+    forget_if(cqn, [qpn](const CompletionEntry& entry) { return entry.qpn == qpn; });
 }
 
 void CompletionQueues::forget_xrc_receives(std::uint32_t cqn, std::uint32_t srqn) {
-    forget_if(
-        cqn, [srqn](const mlx4::Cqe& entry) { return entry.is_xrc_receive() && entry.source_qpn() == srqn; });
+    forget_if(cqn,
+              [srqn](const CompletionEntry& entry) { return entry.is_xrc_receive() && entry.srqn == srqn; });
 }
 
-void CompletionQueues::write(Queue& queue, const Completion& completion) {
-    mlx4::Cqe entry = completion.entry;
-    entry.owner_opcode |= mlx4::owner_bit(queue.produced, queue.slots()) ? mlx4::Cqe::owner_flag : 0;
+void CompletionQueues::write(Queue& queue, Completion completion) {
+    CompletionEntry& entry = completion.entry;
     if (queue.context.timestamps) {
-        const std::uint64_t stamp = clock();
-        entry.sl_vlan.set(static_cast<std::uint16_t>(stamp >> 32));
-        entry.source_lid.set(static_cast<std::uint16_t>(stamp >> 16));
-        entry.timestamp_15_8 = static_cast<std::uint8_t>(stamp >> 8);
-        entry.timestamp_7_0 = static_cast<std::uint8_t>(stamp);
+        entry.timestamp = clock();
     }
     if (completion.ready < now()) {
         trace(stage::await_cq_record, completion.request, {completion.ready, now(), now()});
     }
 
     const std::uint32_t stride = queue.context.entry_size;
-    std::array<std::uint8_t, mlx4::cqe_stride> slot{};
-    std::memcpy(slot.data() + stride - sizeof entry, &entry, sizeof entry);
+    std::array<std::uint8_t, CompletionEntry::largest_slot> slot{};
+    family_.encode_cqe(entry, card::owner_bit(queue.produced, queue.slots()), slot.data(), stride);
     dma_.write(queue.context.ring + std::uint64_t{queue.produced % queue.slots()} * stride, slot.data(),
-               stride, {entry.qpn(), queue.number},
-               {stage::cqe_write, Block::cq, completion.request, completion.cause, Evidence::Kind::cqe,
-                sizeof entry});
+               stride, {entry.qpn, queue.number},
+               {stage::cqe_write, Block::cq, completion.request, completion.cause,
+                family_.traits.cqe_evidence, family_.traits.cqe_bytes});
 
     const bool solicited = completion.solicited || entry.is_error();
     if (solicited) {
@@ -148,7 +150,7 @@ void CompletionQueues::write(Queue& queue, const Completion& completion) {
     }
     ++queue.produced;
     queue.latest = completion.request;
-    if (queue.armed && (solicited || queue.armed == mlx4::ArmCommand::any)) {
+    if (queue.armed && (solicited || queue.armed == card::ArmCommand::any)) {
         announce(queue, 1);
     }
 }
@@ -158,7 +160,7 @@ void CompletionQueues::read_record(Queue& queue) {
         return;
     }
     record_reads_.push(queues_.at(queue.number));
-    dma_.read(queue.context.doorbell_record, sizeof(mlx4::CqRecord), [this](const DmaResult& read) {
+    dma_.read(queue.context.doorbell_record, sizeof(card::CqRecord), [this](const DmaResult& read) {
         trace(stage::cq_record_fetch, RequestId::none, since(read.issued), read.size);
         if (const auto living = record_reads_.pop().lock()) {
             on_record(*living, read);
@@ -169,10 +171,12 @@ void CompletionQueues::read_record(Queue& queue) {
 void CompletionQueues::on_record(Queue& queue, const DmaResult& read) {
     queue.reading_record = false;
     if (read.data != nullptr) {
-        queue.consumed = load<mlx4::CqRecord>(read.data).consumer_index();
+        queue.consumed = load<card::CqRecord>(read.data).consumer_index();
     }
     while (!queue.waiting.empty() && !queue.seems_full()) {
-        write(queue, queue.waiting.pop());
+        Waiting completion = queue.waiting.pop();
+        completion.entry.payload = completion.payload.empty() ? nullptr : completion.payload.data();
+        write(queue, completion);
     }
     if (queue.waiting.empty()) {
         return;
@@ -187,32 +191,30 @@ void CompletionQueues::on_record(Queue& queue, const DmaResult& read) {
     ++counters_.num_cqovf;
     queue.overrun = true;
     queue.waiting = {};
-    events_.raise_async(mlx4::EventType::cq_error, queue.number);
+    events_.raise_async(card::EventType::cq_error, queue.number);
 }
 
-void CompletionQueues::on_doorbell(std::uint32_t uar, mlx4::CqDoorbell doorbell) {
-    const auto place = queues_.find(doorbell.cqn());
-    const mlx4::ArmCommand command = doorbell.command();
-    if (place == queues_.end() || place->second->context.uar != uar ||
-        (command != mlx4::ArmCommand::any && command != mlx4::ArmCommand::solicited)) {
+void CompletionQueues::on_doorbell(std::uint32_t uar, const Arming& arming) {
+    const auto place = queues_.find(arming.number);
+    if (place == queues_.end() || place->second->context.uar != uar || !arming.command) {
         return;
     }
     Queue& queue = *place->second;
     // Software has not yet taken the event that answered this sequence number.
-    if (queue.fired_sequence == doorbell.sequence()) {
+    if (queue.fired_sequence == arming.sequence) {
         return;
     }
-    queue.arm_sequence = doorbell.sequence();
-    if (queue.armed != mlx4::ArmCommand::any) {
-        queue.armed = command;
+    queue.arm_sequence = arming.sequence;
+    if (queue.armed != card::ArmCommand::any) {
+        queue.armed = arming.command;
     }
 
     // Entries that the last event covered raise no other: the card's CQ context has a last_notified_index,
     // and perftest, which arms before it polls, takes each event for a completion.
     const std::uint32_t unpolled =
-        std::min(queue.produced_since(doorbell.consumer_index()), queue.produced - queue.last_notified);
+        std::min(queue.produced_since(arming.consumer_index), queue.produced - queue.last_notified);
     const bool solicited = queue.last_solicited && queue.produced - *queue.last_solicited <= unpolled;
-    if (const std::uint32_t entries = queue.armed == mlx4::ArmCommand::any ? unpolled : (solicited ? 1 : 0)) {
+    if (const std::uint32_t entries = queue.armed == card::ArmCommand::any ? unpolled : (solicited ? 1 : 0)) {
         queue.unannounced = 0;
         announce(queue, entries);
     }

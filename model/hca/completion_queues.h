@@ -5,17 +5,18 @@
 #include <memory>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "hcasim/firmware.h"
-#include "hcasim/mlx4/cqe.h"
-#include "hcasim/mlx4/doorbell.h"
 #include "model/hca/dma_engine.h"
 #include "model/hca/event_queues.h"
 
 namespace hcasim::model {
 
 struct Completion {
-    mlx4::Cqe entry{};  // without its owner bit
+    CompletionEntry entry;
     bool solicited = false;
     RequestId request = RequestId::none;
     RequestId cause = RequestId::none;
@@ -40,15 +41,19 @@ public:
     // Drops what a QP has completed but the adapter has not yet written.
     void forget(std::uint32_t cqn, std::uint32_t qpn);
     void forget_xrc_receives(std::uint32_t cqn, std::uint32_t srqn);
-    void on_doorbell(std::uint32_t uar, mlx4::CqDoorbell doorbell);
+    void on_doorbell(std::uint32_t uar, const Arming& arming);
 
 private:
+    struct Waiting : Completion {
+        std::vector<std::uint8_t> payload;  // as the packet has gone
+    };
+
     struct Queue {
         Queue(CompletionQueues& owner, std::uint32_t cqn, const CqContext& settings);
 
         std::uint32_t slots() const { return 1U << context.log_size; }
         std::uint32_t produced_since(std::uint32_t index) const {
-            return (produced - index) & mlx4::mask_24_bits;
+            return (produced - index) & card::mask_24_bits;
         }
         bool seems_full() const { return produced_since(consumed) >= slots(); }
 
@@ -58,9 +63,9 @@ private:
         std::uint32_t consumed = 0;  // as the doorbell record last said
         bool reading_record = false;
         bool overrun = false;
-        Fifo<Completion> waiting;  // for the record to show room
+        Fifo<Waiting> waiting;  // for the record to show room
 
-        std::optional<mlx4::ArmCommand> armed;
+        std::optional<card::ArmCommand> armed;
         std::uint32_t arm_sequence = 0;
         std::optional<std::uint32_t> fired_sequence;
         std::optional<std::uint32_t> last_solicited;
@@ -75,12 +80,13 @@ private:
 
     template <typename Predicate>
     void forget_if(std::uint32_t cqn, Predicate is_forgotten);
-    void write(Queue& queue, const Completion& completion);
+    void write(Queue& queue, Completion completion);
     void read_record(Queue& queue);
     void on_record(Queue& queue, const DmaResult& read);
     void announce(Queue& queue, std::uint32_t entries);
     void fire(Queue& queue);
 
+    const Family& family_;
     DmaEngine& dma_;
     EventQueues& events_;
     DiagnosticCounters& counters_;

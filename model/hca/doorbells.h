@@ -1,5 +1,5 @@
-// BAR 2: the UAR pages with their doorbells, and the BlueFlame registers. A page reaches only the QPs and CQs
-// that were given it, and a store that means nothing is ignored.
+// The BAR of the UAR pages with their doorbells, and the BlueFlame registers. A page reaches only the QPs and
+// CQs that were given it, and a store that means nothing is ignored.
 #pragma once
 
 #include <array>
@@ -21,7 +21,7 @@ public:
               CompletionQueues& cqs, EventQueues& eqs);
 
 private:
-    static constexpr std::uint32_t buffer_size = mlx4::blueflame_half_bytes;
+    static constexpr std::uint32_t buffer_size = card::blueflame_half_bytes;
 
     struct Store {
         Time stored{};
@@ -50,10 +50,11 @@ private:
     }
 
     void serve();
-    void on_uar_store(std::uint32_t uar, const Store& store);
+
     void on_blueflame_store(std::uint32_t uar, const Store& store);
     QueuePair* find_qp(std::uint32_t uar, std::uint32_t qpn, Time stored) const;
 
+    const Family& family_;
     const QpTable& qps_;
     WqeFetch& fetch_;
     CompletionQueues& cqs_;

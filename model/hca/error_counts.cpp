@@ -2,8 +2,8 @@
 
 namespace hcasim::model {
 
-void count_send_error(DiagnosticCounters& counters, mlx4::Syndrome syndrome) {
-    using mlx4::Syndrome;
+void count_send_error(DiagnosticCounters& counters, card::Syndrome syndrome) {
+    using card::Syndrome;
     ++counters.sq_num_wrfe;
     counters.sq_num_lle += syndrome == Syndrome::local_length ? 1 : 0;
     counters.sq_num_lqpoe += syndrome == Syndrome::local_qp_operation ? 1 : 0;
@@ -17,8 +17,8 @@ void count_send_error(DiagnosticCounters& counters, mlx4::Syndrome syndrome) {
     counters.sq_num_rree += syndrome == Syndrome::rnr_retry_exceeded ? 1 : 0;
 }
 
-void count_receive_error(DiagnosticCounters& counters, mlx4::Syndrome syndrome) {
-    using mlx4::Syndrome;
+void count_receive_error(DiagnosticCounters& counters, card::Syndrome syndrome) {
+    using card::Syndrome;
     ++counters.rq_num_wrfe;
     counters.rq_num_lle += syndrome == Syndrome::local_length ? 1 : 0;
     counters.rq_num_lqpoe += syndrome == Syndrome::local_qp_operation ? 1 : 0;

@@ -1,12 +1,12 @@
 // Which of the diagnostic counters an error completion adds to.
 #pragma once
 
+#include "hcasim/card/work.h"
 #include "hcasim/firmware.h"
-#include "hcasim/mlx4/cqe.h"
 
 namespace hcasim::model {
 
-void count_send_error(DiagnosticCounters& counters, mlx4::Syndrome syndrome);
-void count_receive_error(DiagnosticCounters& counters, mlx4::Syndrome syndrome);
+void count_send_error(DiagnosticCounters& counters, card::Syndrome syndrome);
+void count_receive_error(DiagnosticCounters& counters, card::Syndrome syndrome);
 
 }  // namespace hcasim::model

@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <map>
 
+#include "hcasim/card/events.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "hcasim/firmware.h"
-#include "hcasim/mlx4/doorbell.h"
-#include "hcasim/mlx4/eqe.h"
 #include "model/hca/dma_engine.h"
+#include "model/hca/family.h"
 #include "model/hca/msix_table.h"
 
 namespace hcasim::model {
@@ -23,16 +25,14 @@ public:
 
     void raise_completion(std::uint32_t eqn, std::uint32_t cqn, RequestId request);
     // `number` is that of the QP, CQ or SRQ.
-    void raise_async(mlx4::EventType type, std::uint32_t number);
+    void raise_async(card::EventType type, std::uint32_t number);
     void raise_port_change(bool active);
-    void on_doorbell(std::uint32_t eqn, mlx4::EqDoorbell doorbell);
+    void on_doorbell(const Arming& arming);
 
 private:
     struct Event {
-        mlx4::EventType type = mlx4::EventType::completion;
-        std::uint32_t number = 0;
+        EventEntry entry;
         RequestId request = RequestId::none;
-        std::uint8_t subtype = 0;
     };
 
     struct Queue {
@@ -45,11 +45,12 @@ private:
         // that.
         Fifo<Event> waiting;
 
-        std::uint32_t unconsumed() const { return (produced - consumed) & mlx4::mask_24_bits; }
+        std::uint32_t unconsumed() const { return (produced - consumed) & card::mask_24_bits; }
     };
 
     void serve(Queue& queue);
 
+    const Family& family_;
     DmaEngine& dma_;
     MsixTable& msix_;
     std::map<std::uint32_t, Queue> queues_;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "hcasim/ib/roce.h"
 #include "model/fabric/lost_packet.h"
 
 namespace hcasim::model {
@@ -45,7 +46,7 @@ void Executor::drop(const Stage& stage, const Arrival& arrival) {
 
 void Executor::execute_request(QueuePair& qp, Arrival& arrival) {
     if (qp.state == QpState::rtr && !std::exchange(qp.established, true)) {
-        neighbours_.events.raise_async(mlx4::EventType::communication_established, qp.number);
+        neighbours_.events.raise_async(card::EventType::communication_established, qp.number);
     }
     const ib::Operation operation = arrival.headers.operation;
     switch (judge_request(qp, arrival)) {
@@ -91,13 +92,46 @@ void Executor::execute_request(QueuePair& qp, Arrival& arrival) {
 
 void Executor::execute_send(QueuePair& qp, Arrival& arrival) {
     const ib::Headers& headers = arrival.headers;
-    if (!take_receive(qp, arrival) ||
+    if (!take_receive(qp, arrival)) {
+        return;
+    }
+    const bool is_in_cqe =
+        ib::starts_message(headers.operation) && headers.payload_size <= qp.context.receive_bytes_in_cqe &&
+        could_write(qp.receive->segments, headers.payload_size, {qp.receives->pd, qp.number});
+    if (!is_in_cqe &&
         !fill_receive(qp, arrival, qp.responder.message().offset, arrival.payload(), headers.payload_size)) {
         return;
     }
     if (!ib::has_invalidate(headers.operation) || invalidate(qp, arrival)) {
-        accept(qp, arrival);
+        accept(qp, arrival, is_in_cqe ? arrival.payload() : nullptr);
     }
+}
+
+// The driver copies what a CQE carries into the buffers. If it must not, the write is tried and fails in the
+// usual way.
+bool Executor::could_write(const Segments& buffers, std::uint32_t size, const Accessor& accessor) const {
+    std::uint32_t allowed = 0;
+    for_each_part(buffers, 0, size, [&](const Segment& part) {
+        allowed += neighbours_.memory.allows(accessor, part, access::local_write) ? part.length : 0;
+        return true;
+    });
+    return size > 0 && allowed == size;
+}
+
+Scatter::Outcome Executor::land_response(const QueuePair& qp, Arrival& arrival,
+                                         const Requester::Landing& landing) {
+    const ib::Headers& headers = arrival.headers;
+    const bool is_read = ib::is_read_response(headers.operation);
+    const auto* data = is_read ? arrival.payload() : reinterpret_cast<const std::uint8_t*>(&headers.original);
+    const std::uint32_t size = is_read ? headers.payload_size : sizeof headers.original;
+    SendRequest& request = *landing.request;
+    request.is_answered_in_cqe = request.signalled && request.length <= qp.context.response_bytes_in_cqe &&
+                                 could_write(request.segments, size, qp.accessor());
+    if (request.is_answered_in_cqe) {
+        request.data.assign(data, data + size);
+        return Scatter::Outcome::written;
+    }
+    return neighbours_.scatter.write(arrival, {qp.accessor(), request.segments, landing.offset}, data, size);
 }
 
 // The specification gives this failure no NAK, so the requester runs out of retries.
@@ -110,7 +144,7 @@ bool Executor::invalidate(QueuePair& qp, const Arrival& arrival) {
         objection->qp = {lid(), qp.number};
         report(*objection);
         drop(stage::drop_refused, arrival);
-        neighbours_.completer.fail_receive(qp, mlx4::Syndrome::local_access, arrival.request());
+        neighbours_.completer.fail_receive(qp, card::Syndrome::local_access, arrival.request());
     }
     return !objection;
 }
@@ -169,7 +203,7 @@ void Executor::execute_datagram(QueuePair& qp, Arrival& arrival) {
     }
     const std::uint32_t length = ib::grh_size + headers.payload_size;
     if (headers.global) {
-        std::memcpy(datagram_.data(), arrival.packet->bytes.data() + ib::lrh_size, ib::grh_size);
+        ib::copy_route_header(headers, arrival.packet->bytes.data(), arrival.packet->size, datagram_.data());
         std::memcpy(datagram_.data() + ib::grh_size, arrival.payload(), headers.payload_size);
     }
     if (headers.global ? fill_receive(qp, arrival, 0, datagram_.data(), length)
@@ -190,15 +224,11 @@ void Executor::execute_response(QueuePair& qp, Arrival& arrival) {
             neighbours_.retry_timers.wait_for_receiver(qp, *delay);
         }
     } else if (const auto landing = qp.requester.on_data(headers)) {
-        const Scatter::Target target{qp.accessor(), landing->request->segments, landing->offset};
-        const Scatter::Outcome outcome =
-            ib::is_read_response(headers.operation)
-                ? neighbours_.scatter.write(arrival, target, arrival.payload(), headers.payload_size)
-                : neighbours_.scatter.write(arrival, target, &headers.original, sizeof headers.original);
+        const Scatter::Outcome outcome = land_response(qp, arrival, *landing);
         if (outcome == Scatter::Outcome::written) {
             qp.requester.on_landed();
         } else if (outcome == Scatter::Outcome::fault) {
-            landing->request->error = mlx4::Syndrome::local_protection;
+            landing->request->error = card::Syndrome::local_protection;
         }
     }
     if (qp.requester.acknowledged() != acknowledged) {
@@ -231,7 +261,7 @@ bool Executor::fill_receive(QueuePair& qp, Arrival& arrival, std::uint32_t offse
             arrival.request(), qp.receive->id, datagram, ib::ends_message(arrival.headers.operation),
             std::uint64_t{offset} + size - (datagram ? ib::grh_size : 0), qp.receive->length});
         refuse(qp, arrival, ib::aeth::invalid_request_nak);
-        neighbours_.completer.fail_receive(qp, mlx4::Syndrome::local_length, arrival.request());
+        neighbours_.completer.fail_receive(qp, card::Syndrome::local_length, arrival.request());
         return false;
     }
     const Accessor accessor{qp.receives->pd, qp.number, qp.context.privileged};
@@ -239,7 +269,7 @@ bool Executor::fill_receive(QueuePair& qp, Arrival& arrival, std::uint32_t offse
         neighbours_.scatter.write(arrival, {accessor, qp.receive->segments, offset}, data, size);
     if (outcome == Scatter::Outcome::fault) {
         refuse(qp, arrival, ib::aeth::operational_nak);
-        neighbours_.completer.fail_receive(qp, mlx4::Syndrome::local_protection, arrival.request());
+        neighbours_.completer.fail_receive(qp, card::Syndrome::local_protection, arrival.request());
     }
     return outcome == Scatter::Outcome::written;
 }
@@ -249,12 +279,13 @@ bool Executor::allows_remote(const QueuePair& qp, const Segment& range, std::uin
     return range.length == 0 || neighbours_.memory.allows(qp.accessor(), range, right);
 }
 
-void Executor::accept(QueuePair& qp, const Arrival& arrival) {
+void Executor::accept(QueuePair& qp, const Arrival& arrival, const std::uint8_t* payload_for_cqe) {
     const ib::Headers& headers = arrival.headers;
     const Response response = qp.responder.accept(headers);
     if (ib::ends_message(headers.operation) &&
         (ib::is_send(headers.operation) || ib::has_immediate(headers.operation))) {
-        neighbours_.completer.complete_receive(qp, headers, qp.responder.message().offset, arrival.request());
+        neighbours_.completer.complete_receive(qp, headers, qp.responder.message().offset, arrival.request(),
+                                               payload_for_cqe);
     }
     if (qp.reliable() && headers.ack_request) {
         respond(qp, arrival, response);
@@ -274,7 +305,7 @@ void Executor::refuse(QueuePair& qp, const Arrival& arrival, std::uint8_t nak) {
 void Executor::refuse_as_invalid(QueuePair& qp, const Arrival& arrival) {
     refuse(qp, arrival, ib::aeth::invalid_request_nak);
     if (qp.reliable()) {
-        neighbours_.completer.fail(qp, mlx4::EventType::qp_invalid_request);
+        neighbours_.completer.fail(qp, card::EventType::qp_invalid_request);
     }
 }
 
@@ -282,9 +313,9 @@ void Executor::refuse_access(QueuePair& qp, const Arrival& arrival) {
     report_access(qp, arrival);
     refuse(qp, arrival, ib::aeth::access_nak);
     if (qp.reliable() && qp.receive) {
-        neighbours_.completer.fail_receive(qp, mlx4::Syndrome::local_access, arrival.request());
+        neighbours_.completer.fail_receive(qp, card::Syndrome::local_access, arrival.request());
     } else if (qp.reliable()) {
-        neighbours_.completer.fail(qp, mlx4::EventType::qp_access_error);
+        neighbours_.completer.fail(qp, card::EventType::qp_access_error);
     }
 }
 

@@ -61,7 +61,9 @@ private:
     bool fill_receive(QueuePair& qp, Arrival& arrival, std::uint32_t offset, const void* data,
                       std::uint32_t size);
     bool allows_remote(const QueuePair& qp, const Segment& range, std::uint32_t right) const;
-    void accept(QueuePair& qp, const Arrival& arrival);
+    bool could_write(const Segments& buffers, std::uint32_t size, const Accessor& accessor) const;
+    Scatter::Outcome land_response(const QueuePair& qp, Arrival& arrival, const Requester::Landing& landing);
+    void accept(QueuePair& qp, const Arrival& arrival, const std::uint8_t* payload_for_cqe = nullptr);
     void refuse(QueuePair& qp, const Arrival& arrival, std::uint8_t nak);
     void refuse_as_invalid(QueuePair& qp, const Arrival& arrival);
     void refuse_access(QueuePair& qp, const Arrival& arrival);

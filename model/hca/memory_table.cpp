@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
 
 namespace hcasim::model {
 
@@ -25,7 +25,7 @@ void MemoryTable::add(MptEntry entry) {
             throw std::logic_error("SW2HW_MPT: the pages do not cover the region");
         }
     }
-    const auto [place, added] = entries_.try_emplace(mlx4::key_index(entry.key));
+    const auto [place, added] = entries_.try_emplace(card::key_index(entry.key));
     if (!added) {
         throw std::logic_error("SW2HW_MPT: the entry is in use");
     }
@@ -35,7 +35,7 @@ void MemoryTable::add(MptEntry entry) {
 }
 
 bool MemoryTable::remove(std::uint32_t key) {
-    const auto place = entries_.find(mlx4::key_index(key));
+    const auto place = entries_.find(card::key_index(key));
     if (place == entries_.end()) {
         throw std::logic_error("HW2SW_MPT: no such entry");
     }
@@ -50,7 +50,7 @@ bool MemoryTable::remove(std::uint32_t key) {
 
 const MemoryTable::Entry* MemoryTable::check(const Accessor& accessor, const Segment& range,
                                              std::uint32_t right) const {
-    const auto place = entries_.find(mlx4::key_index(range.key));
+    const auto place = entries_.find(card::key_index(range.key));
     if (place == entries_.end()) {
         return nullptr;
     }
@@ -67,7 +67,7 @@ incident::AccessRefused MemoryTable::explain(RequestId request, std::uint16_t li
     using Reason = incident::AccessRefused::Reason;
     incident::AccessRefused refusal{Reason::unknown_key, request,       {lid, accessor.qpn}, right,
                                     range.key,           range.address, range.length};
-    const auto place = entries_.find(mlx4::key_index(range.key));
+    const auto place = entries_.find(card::key_index(range.key));
     if (place == entries_.end()) {
         const bool was_valid =
             range.key != 0 && std::count(removed_keys_.begin(), removed_keys_.end(), range.key) > 0;
@@ -123,7 +123,7 @@ void MemoryTable::append_extents(const Entry& region, std::uint64_t address, std
         translation.mtt_lines.push_back(std::uint64_t{region.generation} << 32 ^ line);
     }
 
-    const std::uint32_t index = mlx4::key_index(region.key);
+    const std::uint32_t index = card::key_index(region.key);
     if (region.pages.empty()) {
         translation.extents.push_back({region.base + offset, size, translation.size, index});
         translation.size += size;

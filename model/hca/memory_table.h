@@ -7,10 +7,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "hcasim/card/work.h"
 #include "hcasim/firmware.h"
 #include "hcasim/incident.h"
-#include "hcasim/mlx4/wqe.h"
-#include "model/transport/segments.h"
+#include "model/transport/send_request.h"
 
 namespace hcasim::model {
 
@@ -64,13 +64,13 @@ public:
 
     // What WQEs ask for. If it is not allowed, each changes nothing and says why, but not for whom.
     using Objection = std::optional<incident::KeyRefused>;
-    Objection bind(const Accessor& accessor, const mlx4::BindSegment& segment);
-    Objection fast_register(const Accessor& accessor, const mlx4::FastRegisterSegment& segment,
+    Objection bind(const Accessor& accessor, const KeyChange& change);
+    Objection fast_register(const Accessor& accessor, const KeyChange& change,
                             const std::vector<std::uint8_t>& page_list);
     Objection invalidate(const Accessor& accessor, std::uint32_t key);
 
     // The bytes of page list that a fast registration needs, or 0 if it is malformed.
-    static std::uint32_t page_list_size(const mlx4::FastRegisterSegment& segment);
+    static std::uint32_t page_list_size(const KeyChange& change);
 
 private:
     struct Entry : MptEntry {
@@ -92,10 +92,9 @@ private:
     using KeyReason = std::optional<incident::KeyRefused::Reason>;
     Entry* find(std::uint32_t key);
     static KeyReason check_owner(const Accessor& accessor, const Entry* entry);
-    static KeyReason check_window(const Accessor& accessor, const Entry* window,
-                                  const mlx4::BindSegment& segment);
+    static KeyReason check_window(const Accessor& accessor, const Entry* window, const KeyChange& change);
     static KeyReason check_bound_region(const Accessor& accessor, const Entry* region,
-                                        const mlx4::BindSegment& segment);
+                                        const KeyChange& change);
     static KeyReason check_fast_region(const Accessor& accessor, const Entry* region);
     static KeyReason check_invalidation(const Accessor& accessor, const Entry* entry, std::uint32_t key);
     static void make_free(Entry& entry);

@@ -1,5 +1,5 @@
 // The changes to the MPT that WQEs ask for: binding, fast registration and invalidation.
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
 #include "model/hca/memory_table.h"
 
 namespace hcasim::model {
@@ -10,24 +10,10 @@ using incident::KeyRefused;
 
 constexpr std::uint64_t max_fast_pages = 511;
 
-std::uint32_t rights_in_wqe(mlx4::Be32 field) {
-    const auto right = [&](std::uint32_t flag, std::uint32_t meaning) {
-        return (field.get() & flag) != 0 ? meaning : 0;
-    };
-    return right(mlx4::wqe_access::atomic, access::remote_atomic) |
-           right(mlx4::wqe_access::remote_write, access::remote_write) |
-           right(mlx4::wqe_access::remote_read, access::remote_read) |
-           right(mlx4::wqe_access::local_write, access::local_write);
-}
-
-bool has_flag(const mlx4::BindSegment& segment, std::uint32_t flag) {
-    return (segment.flags.get() & flag) != 0;
-}
-
 }  // namespace
 
 MemoryTable::Entry* MemoryTable::find(std::uint32_t key) {
-    const auto place = entries_.find(mlx4::key_index(key));
+    const auto place = entries_.find(card::key_index(key));
     return place != entries_.end() ? &place->second : nullptr;
 }
 
@@ -39,29 +25,29 @@ MemoryTable::KeyReason MemoryTable::check_owner(const Accessor& accessor, const 
 }
 
 MemoryTable::KeyReason MemoryTable::check_window(const Accessor& accessor, const Entry* window,
-                                                 const mlx4::BindSegment& segment) {
+                                                 const KeyChange& change) {
     if (const KeyReason reason = check_owner(accessor, window)) {
         return reason;
     }
-    const bool type_2 = has_flag(segment, mlx4::BindSegment::type_2_flag);
+    const bool type_2 = change.is_type_2;
     if (window->kind != (type_2 ? MptEntry::Kind::window_type_2 : MptEntry::Kind::window_type_1)) {
         return KeyRefused::Reason::other_kind;
     }
     if (type_2 && window->valid) {
         return KeyRefused::Reason::in_use;
     }
-    if (type_2 && segment.length.get() == 0) {
+    if (type_2 && change.length == 0) {
         return KeyRefused::Reason::empty_range;
     }
-    if (!type_2 && has_flag(segment, mlx4::BindSegment::zero_based_flag)) {
+    if (!type_2 && change.is_zero_based) {
         return KeyRefused::Reason::zero_based;
     }
     return std::nullopt;
 }
 
 MemoryTable::KeyReason MemoryTable::check_bound_region(const Accessor& accessor, const Entry* region,
-                                                       const mlx4::BindSegment& segment) {
-    if (region == nullptr || !region->valid || region->is_window() || region->key != segment.lkey.get()) {
+                                                       const KeyChange& change) {
+    if (region == nullptr || !region->valid || region->is_window() || region->key != change.region_key) {
         return KeyRefused::Reason::unknown_region;
     }
     if (region->pd != accessor.pd) {
@@ -70,33 +56,33 @@ MemoryTable::KeyReason MemoryTable::check_bound_region(const Accessor& accessor,
     if ((region->access & access::bind) == 0) {
         return KeyRefused::Reason::region_lacks_bind;
     }
-    const bool writes = (rights_in_wqe(segment.access) & (access::remote_write | access::remote_atomic)) != 0;
+    const bool writes = (change.access & (access::remote_write | access::remote_atomic)) != 0;
     if (writes && (region->access & access::local_write) == 0) {
         return KeyRefused::Reason::region_lacks_write;
     }
-    if (!region->covers(segment.address.get(), segment.length.get())) {
+    if (!region->covers(change.address, change.length)) {
         return KeyRefused::Reason::outside_region;
     }
     return std::nullopt;
 }
 
-MemoryTable::Objection MemoryTable::bind(const Accessor& accessor, const mlx4::BindSegment& segment) {
-    const std::uint32_t key = segment.new_rkey.get();
-    const std::uint64_t address = segment.address.get();
-    const std::uint64_t length = segment.length.get();
+MemoryTable::Objection MemoryTable::bind(const Accessor& accessor, const KeyChange& change) {
+    const std::uint32_t key = change.key;
+    const std::uint64_t address = change.address;
+    const std::uint64_t length = change.length;
     Entry* window = find(key);
-    if (const KeyReason reason = check_window(accessor, window, segment)) {
+    if (const KeyReason reason = check_window(accessor, window, change)) {
         return KeyRefused{*reason, key, window != nullptr ? window->key : 0, address, length};
     }
     if (length == 0) {
         make_free(*window);
         return std::nullopt;
     }
-    Entry* region = find(segment.lkey.get());
-    if (const KeyReason reason = check_bound_region(accessor, region, segment)) {
+    Entry* region = find(change.region_key);
+    if (const KeyReason reason = check_bound_region(accessor, region, change)) {
         return KeyRefused{*reason,
                           key,
-                          segment.lkey.get(),
+                          change.region_key,
                           address,
                           length,
                           region != nullptr ? region->iova : 0,
@@ -106,8 +92,8 @@ MemoryTable::Objection MemoryTable::bind(const Accessor& accessor, const mlx4::B
     ++region->windows;
     window->valid = true;
     window->key = key;
-    window->access = rights_in_wqe(segment.access) & remote_rights;
-    window->iova = has_flag(segment, mlx4::BindSegment::zero_based_flag) ? 0 : address;
+    window->access = change.access & remote_rights;
+    window->iova = change.is_zero_based ? 0 : address;
     window->length = length;
     window->region = region;
     window->region_address = address;
@@ -115,15 +101,14 @@ MemoryTable::Objection MemoryTable::bind(const Accessor& accessor, const mlx4::B
     return std::nullopt;
 }
 
-std::uint32_t MemoryTable::page_list_size(const mlx4::FastRegisterSegment& segment) {
-    const std::uint32_t log_page_size = segment.log_page_size.get();
-    if (log_page_size < 9 || log_page_size > 31 || segment.length.get() > max_fast_pages << log_page_size) {
+std::uint32_t MemoryTable::page_list_size(const KeyChange& change) {
+    const std::uint32_t log_page_size = change.log_page_size;
+    if (log_page_size < 9 || log_page_size > 31 || change.length > max_fast_pages << log_page_size) {
         return 0;
     }
     const std::uint64_t page_size = std::uint64_t{1} << log_page_size;
-    const std::uint64_t pages =
-        (segment.iova.get() % page_size + segment.length.get() + page_size - 1) / page_size;
-    return pages <= max_fast_pages ? static_cast<std::uint32_t>(pages * sizeof(mlx4::Be64)) : 0;
+    const std::uint64_t pages = (change.address % page_size + change.length + page_size - 1) / page_size;
+    return pages <= max_fast_pages ? static_cast<std::uint32_t>(pages * sizeof(card::Be64)) : 0;
 }
 
 MemoryTable::KeyReason MemoryTable::check_fast_region(const Accessor& accessor, const Entry* region) {
@@ -139,27 +124,26 @@ MemoryTable::KeyReason MemoryTable::check_fast_region(const Accessor& accessor, 
     return region->valid ? KeyReason(KeyRefused::Reason::in_use) : std::nullopt;
 }
 
-MemoryTable::Objection MemoryTable::fast_register(const Accessor& accessor,
-                                                  const mlx4::FastRegisterSegment& segment,
+MemoryTable::Objection MemoryTable::fast_register(const Accessor& accessor, const KeyChange& change,
                                                   const std::vector<std::uint8_t>& page_list) {
-    Entry* region = find(segment.key.get());
+    Entry* region = find(change.key);
     if (const KeyReason reason = check_fast_region(accessor, region); reason || page_list.empty()) {
-        KeyRefused refusal{reason.value_or(KeyRefused::Reason::bad_pages), segment.key.get(),
-                           region != nullptr ? region->key : 0, segment.iova.get(), segment.length.get()};
+        KeyRefused refusal{reason.value_or(KeyRefused::Reason::bad_pages), change.key,
+                           region != nullptr ? region->key : 0, change.address, change.length};
         refusal.action = KeyRefused::Action::fast_register;
         return refusal;
     }
     region->valid = true;
     region->generation = ++generations_;
-    region->key = segment.key.get();
-    region->access = rights_in_wqe(segment.access);
-    region->iova = segment.iova.get();
-    region->length = segment.length.get();
-    region->log_page_size = static_cast<std::uint8_t>(segment.log_page_size.get());
+    region->key = change.key;
+    region->access = change.access;
+    region->iova = change.address;
+    region->length = change.length;
+    region->log_page_size = static_cast<std::uint8_t>(change.log_page_size);
     region->pages.clear();
     constexpr std::uint64_t present_flag = 1;
-    for (std::size_t offset = 0; offset < page_list.size(); offset += sizeof(mlx4::Be64)) {
-        region->pages.push_back(load<mlx4::Be64>(&page_list[offset]).get() & ~present_flag);
+    for (std::size_t offset = 0; offset < page_list.size(); offset += sizeof(card::Be64)) {
+        region->pages.push_back(load<card::Be64>(&page_list[offset]).get() & ~present_flag);
     }
     return std::nullopt;
 }

@@ -29,7 +29,7 @@ MsixTable::MsixTable(const sc_core::sc_module_name& name, const Site& site, DmaE
 }
 
 void MsixTable::raise(std::uint32_t vector, RequestId request) {
-    const mlx4::MsixEntry& entry = entries_.at(vector);
+    const card::MsixEntry& entry = entries_.at(vector);
     if (entry.masked()) {
         pending_[vector] = request;
     } else {
@@ -49,14 +49,14 @@ tlm::tlm_response_status MsixTable::access(const tlm::tlm_generic_payload& trans
     if (transaction.get_byte_enable_ptr() != nullptr) {
         return tlm::TLM_BYTE_ENABLE_ERROR_RESPONSE;
     }
-    std::array<std::uint8_t, mlx4::limits::msix_vectors / 8> pending_bits{};
+    std::array<std::uint8_t, card::limits::msix_vectors / 8> pending_bits{};
     for (const auto& [vector, request] : pending_) {
         pending_bits[vector / 8] |= 1U << vector % 8;
     }
-    std::uint8_t* in_table = bytes_among(entries_, mlx4::MsixEntry::table_offset, transaction);
+    std::uint8_t* in_table = bytes_among(entries_, card::MsixEntry::table_offset, transaction);
     const std::uint8_t* readable =
         in_table != nullptr ? in_table
-                            : bytes_among(pending_bits, mlx4::MsixEntry::pending_offset, transaction);
+                            : bytes_among(pending_bits, card::MsixEntry::pending_offset, transaction);
     if (readable == nullptr) {
         return tlm::TLM_ADDRESS_ERROR_RESPONSE;
     }

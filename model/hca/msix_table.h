@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <map>
 
-#include "hcasim/mlx4/limits.h"
-#include "hcasim/mlx4/msix.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/msix.h"
 #include "model/hca/dma_engine.h"
 
 namespace hcasim::model {
@@ -32,7 +32,7 @@ private:
     tlm::tlm_response_status access(const tlm::tlm_generic_payload& transaction);
 
     DmaEngine& dma_;
-    std::array<mlx4::MsixEntry, mlx4::limits::msix_vectors> entries_;
+    std::array<card::MsixEntry, card::limits::msix_vectors> entries_;
     std::map<std::uint32_t, RequestId> pending_;
 };
 

@@ -110,7 +110,9 @@ PacketPtr PortSockets::unpack(tlm::tlm_generic_payload& transaction, Time head_a
     packet->channel = nullptr;
     packet->sender = {};
     packet->head_arrival = head_arrival;
-    packet->tail_arrival = head_arrival + Rate(port_.data_rate).time_for(size);
+    packet->tail_arrival =
+        head_arrival +
+        Rate(port_.data_rate).time_for(port_.ethernet ? ib::frame_size(packet->bytes.data(), size) : size);
     packet->request = extension != nullptr ? extension->request : RequestId::none;
     packet->reached = std::max(packet->tail_arrival - parameters().link.cable_latency, Time{});
     return packet;

@@ -14,7 +14,7 @@ ProcessingUnit::ProcessingUnit(const sc_core::sc_module_name& name, const Site& 
       neighbours_(neighbours),
       wqe_time_(cycles(site.parameters.hca.process_wqe)),
       segment_time_(cycles(site.parameters.hca.process_segment)),
-      inline_rate_(mlx4::wqe_unit * site.parameters.hca.clock /
+      inline_rate_(card::wqe_unit * site.parameters.hca.clock /
                    std::max(site.parameters.hca.process_inline, 1e-9)),
       context_miss_([this] { on_context_loaded(); }),
       misses_([this] { work(); }),
@@ -106,7 +106,7 @@ void ProcessingUnit::begin_request(QueuePair& qp) {
     }
     build_packet(headers);
     if (!request.expects_response() && !translate_request(qp, step)) {
-        request.error = mlx4::Syndrome::local_protection;
+        request.error = card::Syndrome::local_protection;
         job_.payload = nullptr;
     } else if (qp.reliable()) {
         neighbours_.retry_timers.restart(qp);
@@ -136,13 +136,12 @@ bool ProcessingUnit::translate_request(const QueuePair& qp, const Requester::Ste
 
 void ProcessingUnit::begin_local_operation(const SendRequest& request) {
     page_list_.clear();
-    if (request.opcode != mlx4::Opcode::fast_register || !job_.outgoing.qp->context.privileged) {
+    if (request.opcode != card::Opcode::fast_register || !job_.outgoing.qp->context.privileged) {
         return;
     }
-    const auto segment = load<mlx4::FastRegisterSegment>(request.data.data());
-    if (const std::uint32_t size = MemoryTable::page_list_size(segment); size > 0) {
+    if (const std::uint32_t size = MemoryTable::page_list_size(request.key_change); size > 0) {
         misses_.expect();
-        neighbours_.dma.read(segment.page_list.get(), size, [this](const DmaResult& read) {
+        neighbours_.dma.read(request.key_change.page_list, size, [this](const DmaResult& read) {
             trace(resource(Block::gather), stage::page_list_fetch, job_.request, since(read.issued),
                   read.size);
             if (read.data != nullptr) {
@@ -160,7 +159,7 @@ void ProcessingUnit::begin_response(QueuePair& qp) {
     if (range.length > 0 &&
         !translate({response.pd, qp.number}, response.request, range, access::remote_read)) {
         qp.responder.describe(qp.responder.abort(response, ib::aeth::access_nak), headers);
-        neighbours_.completer.fail(qp, mlx4::EventType::qp_access_error);
+        neighbours_.completer.fail(qp, card::EventType::qp_access_error);
     }
     job_.outgoing.kind = Outgoing::Kind::ordered_response;
     job_.outgoing.holds_slot = response.holds_slot;
@@ -214,21 +213,21 @@ void ProcessingUnit::finish() {
 
 void ProcessingUnit::finish_local_operation(QueuePair& qp, SendRequest& request) {
     MemoryTable& memory = neighbours_.memory;
-    const std::uint8_t* segment = request.data.data();
+
     MemoryTable::Objection objection;
-    if (request.opcode == mlx4::Opcode::bind_window) {
-        objection = memory.bind(qp.accessor(), load<mlx4::BindSegment>(segment));
-    } else if (request.opcode == mlx4::Opcode::local_invalidate) {
-        objection = memory.invalidate(qp.accessor(), load<mlx4::LocalInvalidateSegment>(segment).key.get());
-    } else if (request.opcode == mlx4::Opcode::fast_register) {
-        objection = memory.fast_register(qp.accessor(), load<mlx4::FastRegisterSegment>(segment), page_list_);
+    if (request.opcode == card::Opcode::bind_window) {
+        objection = memory.bind(qp.accessor(), request.key_change);
+    } else if (request.opcode == card::Opcode::local_invalidate) {
+        objection = memory.invalidate(qp.accessor(), request.key_change.key);
+    } else if (request.opcode == card::Opcode::fast_register) {
+        objection = memory.fast_register(qp.accessor(), request.key_change, page_list_);
     }
     request.executing = false;
     if (objection) {
         objection->request = job_.request;
         objection->qp = {lid(), qp.number};
         report(*objection);
-        request.error = mlx4::Syndrome::window_bind;
+        request.error = card::Syndrome::window_bind;
     }
 }
 

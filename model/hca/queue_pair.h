@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "hcasim/firmware.h"
 #include "hcasim/ib/headers.h"
@@ -43,6 +44,11 @@ struct QueuePair : boost::intrusive_ref_counter<QueuePair, boost::thread_unsafe_
         bool more = false;            // the last read did not find the end
         bool rung = false;            // a doorbell was not answered, for want of room
         bool missed = false;          // a doorbell was lost, so the ring may hold WQEs to flush
+        std::uint32_t next_slot = 0;  // where the next WQE starts, free-running like the next two
+        // Where doorbells carry an index.
+        std::uint32_t asked_slot = 0;     // the end of the reads so far
+        std::uint32_t rung_slot = 0;      // the end of what was posted
+        std::vector<std::uint8_t> start;  // of a WQE whose end has yet to arrive
     } fetch;
 
     // The send scheduler's.
@@ -78,6 +84,9 @@ struct QueuePair : boost::intrusive_ref_counter<QueuePair, boost::thread_unsafe_
     bool takes_packets() const { return state >= QpState::rtr && state != QpState::error; }
     bool has_request_to_send() const { return sends() && requester.can_step(state == QpState::rts); }
     bool has_packet_to_send() const { return !retired && (responder.can_step() || has_request_to_send()); }
+    std::size_t free_send_slots() const {
+        return (std::size_t{1} << context.send_ring.log_size) - requester.unfinished();
+    }
     Accessor accessor() const { return {context.pd, number, context.privileged}; }
 
     ib::Transport transport() const {

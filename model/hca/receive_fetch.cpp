@@ -4,8 +4,9 @@
 #include <utility>
 #include <vector>
 
-#include "hcasim/mlx4/doorbell.h"
-#include "hcasim/mlx4/grants.h"
+#include "hcasim/card/grants.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "model/hca/completer.h"
 
 namespace hcasim::model {
@@ -52,7 +53,7 @@ void ReceiveFetch::refresh(ReceiveQueue& queue) {
 }
 
 std::uint32_t ReceiveFetch::batch(const ReceiveQueue& queue) const {
-    return std::clamp(mlx4::prefetch_headroom >> queue.ring.log_stride, 1U,
+    return std::clamp(card::prefetch_headroom >> queue.ring.log_stride, 1U,
                       static_cast<std::uint32_t>(parameters().hca.receive_prefetch));
 }
 
@@ -66,7 +67,7 @@ void ReceiveFetch::start(ReceiveQueue& queue, bool read_record) {
     queue.fetching = true;
     fetches_.push(&queue);
     if (read_record) {
-        dma_.read(queue.doorbell_record, sizeof(mlx4::ReceiveRecord),
+        dma_.read(queue.doorbell_record, sizeof(card::ReceiveRecord),
                   [this](const DmaResult& read) { on_record(read); });
     }
     const std::uint32_t count = std::min(batch(queue), (1U << queue.ring.log_size) - queue.next_slot);
@@ -82,11 +83,11 @@ void ReceiveFetch::on_record(const DmaResult& read) {
     ReceiveQueue& queue = *fetches_.front();
     queue.posted_as_of = read.issued;
     if (read.data != nullptr) {
-        queue.posted = load<mlx4::ReceiveRecord>(read.data).posted();
+        queue.posted = load<card::ReceiveRecord>(read.data).posted();
     }
     if (!queue.retired && queue.known() < queue.limit) {
         queue.limit = 0;
-        events_.raise_async(mlx4::EventType::srq_limit_reached, queue.number);
+        events_.raise_async(card::EventType::srq_limit_reached, queue.number);
     }
 }
 
@@ -127,11 +128,11 @@ void ReceiveFetch::accept_wqes(ReceiveQueue& queue, const DmaResult& read) {
         if (read.data != nullptr) {
             std::uint32_t position = start;
             if (queue.shared) {
-                queue.next_slot = load<mlx4::SrqLinkSegment>(read.data + start).next_slot.get() & slot_mask;
-                position += sizeof(mlx4::SrqLinkSegment);
+                queue.next_slot = load<card::SrqLinkSegment>(read.data + start).next_slot.get() & slot_mask;
+                position += sizeof(card::SrqLinkSegment);
             }
-            for (; position < start + stride; position += sizeof(mlx4::DataSegment)) {
-                const auto segment = load<mlx4::DataSegment>(read.data + position);
+            for (; position < start + stride; position += sizeof(card::DataSegment)) {
+                const auto segment = load<card::DataSegment>(read.data + position);
                 if (segment.is_terminator()) {
                     break;
                 }
@@ -149,13 +150,13 @@ void ReceiveFetch::trace_match(const ReceiveRequest& request, RequestId cause) c
     if (!tracing()) {
         return;
     }
-    std::vector<mlx4::DataSegment> wqe;
+    std::vector<card::DataSegment> wqe;
     wqe.reserve(request.segments.size());
     for (const Segment& segment : request.segments) {
-        wqe.push_back({mlx4::Be32(segment.length), mlx4::Be32(segment.key), mlx4::Be64(segment.address)});
+        wqe.push_back({card::Be32(segment.length), card::Be32(segment.key), card::Be64(segment.address)});
     }
     const Evidence evidence{Evidence::Kind::receive_wqe, reinterpret_cast<const std::uint8_t*>(wqe.data()),
-                            wqe.size() * sizeof(mlx4::DataSegment)};
+                            wqe.size() * sizeof(card::DataSegment)};
     trace({stage::match_receive, resource(Block::scatter), request.id, cause, now(), now(), now(), 0,
            evidence});
 }

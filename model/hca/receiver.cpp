@@ -36,6 +36,7 @@ void Receiver::admit_head() {
     head_.packet = &packet;
     head_.headers = headers.value_or(ib::Headers{});
     head_.latch = &latch_;
+    head_.early = neighbours_.atomics.take_early_operand();
     head_.has_context = contexts_at_hand_ > 0;
     contexts_at_hand_ -= head_.has_context ? 1 : 0;
 
@@ -141,6 +142,21 @@ void Receiver::deliver_to(std::uint32_t qpn) {
     }
     if (!latch_.waiting()) {
         neighbours_.executor.execute(*qp, head_);
+        read_later_operands();
+    }
+}
+
+void Receiver::read_later_operands() {
+    for (std::size_t later = 1; neighbours_.atomics.has_room() && later < packets_.size(); ++later) {
+        const Packet& packet = *packets_[later];
+        const auto headers = ib::decode(packet.bytes.data(), packet.size);
+        if (!headers || packet.tail_arrival > now()) {
+            return;
+        }
+        const QueuePair* qp = neighbours_.qps.find(headers->destination_qpn);
+        if (qp == nullptr || !neighbours_.atomics.read_early(*qp, *headers, packet.request)) {
+            return;
+        }
     }
 }
 

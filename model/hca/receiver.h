@@ -23,6 +23,7 @@ public:
         TableCache& contexts;
         Scatter& scatter;
         Executor& executor;
+        AtomicUnit& atomics;
     };
 
     Receiver(const sc_core::sc_module_name& name, const Site& site, const Neighbours& neighbours);
@@ -36,6 +37,7 @@ private:
     void find_destinations();
     void deliver_to(std::uint32_t qpn);
     void fetch_later_contexts();
+    void read_later_operands();
 
     Neighbours neighbours_;
     Time latency_;

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 
 namespace hcasim::model {
 
@@ -39,7 +40,7 @@ void RecordWatch::look(Look due) {
         return;
     }
     const BusAddress record = due.queue->doorbell_record;
-    dma_.watch(record, sizeof(mlx4::ReceiveRecord),
+    dma_.watch(record, sizeof(card::ReceiveRecord),
                [this, due = std::move(due)](const DmaResult& read) { on_record(due, read); });
 }
 
@@ -54,7 +55,7 @@ void RecordWatch::on_record(Look next, const DmaResult& read) {
         next.queue->watched = false;
         return;
     }
-    next.has_changed = load<mlx4::ReceiveRecord>(read.data).posted() != next.queue->posted;
+    next.has_changed = load<card::ReceiveRecord>(read.data).posted() != next.queue->posted;
     const Time pause = next.has_changed ? Time{} : std::max(shortest_pause, quiet / quiet_time_per_pause);
     timer_.fire_by(looks_.emplace(read.answered + pause, std::move(next))->first);
 }

@@ -33,7 +33,8 @@ ib::Headers Transmitter::address(const QueuePair& qp, const AddressPath& path) c
     headers.transport = qp.transport();
     headers.pkey = ib::pkey_at(qp.attributes.pkey_index);
     headers.destination_qpn = qp.attributes.remote_qpn;
-    if (path.global) {
+    // An mlx5 has no flag for the GRH on Ethernet, where every packet has one.
+    if (path.global || port_.ethernet) {
         headers.global = true;
         headers.traffic_class = path.traffic_class;
         headers.hop_limit = path.hop_limit;
@@ -43,6 +44,8 @@ ib::Headers Transmitter::address(const QueuePair& qp, const AddressPath& path) c
     }
     if (const EthernetAddressing* ethernet = port_.ethernet.get()) {
         headers.sgid = path.gid_index < ethernet->gids.size() ? ethernet->gids[path.gid_index] : Gid{};
+        headers.is_over_udp =
+            path.gid_index < ethernet->is_over_udp.size() && ethernet->is_over_udp[path.gid_index];
     }
     return headers;
 }

@@ -6,7 +6,7 @@ namespace hcasim::model {
 
 namespace {
 
-ib::Operation request_operation(mlx4::Opcode opcode, bool first, bool last) {
+ib::Operation request_operation(card::Opcode opcode, bool first, bool last) {
     using ib::Operation;
     const auto choose = [&](Operation head, Operation middle, Operation tail, Operation only) {
         if (last) {
@@ -21,35 +21,35 @@ ib::Operation request_operation(mlx4::Opcode opcode, bool first, bool last) {
         return choose(Operation::write_first, Operation::write_middle, tail, only);
     };
     switch (opcode) {
-        case mlx4::Opcode::send_immediate:
+        case card::Opcode::send_immediate:
             return send(Operation::send_last_immediate, Operation::send_only_immediate);
-        case mlx4::Opcode::send_invalidate:
+        case card::Opcode::send_invalidate:
             return send(Operation::send_last_invalidate, Operation::send_only_invalidate);
-        case mlx4::Opcode::write:
+        case card::Opcode::write:
             return write(Operation::write_last, Operation::write_only);
-        case mlx4::Opcode::write_immediate:
+        case card::Opcode::write_immediate:
             return write(Operation::write_last_immediate, Operation::write_only_immediate);
-        case mlx4::Opcode::read:
+        case card::Opcode::read:
             return Operation::read_request;
-        case mlx4::Opcode::compare_swap:
+        case card::Opcode::compare_swap:
             return Operation::compare_swap;
-        case mlx4::Opcode::fetch_add:
+        case card::Opcode::fetch_add:
             return Operation::fetch_add;
         default:
             return send(Operation::send_last, Operation::send_only);
     }
 }
 
-mlx4::Syndrome syndrome_of_nak(std::uint8_t nak) {
+card::Syndrome syndrome_of_nak(std::uint8_t nak) {
     switch (nak) {
         case ib::aeth::invalid_request_nak:
-            return mlx4::Syndrome::remote_invalid_request;
+            return card::Syndrome::remote_invalid_request;
         case ib::aeth::access_nak:
-            return mlx4::Syndrome::remote_access;
+            return card::Syndrome::remote_access;
         case ib::aeth::operational_nak:
-            return mlx4::Syndrome::remote_operation;
+            return card::Syndrome::remote_operation;
         default:
-            return mlx4::Syndrome::bad_response;
+            return card::Syndrome::bad_response;
     }
 }
 
@@ -161,7 +161,7 @@ std::optional<Time> Requester::on_acknowledge(const ib::Headers& headers) {
     } else if (!ib::aeth::is_rnr_nak(headers.syndrome)) {
         oldest_unacknowledged().error = syndrome_of_nak(headers.syndrome);
     } else if (rnr_retries_left_ == 0) {
-        oldest_unacknowledged().error = mlx4::Syndrome::rnr_retry_exceeded;
+        oldest_unacknowledged().error = card::Syndrome::rnr_retry_exceeded;
     } else {
         rnr_retries_left_ -= limits_.rnr_retry == unlimited_rnr_retries ? 0 : 1;
         // The responder is alive, so earlier timeouts no longer count against it.
@@ -181,7 +181,7 @@ std::optional<Requester::Landing> Requester::on_data(const ib::Headers& headers)
     SendRequest& request = oldest_unacknowledged();
     const auto offset = static_cast<std::uint32_t>(*packet - request.first_packet) * limits_.mtu;
     const bool is_read = ib::is_read_response(headers.operation);
-    if (is_read ? request.opcode != mlx4::Opcode::read : !mlx4::is_atomic(request.opcode)) {
+    if (is_read ? request.opcode != card::Opcode::read : !card::is_atomic(request.opcode)) {
         request.fail_over({incident::Flaw::Reason::response_kind});
         return std::nullopt;
     }
@@ -240,7 +240,7 @@ void Requester::progress_to(std::int64_t packet) {
 
 void Requester::retry() {
     if (retries_left_ == 0) {
-        oldest_unacknowledged().error = mlx4::Syndrome::retry_exceeded;
+        oldest_unacknowledged().error = card::Syndrome::retry_exceeded;
         return;
     }
     --retries_left_;

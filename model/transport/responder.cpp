@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
 
 namespace hcasim::model {
 
@@ -32,7 +32,7 @@ bool Responder::continues_properly(const ib::Headers& headers) {
     const std::uint32_t size = headers.payload_size;
     const bool last = ib::ends_message(operation);
     if (ib::starts_message(operation)) {
-        if (arriving_ != Arriving::nothing || headers.length > mlx4::limits::max_message_bytes) {
+        if (arriving_ != Arriving::nothing || headers.length > card::limits::max_message_bytes) {
             return false;
         }
         message_ = {0, headers.address, headers.rkey, headers.length};

@@ -44,7 +44,7 @@ constexpr NumberKey number_keys[] = {
 constexpr WordKey word_keys[] = {
     {"direction", &Flow::direction, "out|in"},
     {"transport", &Flow::transport, "rc|uc|ud"},
-    {"verb", &Flow::verb, "write|read|send"},
+    {"verb", &Flow::verb, "write|read|send|atomic"},
     {"metric", &Flow::metric, "rate|latency|event_cost"},
 };
 
@@ -97,6 +97,8 @@ Flow::Flow(const std::string& text) {
     }
     require((transport == "ud") == (verb == "send"), "verb=send and transport=ud go together");
     require(verb != "read" || (transport == "rc" && inlined == 0), "a READ needs transport=rc and inline=0");
+    require(verb != "atomic" || (transport == "rc" && inlined == 0 && bytes == 8),
+            "an atomic needs transport=rc, inline=0 and bytes=8");
     require(transport != "ud" || direction == "out",
             "a sender cannot tell how many datagrams were taken, so transport=ud needs direction=out");
     require(list + signal - 1 <= window, "window must be at least list + signal - 1");

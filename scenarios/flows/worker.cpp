@@ -19,6 +19,15 @@ constexpr double measured_ns = 300'000;
 constexpr double warm_up_ns = 150'000;
 constexpr std::uint32_t grh_bytes = 40;
 constexpr std::uint32_t posted_receives = 512;
+constexpr std::size_t line_bytes = 64;
+constexpr std::size_t lines_in_page = 64;
+
+ibv_wr_opcode opcode_of(const std::string& verb) {
+    if (verb == "write" || verb == "read") {
+        return verb == "write" ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ;
+    }
+    return verb == "send" ? IBV_WR_SEND : IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
 
 std::string next_order() {
     std::string line;
@@ -81,7 +90,7 @@ public:
         : flow_(flow),
           is_datagram_(flow.transport == "ud"),
           device_(options.devices.front(), options.gid_index),
-          buffer_(device_, flow.bytes + grh_bytes) {
+          buffer_(device_, flow.verb == "atomic" ? lines_in_page * line_bytes : flow.bytes + grh_bytes) {
         const auto receives = is_datagram_ && !sends ? posted_receives : 1;
         const int queue_count = is_datagram_ ? flow.qps : flow.links();
         const int entries = sends ? flow.window / flow.signal + 1 : static_cast<int>(receives);
@@ -127,8 +136,7 @@ public:
             request.next = &request != &list.back() ? &request + 1 : nullptr;
             request.sg_list = &sge;
             request.num_sge = 1;
-            request.opcode =
-                flow_.verb == "write" ? IBV_WR_RDMA_WRITE : (is_datagram_ ? IBV_WR_SEND : IBV_WR_RDMA_READ);
+            request.opcode = opcode_of(flow_.verb);
         }
         if (channel_) {
             check_verb(ibv_req_notify_cq(cq_.get(), 0), "ibv_req_notify_cq");
@@ -188,6 +196,10 @@ private:
                                  (flow_.inlined != 0 ? IBV_SEND_INLINE : 0);
             if (is_datagram_) {
                 request.wr.ud = {link.path.get(), link.other.qpn, datagram_qkey};
+            } else if (request.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+                // Each QP has a line of its own, as an adapter may lock by the low bits of the address.
+                const std::uint64_t word = link.other.address + link.other.qpn % lines_in_page * line_bytes;
+                request.wr.atomic = {word, 1, 0, link.other.rkey};
             } else {
                 request.wr.rdma = {link.other.address, link.other.rkey};
             }

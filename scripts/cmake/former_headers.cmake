@@ -25,8 +25,9 @@ hcasim_former_header(model/cluster.h hcasim/cluster.h)
 hcasim_former_header(model/fabric/packet.h hcasim/platform/packet.h)
 hcasim_former_header(model/hca/activity.h hcasim/activity.h)
 hcasim_former_header(model/hca/adapter.h
-  hcasim/adapter.h model/hca/command_processor.h model/hca/doorbells.h model/hca/processing_unit.h model/mlx4/send_wqe.h)
-hcasim_former_header(model/hca/firmware.h hcasim/firmware.h)
+  hcasim/adapter.h model/hca/command_processor.h model/hca/doorbells.h model/hca/processing_unit.h model/mlx4/send_wqe.h
+  hcasim/mlx4/cqe.h hcasim/mlx4/eqe.h hcasim/mlx4/former_bar.h hcasim/mlx4/wqe.h)
+hcasim_former_header(model/hca/firmware.h hcasim/firmware.h hcasim/mlx4/former_bar.h)
 hcasim_former_header(model/host/cores.h hcasim/cores.h)
 hcasim_former_header(model/host/host_memory.h hcasim/host_memory.h)
 hcasim_former_header(model/pcie/transaction.h hcasim/platform/pcie.h)

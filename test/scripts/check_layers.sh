@@ -27,5 +27,7 @@ expect_finding provider/a.cpp '#include "host/kernel/kernel.h"' 'may not include
 expect_finding host/preload/a.cpp '#include "../kernel/kernel.h"' 'may not include ../kernel/'
 expect_finding host/a.cpp '#include "host/preload/thread.h"' 'may not include host/preload/'
 expect_finding host/a.cpp '#include "tools/trace/names.h"' 'may not include tools/'
+expect_finding model/a.cpp '#include "hcasim/mlx4/wqe.h"' 'may not include hcasim/mlx4/'
+expect_finding model/mlx4/a.cpp '#include "hcasim/mlx5/wqe.h"' 'may not include hcasim/mlx5/'
 expect_finding tools/a.h 'class Packet final : public Other {' 'Packet is also declared in model/packet.h'
 expect_finding eleventh/a.txt '' 'there are 11 directories'

@@ -16,11 +16,13 @@ namespace {
 
 constexpr int comparison_format = 1;
 
-// The points that are summed up together: fitted before predicted, and perftest's before those of load.
+// The points that are summed up together: mlx4 before mlx5, fitted before predicted, and perftest's before
+// those of load.
 std::vector<Comparison> groups_of(const Comparison& comparison) {
-    std::vector<Comparison> groups(4);
+    std::vector<Comparison> groups(8);
     for (const ComparedPoint& each : comparison) {
-        groups[(each.fitted ? 0 : 2) + (each.point.is_load() ? 1 : 0)].push_back(each);
+        groups[(each.point.is_mlx5() ? 4 : 0) + (each.fitted ? 0 : 2) + (each.point.is_load() ? 1 : 0)]
+            .push_back(each);
     }
     groups.erase(std::remove_if(groups.begin(), groups.end(), std::mem_fn(&Comparison::empty)), groups.end());
     return groups;
@@ -77,11 +79,12 @@ std::string to_table(const Comparison& comparison) {
     table += '\n';
     for (const Comparison& group : groups_of(comparison)) {
         const ErrorSummary errors = summarise(group);
-        table +=
-            fmt::format("{} {} point{}{}: median error {:.1f}%, nine in ten within {:.1f}%, worst {:.1f}%\n",
-                        group.size(), role_name(group.front().fitted), group.size() == 1 ? "" : "s",
-                        group.front().point.is_load() ? " under load" : "", 100 * errors.median,
-                        100 * errors.ninetieth_percentile, 100 * errors.worst);
+        table += fmt::format(
+            "{} {} point{}{}{}: median error {:.1f}%, nine in ten within {:.1f}%, worst {:.1f}%\n",
+            group.size(), role_name(group.front().fitted), group.size() == 1 ? "" : "s",
+            group.front().point.is_load() ? " under load" : "",
+            group.front().point.is_mlx5() ? " of mlx5" : "", 100 * errors.median,
+            100 * errors.ninetieth_percentile, 100 * errors.worst);
     }
     return table;
 }
@@ -98,6 +101,7 @@ std::string to_json(const Comparison& comparison, const ErrorSummary& overall) {
     for (const Comparison& group : groups_of(comparison)) {
         json.StartObject();
         write_member(json, "kind", group.front().point.is_load() ? load_tool : std::string_view("perftest"));
+        write_member(json, "family", std::string_view(group.front().point.is_mlx5() ? "mlx5" : "mlx4"));
         write_member(json, "fitted", group.front().fitted);
         write_member(json, "count", static_cast<std::int64_t>(group.size()));
         write_errors(json, summarise(group));

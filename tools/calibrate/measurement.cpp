@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "hcasim/error.h"
+#include "hcasim/profile.h"
 #include "model/config/text.h"
 #include "model/config/units.h"
 
@@ -17,6 +18,16 @@ std::string Measurement::test() const {
         words.push_back(argument.empty() ? option : config::join({option, argument}, " "));
     }
     return config::join(words, " ");
+}
+
+std::string Measurement::likeliest_profile() const {
+    if (!profile.empty()) {
+        return profile;
+    }
+    if (is_ethernet) {
+        return is_mlx5() ? "cx5-roce" : "cx3-roce";
+    }
+    return std::string(is_mlx5() ? "cx5-edr" : config::default_profile);
 }
 
 const std::vector<std::string>& perftest_tools() {

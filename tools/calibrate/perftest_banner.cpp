@@ -70,7 +70,7 @@ void PerftestBanner::read(std::string_view line) {
     read_command(lowered);
     read_title(lowered);
     if (contains(lowered, "ethernet") && contains(lowered, "link type")) {
-        obstacle_ = "it ran over Ethernet";
+        is_ethernet_ = true;
     } else if (contains(lowered, "test with events")) {
         settings_["-e"] = "";
     } else if (!tool_.empty()) {
@@ -136,13 +136,18 @@ void PerftestBanner::read_settings(const std::string& line) {
     }
 }
 
-// An address reads "local address: LID 0x05 QPN ...". Ethernet has no LIDs, and shows 0.
+// An address reads "local address: LID 0x05 QPN ...". Ethernet has no LIDs, and shows 0; a line with the GID
+// follows.
 void PerftestBanner::read_ends(const std::string& line) {
     if (const auto device = setting_after(line, "device")) {
         device_ = config::excerpt(*device);
     }
     if (const std::size_t at = line.find("lid "); at != std::string::npos && contains(line, "address")) {
         (contains(line, "remote") ? remote_lid_ : local_lid_) = std::strtoul(&line[at + 4], nullptr, 16);
+        is_at_remote_end_ = contains(line, "remote");
+    }
+    if (const auto gid = setting_after(line, "gid")) {
+        (is_at_remote_end_ ? remote_gid_ : local_gid_) = *gid;
     }
 }
 

@@ -23,7 +23,10 @@ public:
     std::int64_t qps() const;
     // Empty if the banner does not name it.
     const std::string& device() const { return device_; }
-    bool is_loopback() const { return local_lid_ != 0 && local_lid_ == remote_lid_; }
+    bool is_ethernet() const { return is_ethernet_; }
+    bool is_loopback() const {
+        return local_lid_ != 0 ? local_lid_ == remote_lid_ : !local_gid_.empty() && local_gid_ == remote_gid_;
+    }
 
 private:
     void read_title(const std::string& line);
@@ -35,6 +38,10 @@ private:
     std::string device_;
     unsigned long local_lid_ = 0;
     unsigned long remote_lid_ = 0;
+    std::string local_gid_;
+    std::string remote_gid_;
+    bool is_at_remote_end_ = false;
+    bool is_ethernet_ = false;
     std::string obstacle_;
     std::map<std::string, std::string> settings_;  // by the option that sets them
 };

@@ -101,6 +101,7 @@ private:
         table_.source = file_;
         table_.device = banner_.device();
         table_.is_loopback = banner_.is_loopback();
+        table_.is_ethernet = banner_.is_ethernet();
         if (table_.tool.empty()) {
             throw config::Error(
                 "nothing says which test made this table; keep perftest's title above it, or the command");

@@ -45,8 +45,8 @@ std::optional<TableHeading> find_heading(const std::vector<std::string>& lines) 
 }
 
 void check_columns(const config::Names& columns) {
-    const config::Names known = {"tool",   "bytes",   "value",   "unit",    "metric",  "mtu",
-                                 "source", "profile", "remarks", "options", "topology"};
+    const config::Names known = {"tool",    "bytes",   "value",   "unit",     "metric",    "mtu",   "source",
+                                 "profile", "remarks", "options", "topology", "transport", "device"};
     for (const std::string& column : columns) {
         if (!column.empty() && std::count(known.begin(), known.end(), column) == 0) {
             throw config::Error(config::unknown_name("column", column, known));
@@ -91,6 +91,17 @@ void read_flow(const std::string& flow, Measurement& point) {
     }
 }
 
+void read_transport(const std::string& transport, Measurement& point) {
+    if (!transport.empty() && point.is_load()) {
+        throw config::Error("load has its transport among its options");
+    }
+    if (transport == "uc" || transport == "ud") {
+        point.options["-c"] = transport == "uc" ? "UC" : "UD";
+    } else if (!transport.empty() && transport != "rc") {
+        throw config::Error(config::unknown_name("transport", transport, {"rc", "uc", "ud"}));
+    }
+}
+
 Metric read_metric(const std::string& name, const std::string& tool) {
     if (tool == load_tool) {
         return read_load_metric(name);
@@ -129,6 +140,7 @@ Measurement read_point(Row row, char separator) {
         }
         point.options["-m"] = std::to_string(read_size(row, "mtu", 256, 4096));
     }
+    read_transport(config::lowercase(row["transport"]), point);
     point.metric = read_metric(config::lowercase(row["metric"]), point.tool);
 
     // Semicolons separate the cells in just those countries that write a decimal comma.
@@ -144,6 +156,7 @@ Measurement read_point(Row row, char separator) {
     point.value = number * scale_of(row["unit"], point.metric, point.bytes);
     point.source = config::excerpt(row["source"], longest_source);
     point.profile = row["profile"];
+    point.device = config::excerpt(config::lowercase(row["device"]));
     return point;
 }
 

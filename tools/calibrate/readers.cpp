@@ -23,15 +23,15 @@ constexpr double widest_spread = 1.25;
 
 // Makes one point, with the median value, of those that repeat the same test on the same system.
 void merge_repeats(Reading& reading) {
-    std::map<std::tuple<std::string, std::string, bool, std::string, std::string, std::int64_t, Metric>,
+    std::map<std::tuple<std::string, std::string, bool, bool, std::string, std::string, std::int64_t, Metric>,
              std::size_t>
         places;
     Measurements merged;
     std::vector<Values> repeats;
     for (const Measurement& point : reading.points) {
         const auto [place, is_new] =
-            places.try_emplace({point.profile, point.device, point.is_loopback, point.topology, point.test(),
-                                point.bytes, point.metric},
+            places.try_emplace({point.profile, point.device, point.is_ethernet, point.is_loopback,
+                                point.topology, point.test(), point.bytes, point.metric},
                                merged.size());
         if (is_new) {
             merged.push_back(point);
@@ -103,12 +103,14 @@ Reading read_measurements(const std::vector<std::string>& paths) {
 }
 
 Measurements published_measurements(Published which) {
-    constexpr std::array<std::string_view, 3> tables = {
+    constexpr std::array<std::string_view, 4> tables = {
 #include "published_points.inc"
         ,
 #include "published_load_points.inc"
         ,
 #include "published_unfitted_points.inc"
+        ,
+#include "published_mlx5_points.inc"
     };
     return read_point_table(clean_lines(tables.at(static_cast<std::size_t>(which))), "the published points");
 }

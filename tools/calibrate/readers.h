@@ -25,8 +25,8 @@ Measurements read_point_table(const std::vector<std::string>& lines, const std::
 Reading read_measurements(const std::vector<std::string>& paths);
 
 // The perftest points to which the built-in profiles are fitted, the points under load to which they are
-// fitted too, and those that no fit has seen.
-enum class Published : std::uint8_t { perftest, load, unfitted };
+// fitted too, those that no fit has seen, and those to which the profiles of mlx5 are fitted.
+enum class Published : std::uint8_t { perftest, load, unfitted, mlx5 };
 Measurements published_measurements(Published which);
 
 }  // namespace hcasim::calibrate

@@ -59,8 +59,7 @@ calibrate::Measurements without_loopbacks(calibrate::Measurements points) {
 }
 
 // A table may hold the points of several systems, whereas a profile describes one.
-calibrate::Measurements points_of_one_system(const Arguments& arguments, const std::string& profile) {
-    const calibrate::Measurements all = without_loopbacks(read_measurement_files(arguments.operands()));
+calibrate::Measurements points_of_one_system(const calibrate::Measurements& all, const std::string& profile) {
     std::set<std::string> systems;
     calibrate::Measurements own;
     for (const calibrate::Measurement& point : all) {
@@ -75,6 +74,13 @@ calibrate::Measurements points_of_one_system(const Arguments& arguments, const s
                             config::excerpt(config::join({systems.begin(), systems.end()}, ", ")));
     }
     return systems.size() > 1 ? own : all;
+}
+
+// Only the card and the link layer count: the profile that a row names may not exist yet.
+std::string starting_profile(const calibrate::Measurements& points) {
+    calibrate::Measurement first = points.front();
+    first.profile.clear();
+    return first.likeliest_profile();
 }
 
 std::string provenance(const calibrate::Measurements& points) {
@@ -122,17 +128,19 @@ int execute_calibrate(const Arguments& arguments) {
         throw config::Error(
             "calibrate needs saved output of perftest, as in: hcasim calibrate rack.txt > rack.toml");
     }
-    const std::string base = arguments.value("profile").value_or(std::string(config::default_profile));
-    calibrate::FitTask task;
-    task.start = chosen_profile(base, arguments);
+
     const std::string most = arguments.value("points").value_or(std::to_string(usual_points_to_fit));
     const int most_points = reading("--points", [&] { return parse_bounded(most, 1, 1000); });
+    const calibrate::Measurements all = without_loopbacks(read_measurement_files(arguments.operands()));
+    const std::string base = arguments.value("profile").value_or(starting_profile(all));
+    calibrate::FitTask task;
+    task.start = chosen_profile(base, arguments);
     FileClaims claims;
     claims.read(task.start);
     claim_measurement_files(claims, arguments.operands());
     const std::optional<OutputFile> output = claim_output_file(arguments, "output", claims);
 
-    calibrate::Measurements points = points_of_one_system(arguments, base);
+    calibrate::Measurements points = points_of_one_system(all, base);
     const bool has_load =
         std::any_of(points.begin(), points.end(), std::mem_fn(&calibrate::Measurement::is_load));
     task.knobs = reading("--fit", [&] { return chosen_knobs(arguments, has_load); });
@@ -184,7 +192,7 @@ Subcommand calibrate_subcommand() {
         "Sweeps (-a) of the send, write and read tests determine most, and `load` the limits of a busy\n"
         "adapter. A FILE of - is stdin.";
     calibrate.options = {
-        {"profile", "NAME|FILE", "the profile to start from (default cx3-qdr)"},
+        {"profile", "NAME|FILE", "the profile to start from (default: one like the card of the first run)"},
         {"set", "KEY=VALUE", "state a parameter that you know, so that it is not fitted"},
         {"fit", "KEY,...", "fit only these parameters; KEY+KEY move in proportion"},
         {"points", "N",

@@ -66,7 +66,8 @@ std::vector<Option> fabric_options() {
         {"clock", "virtual|real", "the time that programs see (default virtual)"},
         {"date", "now|DATE",
          "where the calendar starts, as 2030-05-17 or 2030-05-17T08:30:00 in UTC (default 2036-01-01)"},
-        {"driver", "hcasim|stock", "our provider (default), or the distribution's libmlx4"},
+        {"driver", "hcasim|stock",
+         "our provider (default), or the distribution's; an mlx5 always has the second"},
         {"for", "DURATION", "end successfully after this much simulated time"},
         {"expect-traffic", "[=SIZE]", "fail if nothing, or less than SIZE, goes through the adapter"},
         {"fault", "SPEC",
@@ -102,6 +103,13 @@ host::RunPlan fabric_plan(const Arguments& arguments, const config::Profile& pro
     plan.parameters = profile.parameters();
     plan.real_clock = chosen_word(arguments, "clock", {"virtual", "real"}) == "real";
     plan.stock_driver = chosen_word(arguments, "driver", {"hcasim", "stock"}) == "stock";
+    if (plan.parameters.device.family != "mlx4") {
+        if (arguments.value("driver") == "hcasim" || plan.parameters.driver.path == "kernel") {
+            throw config::Error(
+                "hcasim's own driver, which driver.path=kernel needs too, is only for an mlx4");
+        }
+        plan.stock_driver = true;
+    }
     if (plan.stock_driver && plan.parameters.driver.path == "kernel") {
         throw config::Error("--driver stock is libmlx4, which cannot post as driver.path=kernel asks");
     }

@@ -18,7 +18,7 @@ std::string example_text(const Example& example) {
 std::string overview_page(const std::vector<Subcommand>& subcommands) {
     constexpr std::size_t name_width = 11;
     std::string page =
-        "hcasim runs unmodified verbs programs on a simulated ConnectX-3 InfiniBand adapter.\n"
+        "hcasim runs unmodified verbs programs on a simulated ConnectX adapter: an mlx4, or an mlx5.\n"
         "The times that they print are those of the simulated hardware.\n\n"
         "Usage: hcasim SUBCOMMAND [options] ...\n"
         "       hcasim --version\n\n"

@@ -32,7 +32,7 @@ std::string remote_shell_program() {
 
 // They are passed as variables, which the user's own variables and mpirun's options both override. Each
 // library ignores those of the others.
-std::vector<MpiSetting> mpi_settings() {
+std::vector<MpiSetting> mpi_settings(const config::Parameters& parameters) {
     return {
         // Open MPI 4, Open MPI 5 and MPICH.
         {"OMPI_MCA_plm_rsh_agent", remote_shell_command()},
@@ -49,7 +49,7 @@ std::vector<MpiSetting> mpi_settings() {
         {"OMPI_MCA_osc", "ucx"},
         {"OMPI_MCA_btl", "self"},
         {"MPIR_CVAR_NOLOCAL", "1"},
-        {"UCX_TLS", "rc_verbs,ud_verbs,self"},
+        {"UCX_TLS", parameters.device.family == "mlx5" ? "rc_mlx5,ud_mlx5,self" : "rc_verbs,ud_verbs,self"},
         {"FI_PROVIDER", "verbs;ofi_rxm"},
         // The nodes' cores are simulated, and a container's root has no other user to be.
         {"OMPI_MCA_hwloc_base_binding_policy", "none"},
@@ -70,7 +70,7 @@ int execute_mpi(const Arguments& arguments) {
     for (int node = 0; node < plan.nodes; ++node) {
         hosts.push_back(host::host_name(plan.parameters, node));
     }
-    for (const auto& [name, value] : mpi_settings()) {
+    for (const auto& [name, value] : mpi_settings(plan.parameters)) {
         setenv(name, value.c_str(), 0);
     }
     plan.command = {"mpirun", "--host", config::join(hosts, ",")};

@@ -32,7 +32,11 @@ std::optional<std::string> find_fitting_profile(const calibrate::Measurement& po
     double least_error = tolerable_error;
     for (const std::string& name : config::builtin_profile_names()) {
         const config::Profile profile = config::load_profile(name);
-        if (profile.parameters().link.layer != "infiniband" || capacity_of(profile) < throughput_of(point)) {
+        const config::Parameters& parameters = profile.parameters();
+        const bool is_other_family =
+            !point.device.empty() && (parameters.device.family == "mlx5") != point.is_mlx5();
+        if ((parameters.link.layer == "ethernet") != point.is_ethernet || is_other_family ||
+            capacity_of(profile) < throughput_of(point)) {
             continue;
         }
         if (const double error = std::abs(point.error_of(simulator.simulate(profile, {point}).front()));

@@ -23,7 +23,8 @@ using calibrate::Published;
 
 Measurements all_published_points() {
     Measurements points;
-    for (const Published which : {Published::perftest, Published::load, Published::unfitted}) {
+    for (const Published which :
+         {Published::perftest, Published::load, Published::unfitted, Published::mlx5}) {
         const Measurements more = calibrate::published_measurements(which);
         points.insert(points.end(), more.begin(), more.end());
     }
@@ -39,8 +40,7 @@ Measurements points_to_validate(const Arguments& arguments) {
         points.erase(std::remove_if(points.begin(), points.end(), std::not_fn(names_it)), points.end());
     }
     for (Measurement& point : points) {
-        point.profile =
-            chosen.value_or(point.profile.empty() ? std::string(config::default_profile) : point.profile);
+        point.profile = chosen.value_or(point.likeliest_profile());
     }
     return points;
 }
@@ -57,7 +57,9 @@ const Measurement* find_among(const Measurements& published, const Measurement& 
 bool was_fitted_to(const Measurement& point) {
     static const Measurements perftest = calibrate::published_measurements(Published::perftest);
     static const Measurements load = calibrate::published_measurements(Published::load);
-    const Measurement* published = find_among(point.is_load() ? load : perftest, point);
+    static const Measurements mlx5 = calibrate::published_measurements(Published::mlx5);
+    const Measurement* published =
+        find_among(point.is_load() ? load : (point.is_mlx5() ? mlx5 : perftest), point);
     return published != nullptr && published->profile == point.profile;
 }
 
@@ -163,10 +165,10 @@ Subcommand validate_subcommand() {
         "Runs perftest or `load` on the model for each measured point, and prints both values and\n"
         "the error. A FILE holds saved output of either, or a CSV table of points; - is stdin.\n"
         "Without files, the points are published ones. Those that the profiles were fitted to are\n"
-        "summed up apart from the others, and the limits apply to the fitted points of perftest.";
+        "summed up apart from the others, and the limits apply to perftest's fitted points of mlx4.";
     validate.options = {
         {"profile", "NAME|FILE",
-         "the hardware to simulate (default: the one that each point names, or cx3-qdr)"},
+         "the hardware to simulate (default: the one that each point names, or one like its card)"},
         {"set", "KEY=VALUE", "change one parameter"},
         {"json", "", "print JSON instead of a table"},
         {"plot", "FILE.svg", "draw each test's simulated curve, and the measured points"},

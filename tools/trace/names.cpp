@@ -93,6 +93,10 @@ std::string_view name_of(Evidence::Kind kind) {
             return "cqe";
         case Evidence::Kind::eqe:
             return "eqe";
+        case Evidence::Kind::mlx5_send_wqe:
+            return "mlx5_send_wqe";
+        case Evidence::Kind::mlx5_cqe:
+            return "mlx5_cqe";
     }
     return "unknown";
 }

@@ -68,7 +68,7 @@ Recording::Recording(const RecordingPlan& plan, RunDescription run, Findings* fi
                                  : std::make_unique<TimelineWriter>(*plan.trace, run));
     }
     if (plan.pcap) {
-        outputs_.add(std::make_unique<PcapWriter>(*plan.pcap));
+        outputs_.add(std::make_unique<PcapWriter>(*plan.pcap, run.is_ethernet()));
     }
     if (plan.vcd) {
         outputs_.add(std::make_unique<VcdWriter>(*plan.vcd, run));

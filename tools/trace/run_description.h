@@ -17,6 +17,15 @@ struct RunDescription {
     // Limits by node or QP leave out work that competed with what was recorded.
     bool partial = false;
     std::map<std::string, std::string> parameters = {};
+
+    std::string family() const {
+        const auto name = parameters.find("device.family");
+        return name != parameters.end() && name->second == "mlx5" ? "mlx5" : "mlx4";
+    }
+    bool is_ethernet() const {
+        const auto layer = parameters.find("link.layer");
+        return layer != parameters.end() && layer->second == "ethernet";
+    }
 };
 
 struct RunEnd {

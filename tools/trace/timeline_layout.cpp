@@ -106,14 +106,14 @@ std::string slice_title(const Probe& probe) {
                : probe.stage;
 }
 
-std::string track_title(const Probe& probe) {
+std::string track_title(const Probe& probe, const std::string& family) {
     const Resource& resource = probe.resource;
     if (const ProgramThread* thread = probe.origin.thread;
         thread != nullptr && is_of_program(resource.block)) {
         return title_of(*thread) +
                (resource.block == Block::thread ? "" : fmt::format(" {}s", name_of(resource.block)));
     }
-    std::string title = resource.adapter == 0 ? "" : "mlx4_" + std::to_string(resource.adapter) + " ";
+    std::string title = resource.adapter == 0 ? "" : family + "_" + std::to_string(resource.adapter) + " ";
     title += name_of(resource.block);
     if (resource.unit != 0 || resource.block == Block::cpu || resource.block == Block::processing_unit ||
         resource.block == Block::fabric_switch) {

@@ -81,7 +81,7 @@ struct DrawnSpan {
 
 // The stage; for a span its label, and for a sample its function.
 std::string slice_title(const Probe& probe);
-std::string track_title(const Probe& probe);
+std::string track_title(const Probe& probe, const std::string& family);
 // Blocks stand in the order in which a send meets them, and each one's lanes together.
 std::int64_t track_rank(const Resource& resource, int lane);
 

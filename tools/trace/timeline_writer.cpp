@@ -36,6 +36,7 @@ std::string timeline_closing(bool complete, std::optional<Time> end) {
 
 TimelineWriter::TimelineWriter(const std::string& path, const RunDescription& run)
     : file_("trace", path, timeline_closing(false, std::nullopt)),
+      family_(run.family()),
       before_event_(timeline_opening),
       requests_(followed_requests) {
     begin_metadata({}, 0, "hcasim_trace");
@@ -105,7 +106,7 @@ void TimelineWriter::write_process(const Resource& resource) {
 
 void TimelineWriter::write_track(int thread, const Probe& probe, int lane) {
     begin_metadata(probe.resource, thread, "thread_name");
-    put_text(ArgKey::name, track_title(probe) + (lane == 0 ? "" : " +" + std::to_string(lane)));
+    put_text(ArgKey::name, track_title(probe, family_) + (lane == 0 ? "" : " +" + std::to_string(lane)));
     put_track(probe.resource, lane, *this);
     end_args();
     begin_metadata(probe.resource, thread, "thread_sort_index");

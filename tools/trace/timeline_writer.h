@@ -54,6 +54,7 @@ private:
     void put_text(ArgKey key, std::string_view text) override;
 
     TraceFile file_;
+    std::string family_;
     rapidjson::StringBuffer pending_;
     rapidjson::Writer<rapidjson::StringBuffer> json_;
     std::string_view before_event_;

@@ -96,7 +96,7 @@ VcdWriter::VcdWriter(const std::string& path, const RunDescription& run)
         pending_ += fmt::format("$scope module node{} $end\n", node);
         declare_scope("cpu");
         for (int adapter = 0; adapter < adapters_; ++adapter) {
-            pending_ += fmt::format("$scope module mlx4_{} $end\n", adapter);
+            pending_ += fmt::format("$scope module {}_{} $end\n", run.family(), adapter);
             for (const VcdScope& scope : adapter_scopes) {
                 declare_scope(scope.name);
             }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hcasim/mlx4/cqe.h>
+#include <hcasim/mlx4/doorbell.h>
 #include <hcasim/mlx4/eqe.h>
 #include <hcasim/mlx4/wqe.h>
 

@@ -2,10 +2,9 @@
 
 #include <cstddef>
 
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "hcasim/ib/headers.h"
-#include "hcasim/mlx4/doorbell.h"
-#include "hcasim/mlx4/limits.h"
-#include "hcasim/mlx4/wqe.h"
 #include "host/kernel/refusal.h"
 
 namespace hcasim::host::cm {
@@ -13,19 +12,15 @@ namespace {
 
 constexpr std::uint32_t management_qpn = 1;
 constexpr std::uint32_t management_qkey = 0x80010000;
-constexpr std::uint32_t kernel_uar = mlx4::first_user_uar - 1;
+constexpr std::uint32_t kernel_uar = card::first_user_uar - 1;
 constexpr std::uint32_t kernel_eqn = 0;
 // Linux's defaults.
 constexpr std::uint32_t send_slots = 128;
 constexpr std::uint32_t receive_slots = 512;
 constexpr std::uint32_t cq_slots = 1024;
 
-struct alignas(2 * mlx4::wqe_chunk) SendWqe {
-    mlx4::ControlSegment control;
-    mlx4::DatagramSegment address;
-    mlx4::DataSegment data;
-};
-constexpr std::uint32_t send_wqe_units = (offsetof(SendWqe, data) + sizeof(SendWqe::data)) / mlx4::wqe_unit;
+using SendWqe = std::array<std::uint8_t, model::KernelDatagram::stride>;
+using CqeSlot = std::array<std::uint8_t, 64>;  // or two, for a family with smaller ones
 
 struct ReceiveBuffer {
     std::array<std::uint8_t, ib::grh_size> grh;
@@ -35,12 +30,12 @@ struct ReceiveBuffer {
 // All that the port shares with the adapter.
 struct PortMemory {
     std::array<SendWqe, send_slots> send_ring;
-    std::array<mlx4::DataSegment, receive_slots> receive_ring;
-    std::array<mlx4::Cqe, cq_slots> cq_ring;
+    std::array<card::DataSegment, receive_slots> receive_ring;
+    std::array<CqeSlot, cq_slots> cq_ring;
     std::array<Datagram, send_slots> send_buffers;
     std::array<ReceiveBuffer, receive_slots> receive_buffers;
-    mlx4::CqRecord cq_record;
-    mlx4::ReceiveRecord receive_record;
+    card::CqRecord cq_record;
+    card::ReceiveRecord receive_record;
 };
 
 constexpr std::size_t receive_buffer_offset(std::uint32_t index) {
@@ -48,11 +43,11 @@ constexpr std::size_t receive_buffer_offset(std::uint32_t index) {
 }
 
 constexpr std::uint8_t log_of(std::size_t value) {
-    return static_cast<std::uint8_t>(mlx4::ceil_log2(value));
+    return static_cast<std::uint8_t>(card::ceil_log2(value));
 }
 
-mlx4::DataSegment untranslated(model::BusAddress address, std::uint32_t size) {
-    return {mlx4::Be32(size), mlx4::Be32(mlx4::reserved_lkey), mlx4::Be64(address)};
+card::DataSegment untranslated(model::BusAddress address, std::uint32_t size) {
+    return {card::Be32(size), card::Be32(card::reserved_lkey), card::Be64(address)};
 }
 
 }  // namespace
@@ -69,10 +64,9 @@ Value ManagementPort::load(std::size_t offset) const {
     return value;
 }
 
-template <typename Doorbell>
-void ManagementPort::ring(const Doorbell& doorbell) {
-    adapter_.node.mmio_write(adapter_.index, adapter_.cluster.now(),
-                             mlx4::uar_offset(kernel_uar) + Doorbell::offset, &doorbell, sizeof doorbell);
+void ManagementPort::fill_ring(std::size_t offset, std::size_t bytes) {
+    const std::vector<std::uint8_t> unused(bytes, adapter_.family.unused_fill(false));
+    adapter_.memory.write(memory_.address() + offset, unused.data(), bytes);
 }
 
 ManagementPort::ManagementPort(KernelAdapter& adapter, Receiver receiver)
@@ -80,18 +74,11 @@ ManagementPort::ManagementPort(KernelAdapter& adapter, Receiver receiver)
       receiver_(std::move(receiver)),
       memory_(adapter.memory.allocate(sizeof(PortMemory))) {
     require(static_cast<bool>(memory_), ENOMEM, "there is no memory for the queues of QP 1");
-    for (std::uint32_t slot = 0; slot < send_slots; ++slot) {
-        store(offsetof(PortMemory, send_ring) + slot * sizeof(SendWqe),
-              mlx4::Be32(mlx4::ControlSegment::owner_flag));
-    }
-    mlx4::Cqe unused{};
-    unused.owner_opcode = mlx4::Cqe::owner_flag;
-    for (std::uint32_t slot = 0; slot < cq_slots; ++slot) {
-        store(offsetof(PortMemory, cq_ring) + slot * sizeof unused, unused);
-    }
+    fill_ring(offsetof(PortMemory, send_ring), sizeof(PortMemory::send_ring));
+    fill_ring(offsetof(PortMemory, cq_ring), sizeof(PortMemory::cq_ring));
     // Each slot keeps its buffer, so posting it again takes only the doorbell record.
     for (std::uint32_t slot = 0; slot < receive_slots; ++slot) {
-        store(offsetof(PortMemory, receive_ring) + slot * sizeof(mlx4::DataSegment),
+        store(offsetof(PortMemory, receive_ring) + slot * sizeof(card::DataSegment),
               untranslated(memory_.address() + receive_buffer_offset(slot), sizeof(ReceiveBuffer)));
     }
     publish_receives();
@@ -106,7 +93,7 @@ void ManagementPort::create_queues() {
     cq.ring = base + offsetof(PortMemory, cq_ring);
     cq.doorbell_record = base + offsetof(PortMemory, cq_record);
     cq.log_size = log_of(cq_slots);
-    cq.entry_size = sizeof(mlx4::Cqe);
+    cq.entry_size = adapter_.family.traits.cqe_bytes;
     cq.uar = kernel_uar;
     cq.eqn = kernel_eqn;
     adapter_.firmware.sw2hw_cq(management_cqn, cq);
@@ -115,9 +102,11 @@ void ManagementPort::create_queues() {
     qp.service = model::Service::ud;
     qp.uar = kernel_uar;
     qp.send_cqn = qp.receive_cqn = management_cqn;
-    qp.send_ring = {base + offsetof(PortMemory, send_ring), log_of(send_slots), log_of(sizeof(SendWqe))};
+    const std::size_t stride = adapter_.family.traits.counts_chunks ? card::wqe_chunk : sizeof(SendWqe);
+    qp.send_ring = {base + offsetof(PortMemory, send_ring), log_of(sizeof(PortMemory::send_ring) / stride),
+                    log_of(stride)};
     qp.receive_ring = {base + offsetof(PortMemory, receive_ring), log_of(receive_slots),
-                       log_of(sizeof(mlx4::DataSegment))};
+                       log_of(sizeof(card::DataSegment))};
     qp.doorbell_record = base + offsetof(PortMemory, receive_record);
     qp.privileged = true;
     adapter_.firmware.create_qp(management_qpn, qp);
@@ -153,70 +142,67 @@ void ManagementPort::post_waiting_sends() {
 }
 
 void ManagementPort::post_send(const Outgoing& outgoing) {
-    using Control = mlx4::ControlSegment;
     const std::uint32_t index = sends_posted_++;
     const std::size_t buffer = offsetof(PortMemory, send_buffers) + index % send_slots * sizeof(Datagram);
     store(buffer, outgoing.datagram);
 
-    SendWqe wqe{};
-    wqe.control.owner_opcode.set((mlx4::owner_bit(index, send_slots) ? Control::owner_flag : 0) |
-                                 static_cast<std::uint32_t>(mlx4::Opcode::send));
-    wqe.control.qpn_size.set(send_wqe_units);
-    wqe.control.flags.set(Control::completion_flags);
-    mlx4::AddressVector& path = wqe.address.path;
-    path.port_pd.set(std::uint32_t{only_port} << 24);
-    path.dlid.set(outgoing.destination.lid);
+    model::KernelDatagram datagram{management_qpn,
+                                   kernel_uar,
+                                   index,
+                                   send_slots,
+                                   {outgoing.destination.lid},
+                                   management_qpn,
+                                   management_qkey,
+                                   untranslated(memory_.address() + buffer, sizeof(Datagram))};
     if (adapter_.is_ethernet()) {
-        path.grh_path_bits = mlx4::AddressVector::grh_flag;
-        path.gid_index = ipv4_gid_index;
-        path.hop_limit = ethernet_hop_limit;
-        path.dgid = outgoing.destination.gid;
+        datagram.path.global = true;
+        datagram.path.gid_index = adapter_.default_gid_index();
+        datagram.path.hop_limit = ethernet_hop_limit;
+        datagram.path.dgid = outgoing.destination.gid;
     }
-    wqe.address.remote_qpn.set(management_qpn);
-    wqe.address.qkey.set(management_qkey);
-    wqe.data = untranslated(memory_.address() + buffer, sizeof(Datagram));
+    SendWqe wqe{};
+    const model::RegisterWrite doorbell = adapter_.family.build_wqe(datagram, wqe.data());
     store(offsetof(PortMemory, send_ring) + index % send_slots * sizeof wqe, wqe);
 
     trace(stage::cm_send, request_id(adapter_.lid, WorkQueue::send, management_qpn, index), outgoing.queued,
           outgoing.prepared);
-    ring(mlx4::SendDoorbell::of(management_qpn));
+    adapter_.write_register(adapter_.cluster.now(), doorbell);
 }
 
 void ManagementPort::publish_receives() {
-    store(offsetof(PortMemory, receive_record), mlx4::ReceiveRecord::of(receives_completed_ + receive_slots));
+    store(offsetof(PortMemory, receive_record), card::ReceiveRecord::of(receives_completed_ + receive_slots));
 }
 
 void ManagementPort::poll() {
     std::uint32_t index = sends_completed_ + receives_completed_;
+    const std::uint32_t size = adapter_.family.traits.cqe_bytes;
     for (;; ++index) {
-        const auto cqe =
-            load<mlx4::Cqe>(offsetof(PortMemory, cq_ring) + index % cq_slots * sizeof(mlx4::Cqe));
-        if (cqe.owner() != mlx4::owner_bit(index, cq_slots)) {
+        const auto slot = load<CqeSlot>(offsetof(PortMemory, cq_ring) + std::size_t{index % cq_slots} * size);
+        const auto cqe = adapter_.family.decode_cqe(slot.data(), size, card::owner_bit(index, cq_slots));
+        if (!cqe) {
             break;
         }
-        if (cqe.is_send()) {
+        if (cqe->kind == model::CompletionEntry::Kind::send) {
             ++sends_completed_;
         } else {
-            take_receive(cqe);
+            take_receive(*cqe);
         }
     }
-    const std::uint32_t sequence = arm_sequence_++;
-    store(offsetof(PortMemory, cq_record),
-          mlx4::CqRecord{mlx4::Be32(index & mlx4::mask_24_bits),
-                         mlx4::arm_word(sequence, mlx4::ArmCommand::any, index)});
-    ring(mlx4::CqDoorbell::of(management_cqn, sequence, mlx4::ArmCommand::any, index));
+    store(offsetof(PortMemory, cq_record), card::Be32(index & card::mask_24_bits));
+    adapter_.write_register(
+        adapter_.cluster.now(),
+        adapter_.family.arm_cq(kernel_uar, {management_cqn, index, card::ArmCommand::any, arm_sequence_++}));
     publish_receives();
     post_waiting_sends();
 }
 
-void ManagementPort::take_receive(const mlx4::Cqe& cqe) {
+void ManagementPort::take_receive(const model::CompletionEntry& cqe) {
     const std::uint32_t index = receives_completed_++;
-    if (cqe.is_error() || cqe.byte_count.get() != sizeof(ReceiveBuffer)) {
+    if (cqe.is_error() || cqe.byte_count != sizeof(ReceiveBuffer)) {
         return;
     }
     work_on_message([this, index, arrived = adapter_.cluster.now(),
-                     buffer = load<ReceiveBuffer>(receive_buffer_offset(index)),
-                     source = cqe.source_lid.get()] {
+                     buffer = load<ReceiveBuffer>(receive_buffer_offset(index)), source = cqe.source_lid] {
         trace(stage::cm_receive, request_id(adapter_.lid, WorkQueue::receive, management_qpn, index), arrived,
               adapter_.cluster.now());
         receiver_(buffer.datagram, source);

@@ -5,7 +5,7 @@
 #include <deque>
 #include <functional>
 
-#include "hcasim/mlx4/cqe.h"
+#include "hcasim/card/work.h"
 #include "host/kernel/cm/message.h"
 #include "host/kernel/driver/adapter.h"
 
@@ -17,8 +17,6 @@ struct Location {
     ib::Gid gid{};
 };
 
-// Where Ethernet ports have their IPv4-mapped GID.
-inline constexpr std::uint8_t ipv4_gid_index = 1;
 inline constexpr std::uint8_t ethernet_hop_limit = 64;
 
 class ManagementPort {
@@ -44,7 +42,7 @@ private:
     void post_send(const Outgoing& outgoing);
     void publish_receives();
     void poll();
-    void take_receive(const mlx4::Cqe& cqe);
+    void take_receive(const model::CompletionEntry& cqe);
     // Occupies the core that takes the port's interrupts, and calls `then` when that work ends.
     void work_on_message(std::function<void()> then);
     void trace(const Stage& stage, RequestId request, Time queued, Time ended) const;
@@ -53,8 +51,7 @@ private:
     void store(std::size_t offset, const Value& value);
     template <typename Value>
     Value load(std::size_t offset) const;
-    template <typename Doorbell>
-    void ring(const Doorbell& doorbell);
+    void fill_ring(std::size_t offset, std::size_t bytes);
 
     KernelAdapter& adapter_;
     Receiver receiver_;

@@ -32,7 +32,7 @@ Location Network::location_of(int node) const {
         return {};
     }
     const KernelAdapter& adapter = *adapters_.at(node);
-    return {adapter.lid, adapter.gids.at(adapter.is_ethernet() ? ipv4_gid_index : 0)};
+    return {adapter.lid, adapter.gids.at(adapter.default_gid_index())};
 }
 
 bool Network::is_up(int node) const {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "hcasim/mlx4/ring.h"
+#include "hcasim/card/ring.h"
 #include "host/kernel/cm/manager.h"
 #include "host/kernel/refusal.h"
 
@@ -47,11 +47,11 @@ void put_offer(const Manager& manager, const Identifier& identifier, const rdma_
     const auto capped = [&](const char* field, std::uint32_t value, std::uint32_t limit) {
         return cut(field, value, limit, std::min(value, limit));
     };
-    message.qpn = masked("qp_num", parameters.qp_num, mlx4::mask_24_bits);
+    message.qpn = masked("qp_num", parameters.qp_num, card::mask_24_bits);
     if (identifier.is_datagram()) {
         return;
     }
-    message.ece_vendor = masked("the ECE's vendor_id", ece.vendor_id, mlx4::mask_24_bits);
+    message.ece_vendor = masked("the ECE's vendor_id", ece.vendor_id, card::mask_24_bits);
     message.ece_options = ece.attr_mod;
     message.responder_resources = parameters.responder_resources;
     message.initiator_depth = parameters.initiator_depth;

@@ -21,7 +21,7 @@ ib_uverbs_ah_attr address_attributes(const KernelAdapter& adapter, const Identif
     if (adapter.is_ethernet() || is_group) {
         attributes.is_global = 1;
         std::copy(peer.gid.begin(), peer.gid.end(), attributes.grh.dgid);
-        attributes.grh.sgid_index = adapter.is_ethernet() ? ipv4_gid_index : 0;
+        attributes.grh.sgid_index = adapter.default_gid_index();
         attributes.grh.hop_limit = adapter.is_ethernet() ? ethernet_hop_limit : 0;
         attributes.grh.traffic_class = path.traffic_class;
     }

@@ -1,12 +1,12 @@
 #include "host/kernel/driver/adapter.h"
 
+#include <algorithm>
 #include <sstream>
 #include <stdexcept>
 
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "hcasim/ib/gid.h"
-#include "hcasim/mlx4/cqe.h"
-#include "hcasim/mlx4/doorbell.h"
-#include "hcasim/mlx4/limits.h"
 
 namespace hcasim::host {
 namespace {
@@ -17,7 +17,7 @@ constexpr std::uint32_t first_mpt = 256;
 constexpr std::uint32_t first_cqn = 128;
 constexpr std::uint32_t first_srqn = 64;
 constexpr std::uint32_t first_qpn = 0x48;
-static_assert(first_qpn + mlx4::limits::max_qp <= qp_table_size);
+static_assert(first_qpn + card::limits::max_qp <= qp_table_size);
 
 // Adapters start at different QPNs and keys. Otherwise a program that mistook its own for its peer's would
 // work.
@@ -54,15 +54,15 @@ KernelAdapter::KernelAdapter(const config::Parameters& parameters, model::Cluste
       firmware_version(parse_firmware_version(parameters.device.firmware)),
       lid(firmware.query_port().lid),
       gids{ib::link_local_gid(firmware.query_port().port_guid)},
-      uars(mlx4::first_user_uar, mlx4::uar_count - mlx4::first_user_uar),
-      pds(first_pdn, mlx4::limits::max_pd),
-      mpts(first_mpt, mlx4::limits::max_mr, number_skew(parameters, node_index, index)),
-      cqs(first_cqn, mlx4::limits::max_cq),
-      srqs(first_srqn, mlx4::limits::max_srq),
-      qps(first_qpn, mlx4::limits::max_qp, number_skew(parameters, node_index, index)),
-      xrc_targets(mlx4::xrc_target_flag | first_qpn, mlx4::limits::max_qp,
+      uars(card::first_user_uar, card::uar_count - card::first_user_uar),
+      pds(first_pdn, card::limits::max_pd),
+      mpts(first_mpt, card::limits::max_mr, number_skew(parameters, node_index, index)),
+      cqs(first_cqn, card::limits::max_cq),
+      srqs(first_srqn, card::limits::max_srq),
+      qps(first_qpn, card::limits::max_qp, number_skew(parameters, node_index, index)),
+      xrc_targets(card::xrc_target_flag | first_qpn, card::limits::max_qp,
                   number_skew(parameters, node_index, index)),
-      windows(first_mpt + mlx4::limits::max_mr, mlx4::limits::max_mr,
+      windows(first_mpt + card::limits::max_mr, card::limits::max_mr,
               number_skew(parameters, node_index, index)),
       interrupts(*this) {
     device_name(parameters, index);
@@ -79,8 +79,19 @@ model::PortInfo KernelAdapter::port() const {
     return info;
 }
 
+std::uint8_t KernelAdapter::default_gid_index() const {
+    const std::vector<RoceGid>& table = driver.traits.roce_gids;
+    const auto routable = std::find_if(table.begin(), table.end(),
+                                       [](const RoceGid& gid) { return gid.is_ipv4 && gid.is_over_udp; });
+    return is_ethernet() ? static_cast<std::uint8_t>(routable - table.begin()) : 0;
+}
+
+void KernelAdapter::write_register(Time time, const model::RegisterWrite& write) const {
+    node.mmio_write(index, time, write.offset, write.bytes.data(), write.size);
+}
+
 KernelQp* KernelAdapter::find_qp(std::uint32_t qpn) const {
-    return ((qpn & mlx4::xrc_target_flag) != 0 ? xrc_targets : qps).find(qpn);
+    return ((qpn & card::xrc_target_flag) != 0 ? xrc_targets : qps).find(qpn);
 }
 
 Resource KernelAdapter::cpu(int core) const {

@@ -8,12 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "hcasim/card/ring.h"
 #include "hcasim/cluster.h"
 #include "hcasim/firmware.h"
-#include "hcasim/mlx4/ring.h"
 #include "hcasim/parameters.h"
 #include "hcasim/probe.h"
 #include "host/cpu/core_costs.h"
+#include "host/kernel/driver/family_driver.h"
 #include "host/kernel/driver/interrupts.h"
 #include "host/kernel/driver/number_pool.h"
 #include "host/kernel/identity.h"
@@ -39,7 +40,7 @@ inline constexpr std::uint32_t port_capabilities = 0x0251486a;
 
 // Between bytes and ibv_mtu.
 constexpr std::uint8_t mtu_code(std::uint32_t bytes) {
-    return static_cast<std::uint8_t>(mlx4::ceil_log2(bytes) - 7);
+    return static_cast<std::uint8_t>(card::ceil_log2(bytes) - 7);
 }
 constexpr std::uint32_t mtu_bytes(std::uint8_t code) {
     return 128U << code;
@@ -63,12 +64,16 @@ struct KernelAdapter {
     std::string device_file_name() const { return "uverbs" + std::to_string(index); }
     // A ConnectX-2 reports stepping B0.
     std::uint32_t hardware_revision() const { return parameters.device.part_id == 26428 ? 0xb0 : 1; }
-    std::uint32_t cqe_size() const { return parameters.device.cqe_size == "32" ? 32 : 64; }
+    // The entry of the GID table that rdma_cm uses.
+    std::uint8_t default_gid_index() const;
+    void write_register(Time time, const model::RegisterWrite& write) const;
     Resource cpu(int core) const;
     // Of any type, or null.
     KernelQp* find_qp(std::uint32_t qpn) const;
 
     const config::Parameters& parameters;
+    const model::Family& family = model::family_of(parameters);
+    const FamilyDriver& driver = driver_for(parameters);
     const CoreCosts costs{parameters};
     model::Cluster& cluster;
     const int node_index;

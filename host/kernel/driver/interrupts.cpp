@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "host/kernel/driver/adapter.h"
 #include "host/kernel/driver/completion_tracing.h"
 #include "host/kernel/uverbs/context.h"
@@ -31,7 +32,7 @@ void raise_on(KernelQp* qp, ibv_event_type type) {
 }
 
 void raise_on_every_context(const KernelAdapter& adapter, std::uint32_t port, ibv_event_type type) {
-    for (std::uint32_t uar = mlx4::first_user_uar; uar < mlx4::uar_count; ++uar) {
+    for (std::uint32_t uar = card::first_user_uar; uar < card::uar_count; ++uar) {
         const Context* context = adapter.uars.find(uar);
         if (const auto file = context != nullptr ? context->async_file.lock() : nullptr) {
             file->push(port, type, nullptr);
@@ -39,9 +40,9 @@ void raise_on_every_context(const KernelAdapter& adapter, std::uint32_t port, ib
     }
 }
 
-void deliver_event(const KernelAdapter& adapter, const mlx4::Eqe& eqe, int core) {
-    using Type = mlx4::EventType;
-    const std::uint32_t number = eqe.number();
+void deliver_event(const KernelAdapter& adapter, const model::EventEntry& eqe, int core) {
+    using Type = card::EventType;
+    const std::uint32_t number = eqe.number;
     switch (eqe.type) {
         case Type::completion:
             if (KernelCq* cq = adapter.cqs.find(number)) {
@@ -73,9 +74,8 @@ void deliver_event(const KernelAdapter& adapter, const mlx4::Eqe& eqe, int core)
         case Type::srq_limit_reached:
             return raise_on(adapter.srqs.find(number), IBV_EVENT_SRQ_LIMIT_REACHED);
         case Type::port_change:
-            return raise_on_every_context(
-                adapter, eqe.port(),
-                eqe.subtype == mlx4::Eqe::port_active ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
+            return raise_on_every_context(adapter, only_port,
+                                          eqe.is_port_active ? IBV_EVENT_PORT_ACTIVE : IBV_EVENT_PORT_ERR);
         case Type::device_fatal:
             adapter.interrupts.on_adapter_failure();
             return raise_on_every_context(adapter, 0, IBV_EVENT_DEVICE_FATAL);
@@ -86,9 +86,9 @@ void deliver_event(const KernelAdapter& adapter, const mlx4::Eqe& eqe, int core)
 }
 
 // An EQE names only a CQ. The completion that the woken thread will find first stands for the cause.
-RequestId cause_of_interrupt(const KernelAdapter& adapter, const std::vector<mlx4::Eqe>& events) {
-    const bool is_completion = !events.empty() && events.front().type == mlx4::EventType::completion;
-    const KernelCq* cq = is_completion ? adapter.cqs.find(events.front().number()) : nullptr;
+RequestId cause_of_interrupt(const KernelAdapter& adapter, const std::vector<model::EventEntry>& events) {
+    const bool is_completion = !events.empty() && events.front().type == card::EventType::completion;
+    const KernelCq* cq = is_completion ? adapter.cqs.find(events.front().number) : nullptr;
     return cq != nullptr ? next_completed_request(*cq) : RequestId::none;
 }
 
@@ -112,16 +112,14 @@ std::uint32_t Interrupts::completion_eq(std::uint32_t completion_vector) {
 }
 
 void Interrupts::create_eq(std::uint32_t eqn, std::uint32_t slots) {
-    mlx4::Eqe unused{};
-    unused.ownership = mlx4::Eqe::owner_flag;
-    const std::vector<mlx4::Eqe> entries(slots, unused);
-    const std::size_t bytes = entries.size() * sizeof unused;
+    const std::size_t bytes = std::size_t{slots} * adapter_.family.traits.eqe_bytes;
+    const std::vector<std::uint8_t> entries(bytes, adapter_.family.unused_fill(false));
 
     Pin ring = adapter_.memory.allocate(bytes);
     require(ring && adapter_.memory.write(ring.address(), entries.data(), bytes), ENOMEM,
             "the kernel has no room for an event queue of {} bytes", bytes);
     adapter_.firmware.sw2hw_eq(
-        eqn, {ring.address(), static_cast<std::uint8_t>(mlx4::ceil_log2(slots)), static_cast<int>(eqn)});
+        eqn, {ring.address(), static_cast<std::uint8_t>(card::ceil_log2(slots)), static_cast<int>(eqn)});
     queues_[eqn] = {std::move(ring), slots, 0, 0};
 }
 
@@ -146,7 +144,7 @@ void Interrupts::enter_handler(std::uint32_t eqn) {
 void Interrupts::serve(std::uint32_t eqn, Time raised, Time entered) {
     const CoreCosts& costs = adapter_.costs;
     EventQueue& queue = queues_.at(eqn);
-    std::vector<mlx4::Eqe> events = drain(queue);
+    std::vector<model::EventEntry> events = drain(queue);
     const Time cost = costs.interrupt_events(events.size()) + costs.interrupt_exit();
     const Time left = adapter_.node.cores()[core_of(eqn)].run_handler(adapter_.cluster.now(), cost);
     const Time handled = left - costs.interrupt_exit();
@@ -163,25 +161,27 @@ void Interrupts::serve(std::uint32_t eqn, Time raised, Time entered) {
                                  0,
                                  {}});
     }
-    const auto doorbell = mlx4::EqDoorbell::of(queue.consumer_index, true);
-    adapter_.node.mmio_write(adapter_.index, handled, mlx4::EqDoorbell::offset_of(eqn), &doorbell,
-                             sizeof doorbell);
+    adapter_.write_register(handled, adapter_.family.arm_eq({eqn, queue.consumer_index}));
     adapter_.cluster.schedule(handled, [this, eqn, events = std::move(events)] {
-        for (const mlx4::Eqe& eqe : events) {
+        for (const model::EventEntry& eqe : events) {
             deliver_event(adapter_, eqe, core_of(eqn));
         }
     });
 }
 
-std::vector<mlx4::Eqe> Interrupts::drain(EventQueue& queue) const {
-    std::vector<mlx4::Eqe> events;
-    for (mlx4::Eqe eqe{};; ++queue.consumer_index) {
-        const std::uint32_t slot = queue.consumer_index & (queue.slots - 1);
-        if (!adapter_.memory.read(queue.ring.address() + slot * sizeof eqe, &eqe, sizeof eqe) ||
-            eqe.owner() != mlx4::owner_bit(queue.consumer_index, queue.slots)) {
+std::vector<model::EventEntry> Interrupts::drain(EventQueue& queue) const {
+    std::vector<model::EventEntry> events;
+    const std::uint32_t size = adapter_.family.traits.eqe_bytes;
+    for (std::array<std::uint8_t, model::EventEntry::largest_slot> slot{};; ++queue.consumer_index) {
+        const std::uint64_t place = queue.consumer_index & (queue.slots - 1);
+        const auto event =
+            adapter_.memory.read(queue.ring.address() + place * size, slot.data(), size)
+                ? adapter_.family.decode_eqe(slot.data(), card::owner_bit(queue.consumer_index, queue.slots))
+                : std::nullopt;
+        if (!event) {
             return events;
         }
-        events.push_back(eqe);
+        events.push_back(*event);
     }
 }
 

@@ -6,9 +6,10 @@
 #include <functional>
 #include <vector>
 
-#include "hcasim/mlx4/eqe.h"
+#include "hcasim/card/events.h"
 #include "hcasim/time.h"
 #include "host/memory/bus_memory.h"
+#include "model/hca/family.h"
 
 namespace hcasim::host {
 
@@ -44,7 +45,7 @@ private:
     void create_eq(std::uint32_t eqn, std::uint32_t slots);
     void enter_handler(std::uint32_t eqn);
     void serve(std::uint32_t eqn, Time raised, Time entered);
-    std::vector<mlx4::Eqe> drain(EventQueue& queue) const;
+    std::vector<model::EventEntry> drain(EventQueue& queue) const;
 
     KernelAdapter& adapter_;
     std::vector<EventQueue> queues_;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "host/diagnoses/incidents.h"
 #include "host/kernel/driver/completion_tracing.h"
+#include "host/kernel/driver/send_ring.h"
 #include "host/kernel/sysfs/core_sets.h"
 #include "host/kernel/uverbs/path_checks.h"
 #include "host/kernel/uverbs/reasons.h"
@@ -31,34 +33,26 @@ public:
           ended_(std::clamp(event.ended, Time{}, never)) {}
 
     void write_mmio(const std::uint8_t* bytes) const {
-        const std::uint32_t in_page = event_.value % mlx4::uar_page_bytes;
-        const std::uint32_t page = event_.value - in_page;
-        const bool is_blueflame = page == mlx4::blueflame_page_offset && adapter_.parameters.hca.blueflame;
-        if (event_.size == 0 || in_page + event_.size > mlx4::uar_page_bytes ||
-            !(is_blueflame || page == mlx4::uar_page_offset)) {
+        const std::uint32_t in_page = event_.value % card::uar_page_bytes;
+        const auto page = adapter_.driver.page_at(context_, event_.value - in_page);
+        if (event_.size == 0 || in_page + event_.size > card::uar_page_bytes || !page ||
+            page->role >= protocol::PageRole::clock) {
             return;
         }
-        const std::uint32_t uar = context_.uar.get();
-        const std::uint64_t base = is_blueflame ? mlx4::blueflame_offset(uar) : mlx4::uar_offset(uar);
+        if (event_.is_direct_store() || adapter_.family.traits.counts_chunks) {
+            follow_doorbell(adapter_.family.decode_store(page->bar_offset + in_page, bytes, event_.size),
+                            bytes);
+        }
         const config::HostParameters& host = adapter_.parameters.host;
         const Time detour =
             numa_layout(host).is_far_from_adapter(origin_.core) ? host.numa_distance / 2 : Time{};
-        adapter_.node.mmio_write(adapter_.index, std::max(ended_, now_) + detour, base + in_page, bytes,
-                                 event_.size);
+        adapter_.node.mmio_write(adapter_.index, std::max(ended_, now_) + detour, page->bar_offset + in_page,
+                                 bytes, event_.size);
     }
 
     void post_send() const {
         if (auto* qp = context_.objects.find<KernelQp>(event_.handle)) {
-            adapter_.posted += {1, event_.value};
-            trace_post(stage::post_send, *qp, WorkQueue::send, qp->qpn.get(), qp->sends.post(ended_, now_));
-            // A QP that was reset counts from 0 again, so this ends any loan of an older request of that
-            // number.
-            if (IncidentSink* sink = adapter_.cluster.incidents();
-                sink != nullptr && sink->follows_requests) {
-                sink->note_loan(
-                    {request_id(adapter_.lid, WorkQueue::send, qp->qpn.get(), qp->sends.posted() - 1),
-                     adapter_.lid});
-            }
+            note_send(*qp, event_.value);
         }
     }
 
@@ -102,6 +96,37 @@ public:
     }
 
 private:
+    // A program that writes its own WQEs has posted them as it rings.
+    void follow_doorbell(const model::Ringing& ringing, const std::uint8_t* bytes) const {
+        const bool is_copy =
+            ringing.kind == model::Ringing::Kind::blueflame_part && event_.size >= model::WqeHead::size;
+        const model::WqeHead rung = is_copy ? adapter_.family.head_of(bytes) : ringing.wqe;
+        KernelQp* qp =
+            is_copy || ringing.kind == model::Ringing::Kind::send ? adapter_.qps.find(rung.qpn) : nullptr;
+        if (qp == nullptr || qp->owner != &context_ || !qp->send_ring) {
+            return;
+        }
+        qp->followed.rung = rung.counter + rung.chunks();
+        if (event_.is_direct_store()) {
+            for (const std::uint32_t size : follow_send_ring(*qp, rung)) {
+                note_send(*qp, size);
+            }
+        } else if (tracing()) {
+            follow_send_ring(*qp, rung);
+        }
+    }
+
+    void note_send(KernelQp& qp, std::uint32_t size) const {
+        adapter_.posted += {1, size};
+        const std::uint32_t sequence = qp.sends.post(ended_, now_);
+        trace_post(stage::post_send, qp, WorkQueue::send, qp.qpn.get(), sequence);
+        // A QP that was reset counts from 0 again, so this ends any loan of an older request of that number.
+        if (IncidentSink* sink = adapter_.cluster.incidents(); sink != nullptr && sink->follows_requests) {
+            sink->note_loan(
+                {request_id(adapter_.lid, WorkQueue::send, qp.qpn.get(), sequence), adapter_.lid});
+        }
+    }
+
     bool tracing() const { return adapter_.probes != nullptr; }
     Time started() const { return std::clamp(event_.started, Time{}, ended_); }
 

@@ -32,15 +32,13 @@ struct InterruptLine {
     std::uint64_t count;
 };
 
-// Named as mlx4_core names them.
 std::vector<InterruptLine> interrupt_lines(const Kernel& kernel) {
     std::vector<InterruptLine> lines;
     for (int index = 0; index < kernel.adapter_count(); ++index) {
         const Interrupts& interrupts = kernel.adapter(index).interrupts;
         for (std::uint32_t eqn = 0; eqn <= interrupts.completion_vectors(); ++eqn) {
-            const std::string vector = eqn == 0 ? "async@pci:" : fmt::format("{}@", eqn);
-            lines.push_back(
-                {"mlx4-" + vector + pci_address(index), interrupts.core_of(eqn), interrupts.taken(eqn)});
+            lines.push_back({kernel.adapter(index).driver.interrupt_name(eqn) + pci_address(index),
+                             interrupts.core_of(eqn), interrupts.taken(eqn)});
         }
     }
     return lines;
@@ -59,6 +57,9 @@ bool MachineFiles::prepare(const std::string& root, std::string_view path, pid_t
         replace_file(place, interrupts());
     } else if (path == "/proc/self/status") {
         replace_file(place, status(reader));
+    } else if (path == huge_pages_path) {
+        // Whoever asks for huge pages gets plain ones, so the node never lacks them.
+        replace_file(place, "1024\n");
     } else if (path == "/proc/self/cpuset") {
         // hwloc leaves out the cores that the host's group of that name may not use, so we name none of them.
         replace_file(place, "/hcasim\n");

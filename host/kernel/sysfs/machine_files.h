@@ -16,8 +16,11 @@ namespace hcasim::host {
 class MachineFiles {
 public:
     // As protocol::Settings::redirected takes them. They apply only on simulated time.
-    static constexpr std::array<std::string_view, 5> paths = {
-        "/proc/self/status", "/proc/stat", "/proc/interrupts", "/proc/hcasim*", "/proc/self/cpuset"};
+    static constexpr std::string_view huge_pages_path =
+        "/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages";
+    static constexpr std::array<std::string_view, 6> paths = {"/proc/self/status", "/proc/stat",
+                                                              "/proc/interrupts",  "/proc/hcasim*",
+                                                              "/proc/self/cpuset", huge_pages_path};
 
     MachineFiles(const NumaLayout& layout, model::Cluster& cluster, int node, const Kernel& kernel)
         : layout_(layout), cluster_(cluster), node_(node), kernel_(kernel) {}

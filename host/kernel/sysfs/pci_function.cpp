@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "hcasim/mlx4/doorbell.h"
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "host/kernel/driver/adapter.h"
 #include "host/kernel/sysfs/core_sets.h"
 
@@ -15,13 +15,12 @@ namespace {
 
 constexpr std::uint32_t pci_subsystem_device = 1;
 constexpr std::uint32_t network_controller_class = 0x028000;
-// The card has its UAR pages behind its third base address register.
-constexpr std::uint64_t uar_bar = 2;
+
 constexpr std::uint64_t uar_bar_flags = PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH;
 
 std::uint64_t uar_bar_address(const KernelAdapter& adapter) {
     constexpr std::uint64_t first_address = std::uint64_t{0x38} << 40;
-    return first_address + mlx4::bar_bytes * adapter.index;
+    return first_address + adapter.family.traits.bar_bytes * adapter.index;
 }
 
 // The header, and one capability, which tells of the link.
@@ -35,15 +34,16 @@ std::string configuration_space(const KernelAdapter& adapter) {
             space.at(offset++) = static_cast<char>(value);
         }
     };
-    const auto size_code = [](std::uint64_t bytes) { return std::uint64_t{mlx4::ceil_log2(bytes)} - 7; };
-    put(PCI_VENDOR_ID, mlx4::pci_vendor);
+    const auto size_code = [](std::uint64_t bytes) { return std::uint64_t{card::ceil_log2(bytes)} - 7; };
+    put(PCI_VENDOR_ID, card::pci_vendor);
     put(PCI_DEVICE_ID, parameters.device.part_id);
     put(PCI_COMMAND, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_INTX_DISABLE);
     put(PCI_STATUS, PCI_STATUS_CAP_LIST);
     put(PCI_REVISION_ID, adapter.hardware_revision());
     put(PCI_CLASS_PROG, network_controller_class);
-    put(PCI_BASE_ADDRESS_2, uar_bar_address(adapter) | uar_bar_flags);
-    put(PCI_SUBSYSTEM_VENDOR_ID, mlx4::simulated_subsystem_vendor);
+    put(PCI_BASE_ADDRESS_0 + sizeof(std::uint32_t) * adapter.driver.traits.uar_bar,
+        uar_bar_address(adapter) | uar_bar_flags);
+    put(PCI_SUBSYSTEM_VENDOR_ID, card::simulated_subsystem_vendor);
     put(PCI_SUBSYSTEM_ID, pci_subsystem_device);
     put(PCI_CAPABILITY_LIST, express);
 
@@ -65,8 +65,8 @@ std::string resource_table(const KernelAdapter& adapter) {
     std::string table;
     for (std::uint64_t bar = 0; bar <= PCI_STD_NUM_BARS; ++bar) {
         std::array<std::uint64_t, 3> row{};
-        if (bar == uar_bar) {
-            row = {uar_bar_address(adapter), uar_bar_address(adapter) + mlx4::bar_bytes - 1,
+        if (bar == adapter.driver.traits.uar_bar) {
+            row = {uar_bar_address(adapter), uar_bar_address(adapter) + adapter.family.traits.bar_bytes - 1,
                    prefetchable_memory_resource | uar_bar_flags};
         }
         table += fmt::format("{:#018x} {:#018x} {:#018x}\n", row[0], row[1], row[2]);
@@ -76,20 +76,20 @@ std::string resource_table(const KernelAdapter& adapter) {
 
 void write_pci_identity(const SysfsDirectory& function, const KernelAdapter& adapter) {
     const std::int64_t part = adapter.parameters.device.part_id;
-    function.attribute("vendor", fmt::format("{:#06x}", mlx4::pci_vendor));
+    function.attribute("vendor", fmt::format("{:#06x}", card::pci_vendor));
     function.attribute("device", fmt::format("{:#06x}", part));
-    function.attribute("subsystem_vendor", fmt::format("{:#06x}", mlx4::simulated_subsystem_vendor));
+    function.attribute("subsystem_vendor", fmt::format("{:#06x}", card::simulated_subsystem_vendor));
     function.attribute("subsystem_device", fmt::format("{:#06x}", pci_subsystem_device));
     function.attribute("class", fmt::format("{:#08x}", network_controller_class));
     function.attribute("revision", fmt::format("{:#04x}", adapter.hardware_revision()));
-    const std::string alias = fmt::format("pci:v{:08X}d{:08X}sv{:08X}sd{:08X}bc02sc80i00", mlx4::pci_vendor,
-                                          part, mlx4::simulated_subsystem_vendor, pci_subsystem_device);
+    const std::string alias = fmt::format("pci:v{:08X}d{:08X}sv{:08X}sd{:08X}bc02sc80i00", card::pci_vendor,
+                                          part, card::simulated_subsystem_vendor, pci_subsystem_device);
     function.attribute("modalias", alias);
-    function.attribute("uevent", fmt::format("DRIVER=mlx4_core\nPCI_CLASS={:X}\nPCI_ID={:04X}:{:04X}\n"
+    function.attribute("uevent", fmt::format("DRIVER={}_core\nPCI_CLASS={:X}\nPCI_ID={:04X}:{:04X}\n"
                                              "PCI_SUBSYS_ID={:04X}:{:04X}\nPCI_SLOT_NAME={}\nMODALIAS={}",
-                                             network_controller_class, mlx4::pci_vendor, part,
-                                             mlx4::simulated_subsystem_vendor, pci_subsystem_device,
-                                             pci_address(adapter.index), alias));
+                                             adapter.family.traits.name, network_controller_class,
+                                             card::pci_vendor, part, card::simulated_subsystem_vendor,
+                                             pci_subsystem_device, pci_address(adapter.index), alias));
 }
 
 void write_pci_attachment(const SysfsDirectory& function, const KernelAdapter& adapter) {
@@ -126,7 +126,7 @@ SysfsDirectory write_pci_function(const SysfsDirectory& sys, const KernelAdapter
     write_pci_attachment(function, adapter);
 
     const SysfsDirectory bus = sys / "bus/pci";
-    const SysfsDirectory driver = bus / "drivers/mlx4_core";
+    const SysfsDirectory driver = bus / fmt::format("drivers/{}_core", adapter.family.traits.name);
     function.link("subsystem", bus);
     function.link("driver", driver);
     driver.link(address, function);

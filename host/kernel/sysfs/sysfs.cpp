@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "hcasim/card/limits.h"
 #include "hcasim/ib/gid.h"
-#include "hcasim/mlx4/limits.h"
 #include "host/kernel/driver/adapter.h"
 #include "host/kernel/kernel.h"
 #include "host/kernel/sysfs/directory.h"
@@ -30,16 +30,16 @@ std::string rate_text(const model::PortInfo& port) {
         const char* name;
         double gigabits;
     };
-    constexpr std::array<Speed, 6> speeds{
-        {{"SDR", 2.5}, {"DDR", 5}, {"QDR", 10}, {"FDR10", 10}, {"FDR", 14}, {"EDR", 25}}};
+    constexpr std::array<Speed, 7> speeds{
+        {{"SDR", 2.5}, {"DDR", 5}, {"QDR", 10}, {"FDR10", 10}, {"FDR", 14}, {"EDR", 25}, {"HDR", 50}}};
     constexpr std::array<int, 5> widths{1, 4, 8, 12, 2};
-    const Speed speed = speeds.at(mlx4::ceil_log2(port.active_speed));
-    const int lanes = widths.at(mlx4::ceil_log2(port.active_width));
+    const Speed speed = speeds.at(card::ceil_log2(port.active_speed));
+    const int lanes = widths.at(card::ceil_log2(port.active_width));
     return fmt::format("{:g} Gb/sec ({}X {})", speed.gigabits * lanes, lanes, speed.name);
 }
 
 void write_gids(const SysfsDirectory& port, const KernelAdapter& adapter) {
-    constexpr std::uint32_t length = mlx4::limits::gid_table_length;
+    constexpr std::uint32_t length = card::limits::gid_table_length;
     std::vector<model::Gid> gids = adapter.gids;
     gids.push_back(adapter.is_ethernet() ? model::Gid{} : ib::link_local_gid(0));
     std::vector<std::string> texts;
@@ -49,7 +49,12 @@ void write_gids(const SysfsDirectory& port, const KernelAdapter& adapter) {
     }
     (port / "gids").table(length, texts);
     if (adapter.is_ethernet()) {
-        (port / "gid_attrs/types").table(length, {"IB/RoCE v1", "RoCE v2", "IB/RoCE v1"});
+        std::vector<std::string> types;
+        for (const RoceGid& gid : adapter.driver.traits.roce_gids) {
+            types.emplace_back(gid.is_over_udp ? "RoCE v2" : "IB/RoCE v1");
+        }
+        types.emplace_back("IB/RoCE v1");
+        (port / "gid_attrs/types").table(length, types);
         const SysfsDirectory interfaces = port / "gid_attrs/ndevs";
         if (adapter.address != 0) {
             interfaces.table(adapter.gids.size(), {interface_of(adapter).name.data()});
@@ -147,7 +152,7 @@ void write_sysfs(const KernelAdapter& adapter, const std::filesystem::path& root
                                  adapter.device_file_name()));
     verbs.attribute("ibdev", adapter.name());
     verbs.attribute("dev", fmt::format("{}:{}", device_major, device_minor));
-    verbs.attribute("abi_version", std::to_string(mlx4::driver_abi_version));
+    verbs.attribute("abi_version", std::to_string(adapter.driver.traits.abi_version));
     (sys / "class/infiniband_verbs").attribute("abi_version", std::to_string(IB_USER_VERBS_ABI_VERSION));
 
     SysfsDirectory(root / "dev/infiniband").file(adapter.device_file_name(), "");

@@ -31,9 +31,10 @@ public:
         return field<Core>(0, ENOSPC);
     }
 
-    template <typename Core, typename Driver>
-    Driver driver_request() const {
-        return field<Driver>(extended() ? core_request_bytes_ : sizeof(Core), EFAULT);
+    // An extended command says for itself how many bytes its core part has.
+    template <typename Driver>
+    Driver driver_request(std::size_t core_bytes) const {
+        return field<Driver>(extended() ? core_request_bytes_ : core_bytes, EFAULT);
     }
 
     template <typename Core>

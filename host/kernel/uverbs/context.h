@@ -108,6 +108,7 @@ struct Context {
     std::vector<std::weak_ptr<EventFile>> channels;
     HandleTable objects;
     bool on_kernel_path = false;
+    std::uint32_t qps_made = 0;
 };
 
 }  // namespace hcasim::host

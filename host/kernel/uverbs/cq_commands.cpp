@@ -1,10 +1,10 @@
 #include <infiniband/verbs.h>
-#include <rdma/mlx4-abi.h>
 
 #include <algorithm>
 #include <vector>
 
-#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "host/kernel/uverbs/commands.h"
 #include "host/protocol/verb_checks.h"
 
@@ -13,7 +13,7 @@ namespace {
 
 std::uint32_t checked_cq_slots(std::uint32_t entries) {
     enforce(verb_checks::cq_size(entries));
-    return mlx4::grant_cq_slots(entries);
+    return card::grant_cq_slots(entries);
 }
 
 std::shared_ptr<EventFile> channel_of(const UverbsCommand& command, int descriptor) {
@@ -26,16 +26,15 @@ std::shared_ptr<EventFile> channel_of(const UverbsCommand& command, int descript
     return channel;
 }
 
-// Drivers hand over a zeroed ring, in which every entry would be valid. Makes it look as if the adapter will
+// libmlx4 hands over a zeroed ring, in which every entry would be valid. Makes it look as if the adapter will
 // write entry `next_index` next.
-Pin pin_empty_cq_ring(UverbsCommand& command, UserAddress address, std::uint32_t slots,
-                      std::uint32_t entry_size, std::uint32_t next_index) {
+Pin pin_empty_cq_ring(const model::Family& family, UverbsCommand& command, UserAddress address,
+                      std::uint32_t slots, std::uint32_t entry_size, std::uint32_t next_index) {
     Pin ring = command.pin_aligned(address, std::size_t{slots} * entry_size, entry_size,
                                    MemoryUse::completion_queue);
     const auto fill = [&](std::size_t from, std::size_t to, bool valid_owner) {
         constexpr std::size_t chunk_bytes = 1 << 20;
-        const std::uint8_t byte =
-            valid_owner ? mlx4::unused_cqe_fill & ~mlx4::Cqe::owner_flag : mlx4::unused_cqe_fill;
+        const std::uint8_t byte = family.unused_fill(valid_owner);
         const std::vector<std::uint8_t> chunk(std::min(to - from, chunk_bytes), byte);
         for (; from < to; from += chunk.size()) {
             require(command.caller().memory->write(address + from, chunk.data(),
@@ -44,8 +43,8 @@ Pin pin_empty_cq_ring(UverbsCommand& command, UserAddress address, std::uint32_t
         }
     };
     const std::size_t split = std::size_t{next_index & (slots - 1)} * entry_size;
-    fill(0, split, mlx4::owner_bit(next_index + slots, slots));
-    fill(split, std::size_t{slots} * entry_size, mlx4::owner_bit(next_index, slots));
+    fill(0, split, card::owner_bit(next_index + slots, slots));
+    fill(split, std::size_t{slots} * entry_size, card::owner_bit(next_index, slots));
     return ring;
 }
 
@@ -53,26 +52,26 @@ template <typename Request>
 std::shared_ptr<KernelCq> make_cq(Context& context, UverbsCommand& command, const Request& request,
                                   bool timestamps) {
     KernelAdapter& adapter = context.adapter;
-    const auto buffers = command.driver_request<Request, mlx4_ib_create_cq>();
+    const auto buffers = command.driver_request<QueueBuffers>(sizeof request);
     enforce(Objection().unless_within("comp_vector", static_cast<std::int32_t>(request.comp_vector), 0,
                                       adapter.interrupts.completion_vectors() - 1));
 
     auto cq = std::make_shared<KernelCq>(adapter, channel_of(command, request.comp_channel),
                                          context.async_file, request.user_handle);
     cq->slots = checked_cq_slots(request.cqe);
-    cq->entry_size = adapter.cqe_size();
-    cq->ring = pin_empty_cq_ring(command, buffers.buf_addr, cq->slots, cq->entry_size, 0);
-    cq->record = command.pin_aligned(buffers.db_addr, sizeof(mlx4::CqRecord), sizeof(mlx4::CqRecord),
+    cq->entry_size = adapter.driver.cqe_bytes(adapter, command, sizeof request);
+    cq->ring = pin_empty_cq_ring(adapter.family, command, buffers.ring, cq->slots, cq->entry_size, 0);
+    cq->record = command.pin_aligned(buffers.record, sizeof(card::CqRecord), sizeof(card::CqRecord),
                                      MemoryUse::work_queue);
 
     model::CqContext hardware;
     hardware.ring = cq->ring.address();
     hardware.doorbell_record = cq->record.address();
-    hardware.log_size = static_cast<std::uint8_t>(mlx4::ceil_log2(cq->slots));
+    hardware.log_size = static_cast<std::uint8_t>(card::ceil_log2(cq->slots));
     hardware.entry_size = cq->entry_size;
     hardware.uar = context.uar.get();
     hardware.eqn = adapter.interrupts.completion_eq(request.comp_vector);
-    hardware.timestamps = timestamps;
+    hardware.timestamps = timestamps || adapter.driver.traits.stamps_every_cqe;
     adapter.firmware.sw2hw_cq(cq->cqn.get(), hardware);
     cq->in_adapter = true;
     command.charge_firmware_command();
@@ -98,7 +97,7 @@ void create_cq(Context& context, UverbsCommand& command) {
     ib_uverbs_create_cq_resp core{};
     core.cq_handle = context.objects.next_handle();
     core.cqe = cq->slots - 1;
-    command.respond(core, mlx4_ib_create_cq_resp{cq->cqn.get(), 0});
+    command.respond(core, cq->cqn.get());
     context.objects.add(std::move(cq));
 }
 
@@ -106,13 +105,15 @@ void create_cq_extended(Context& context, UverbsCommand& command) {
     const auto request = command.request<ib_uverbs_ex_create_cq>();
     require(request.comp_mask == 0 && request.reserved == 0, EINVAL,
             "the command's comp_mask or reserved is not 0");
-    enforce(Objection().unless_among("flags", request.flags, IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION));
+    enforce(
+        Objection().unless_among("flags", request.flags, IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION,
+                                 context.adapter.driver.traits.limits.has_newer_verbs ? EOPNOTSUPP : EINVAL));
     auto cq = make_cq(context, command, request, request.flags != 0);
     ib_uverbs_ex_create_cq_resp core{};
     core.base.cq_handle = context.objects.next_handle();
     core.base.cqe = cq->slots - 1;
     core.response_length = sizeof core;
-    command.respond(core, mlx4_ib_create_cq_resp{cq->cqn.get(), 0});
+    command.respond(core, cq->cqn.get());
     context.objects.add(std::move(cq));
 }
 
@@ -120,7 +121,7 @@ void create_cq_extended(Context& context, UverbsCommand& command) {
 void resize_cq(Context& context, UverbsCommand& command) {
     model::Firmware& firmware = context.adapter.firmware;
     const auto request = command.request<ib_uverbs_resize_cq>();
-    const auto buffers = command.driver_request<ib_uverbs_resize_cq, mlx4_ib_resize_cq>();
+    const auto address = command.driver_request<UserAddress>(sizeof request);
     auto& cq = context.objects.get<KernelCq>(request.cq_handle, "cq");
     const std::uint32_t slots = checked_cq_slots(request.cqe);
     ib_uverbs_resize_cq_resp core{};
@@ -131,14 +132,15 @@ void resize_cq(Context& context, UverbsCommand& command) {
 
     const model::CqStatus status = firmware.query_cq(cq.cqn.get());
     const std::uint32_t consumer_index = cq.recorded_consumer_index();
-    const std::uint32_t outstanding = (status.produced - consumer_index) & mlx4::mask_24_bits;
+    const std::uint32_t outstanding = (status.produced - consumer_index) & card::mask_24_bits;
     require(!status.overrun, EINVAL, "{} has overrun", cq.name());
     require(outstanding < std::min(slots, cq.slots), EINVAL,
             "cqe leaves no room for the {} completions that the CQ holds", outstanding);
-    Pin ring = pin_empty_cq_ring(command, buffers.buf_addr, slots, cq.entry_size, consumer_index + 1);
+    Pin ring =
+        pin_empty_cq_ring(context.adapter.family, command, address, slots, cq.entry_size, consumer_index + 1);
     command.respond(core);
 
-    firmware.resize_cq(cq.cqn.get(), ring.address(), static_cast<std::uint8_t>(mlx4::ceil_log2(slots)));
+    firmware.resize_cq(cq.cqn.get(), ring.address(), static_cast<std::uint8_t>(card::ceil_log2(slots)));
     command.charge_firmware_command();
     cq.ring = std::move(ring);
     cq.slots = slots;

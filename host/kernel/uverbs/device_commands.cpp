@@ -1,10 +1,9 @@
 #include <infiniband/verbs.h>
-#include <rdma/mlx4-abi.h>
 
 #include <algorithm>
 
-#include "hcasim/mlx4/doorbell.h"
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "host/kernel/uverbs/commands.h"
 #include "host/protocol/verb_checks.h"
 
@@ -12,21 +11,22 @@ namespace hcasim::host::commands {
 namespace {
 
 ib_uverbs_query_device_resp device_attributes(const KernelAdapter& adapter) {
-    namespace limits = mlx4::limits;
+    namespace limits = card::limits;
+    const card::FamilyLimits& own = adapter.driver.traits.limits;
     const FirmwareVersion& version = adapter.firmware_version;
     ib_uverbs_query_device_resp device{};
     device.fw_ver = std::uint64_t{version.major} << 32 | version.minor << 16 | version.patch;
-    device.node_guid = mlx4::Be64(adapter.firmware.query_port().node_guid).raw();
+    device.node_guid = card::Be64(adapter.firmware.query_port().node_guid).raw();
     device.sys_image_guid = device.node_guid;
     device.max_mr_size = UINT64_MAX;
     device.page_size_cap = 0xfffffe00;
-    device.vendor_id = mlx4::vendor_oui;
+    device.vendor_id = card::vendor_oui;
     device.vendor_part_id = static_cast<std::uint32_t>(adapter.parameters.device.part_id);
     device.hw_ver = adapter.hardware_revision();
     device.device_cap_flags = device_capabilities;
     device.max_qp = limits::max_qp;
-    device.max_qp_wr = limits::max_qp_wr;
-    device.max_sge = limits::max_sge;
+    device.max_qp_wr = own.max_qp_wr;
+    device.max_sge = own.max_sge;
     device.max_sge_rd = limits::max_sge_rd;
     device.max_cq = limits::max_cq;
     device.max_cqe = limits::max_cqe;
@@ -34,14 +34,14 @@ ib_uverbs_query_device_resp device_attributes(const KernelAdapter& adapter) {
     device.max_pd = limits::max_pd;
     device.max_qp_rd_atom = limits::max_qp_rd_atom;
     device.max_res_rd_atom = limits::max_qp_rd_atom * limits::max_qp;
-    device.max_qp_init_rd_atom = limits::max_qp_init_rd_atom;
+    device.max_qp_init_rd_atom = own.max_qp_init_rd_atom;
     device.atomic_cap = IBV_ATOMIC_HCA;
     device.max_mcast_grp = limits::max_mcast_groups;
     device.max_mcast_qp_attach = limits::max_mcast_qp_attach;
     device.max_total_mcast_qp_attach = limits::max_mcast_groups * limits::max_mcast_qp_attach;
     device.max_ah = INT32_MAX;  // they live in the provider alone
     device.max_srq = limits::max_srq;
-    device.max_srq_wr = limits::max_srq_wr;
+    device.max_srq_wr = own.max_srq_wr;
     device.max_srq_sge = limits::max_srq_sge;
     device.max_pkeys = limits::pkey_table_length;
     device.local_ca_ack_delay = 15;
@@ -58,21 +58,7 @@ std::unique_ptr<Context> get_context(KernelAdapter& adapter, UverbsCommand& comm
 
     ib_uverbs_get_context_resp core{};
     core.num_comp_vectors = adapter.interrupts.completion_vectors();
-    mlx4_ib_alloc_ucontext_resp driver{};
-    driver.cqe_size = adapter.cqe_size();
-    driver.dev_caps = driver.cqe_size > sizeof(mlx4::Cqe) ? MLX4_USER_DEV_CAP_LARGE_CQE : 0;
-    if (adapter.parameters.device.extended_post_send) {
-        driver.dev_caps |= mlx4::extended_post_send_capability;
-    }
-    if (adapter.is_ethernet()) {
-        driver.dev_caps |= verb_checks::ethernet_capability;
-    }
-    driver.qp_tab_size = qp_table_size;
-    if (adapter.parameters.hca.blueflame) {
-        driver.bf_reg_size = mlx4::blueflame_register_bytes;
-        driver.bf_regs_per_page = mlx4::blueflame_registers_per_page;
-    }
-    command.respond(core, driver);
+    adapter.driver.answer_opening(adapter, command, core);
     command.open(std::move(async_file));
     return context;
 }
@@ -93,16 +79,12 @@ void query_device_extended(Context& context, UverbsCommand& command) {
     ib_uverbs_ex_query_device_resp core{};
     core.base = device_attributes(context.adapter);
     core.response_length = static_cast<std::uint32_t>(std::min(sizeof core, command.core_response_room()));
-    core.timestamp_mask = (1ULL << 48) - 1;
+    core.timestamp_mask = context.adapter.driver.traits.timestamp_mask;
     core.hca_core_clock = static_cast<std::uint64_t>(context.adapter.parameters.hca.clock / 1000);
     core.device_cap_flags_ex = core.base.device_cap_flags;
-    core.cq_moderation_caps.max_cq_moderation_count = mlx4::limits::max_moderation;
-    core.cq_moderation_caps.max_cq_moderation_period = mlx4::limits::max_moderation;
-    mlx4_uverbs_ex_query_device_resp driver{};
-    driver.comp_mask = MLX4_IB_QUERY_DEV_RESP_MASK_CORE_CLOCK_OFFSET;  // the clock starts its page
-    driver.response_length =
-        static_cast<std::uint32_t>(std::min(sizeof driver, command.driver_response_room()));
-    command.respond(core, driver);
+    core.cq_moderation_caps.max_cq_moderation_count = card::limits::max_moderation;
+    core.cq_moderation_caps.max_cq_moderation_period = card::limits::max_moderation;
+    context.adapter.driver.answer_query(command, core);
     command.charge_firmware_command();
 }
 
@@ -114,12 +96,12 @@ void query_port(Context& context, UverbsCommand& command) {
 
     ib_uverbs_query_port_resp port{};
     port.port_cap_flags = port_capabilities;
-    port.max_msg_sz = mlx4::limits::max_message_bytes;
+    port.max_msg_sz = card::limits::max_message_bytes;
     // Both have 16 bits, and stop when they are full.
     port.bad_pkey_cntr = std::min<std::uint64_t>(info.counters.pkey_violations, UINT16_MAX);
     port.qkey_viol_cntr = std::min<std::uint64_t>(info.counters.qkey_violations, UINT16_MAX);
-    port.gid_tbl_len = mlx4::limits::gid_table_length;
-    port.pkey_tbl_len = mlx4::limits::pkey_table_length;
+    port.gid_tbl_len = card::limits::gid_table_length;
+    port.pkey_tbl_len = card::limits::pkey_table_length;
     port.lid = info.lid;
     port.sm_lid = info.sm_lid;
     port.state = info.active ? IBV_PORT_ACTIVE : IBV_PORT_DOWN;

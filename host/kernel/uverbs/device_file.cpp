@@ -5,7 +5,8 @@
 #include <optional>
 #include <unordered_map>
 
-#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "host/kernel/driver/replay.h"
 #include "host/kernel/uverbs/commands.h"
 #include "host/protocol/direct_commands.h"
@@ -116,7 +117,7 @@ CallResult DeviceFile::write(const Caller& caller, UserAddress buffer, std::size
 }
 
 CallResult DeviceFile::read(const Caller& caller, UserAddress buffer, std::size_t size) {
-    const mlx4::Be64 cycles(adapter_.firmware.read_clock());
+    const card::Be64 cycles(adapter_.firmware.read_clock());
     if (!context_ || size != sizeof cycles) {
         return File::read(caller, buffer, size);
     }
@@ -127,10 +128,9 @@ CallResult DeviceFile::read(const Caller& caller, UserAddress buffer, std::size_
 }
 
 CallResult DeviceFile::map(std::uint64_t offset, std::size_t size) {
-    const bool exists = offset == mlx4::uar_page_offset || offset == mlx4::clock_page_offset ||
-                        (offset == mlx4::blueflame_page_offset && adapter_.parameters.hca.blueflame);
-    if (context_ && exists && size == mlx4::uar_page_bytes) {
-        return CallResult();
+    if (const auto page = context_ ? adapter_.driver.page_at(*context_, offset) : std::nullopt;
+        page && size == card::uar_page_bytes) {
+        return CallResult(static_cast<long>(page->role), Time{});
     }
     return CallResult(
         "mmap", {EINVAL, fmt::format("the {} bytes at offset {:#x} are not one page of a context's registers",

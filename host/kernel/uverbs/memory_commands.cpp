@@ -1,5 +1,4 @@
 #include <infiniband/verbs.h>
-#include <rdma/mlx4-abi.h>
 
 #include "host/kernel/uverbs/commands.h"
 
@@ -55,7 +54,7 @@ void alloc_pd(Context& context, UverbsCommand& command) {
     auto pd = std::make_shared<ProtectionDomain>(context.adapter);
     ib_uverbs_alloc_pd_resp core{};
     core.pd_handle = context.objects.next_handle();
-    command.respond(core, mlx4_ib_alloc_pd_resp{pd->pdn.get(), 0});
+    command.respond(core, pd->pdn.get());
     context.objects.add(std::move(pd));
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "hcasim/mlx4/doorbell.h"
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "host/kernel/uverbs/xrc.h"
 
 namespace hcasim::host {
@@ -62,21 +62,19 @@ KernelCq::~KernelCq() {
 }
 
 std::uint32_t KernelCq::recorded_consumer_index() const {
-    mlx4::CqRecord words{};
+    card::CqRecord words{};
     return adapter.memory.read(record.address(), &words, sizeof words) ? words.consumer_index() : 0;
 }
 
-std::optional<mlx4::Cqe> KernelCq::valid_entry(std::uint32_t index) const {
-    mlx4::Cqe cqe{};
-    const std::uint64_t entry_end = std::uint64_t{(index & (slots - 1)) + 1} * entry_size;
-    if (!adapter.memory.read(ring.address() + entry_end - sizeof cqe, &cqe, sizeof cqe) ||
-        cqe.owner() != mlx4::owner_bit(index, slots)) {
-        return std::nullopt;
-    }
-    return cqe;
+std::optional<model::CompletionEntry> KernelCq::valid_entry(std::uint32_t index) const {
+    std::array<std::uint8_t, model::CompletionEntry::largest_slot> slot{};
+    return adapter.memory.read(ring.address() + std::uint64_t{index & (slots - 1)} * entry_size, slot.data(),
+                               entry_size)
+               ? adapter.family.decode_cqe(slot.data(), entry_size, card::owner_bit(index, slots))
+               : std::nullopt;
 }
 
-KernelSrq::KernelSrq(std::shared_ptr<ProtectionDomain> pd, const mlx4::ReceiveQueueGrant& shape,
+KernelSrq::KernelSrq(std::shared_ptr<ProtectionDomain> pd, const card::ReceiveQueueGrant& shape,
                      const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
     : VerbsObject(pd->adapter),
       pd(std::move(pd)),
@@ -95,7 +93,7 @@ bool KernelSrq::uses(const VerbsObject* other) const {
     return other == pd.get() || other == xrc_domain.get() || other == xrc_cq.get();
 }
 
-KernelQp::KernelQp(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
+KernelQp::KernelQp(std::shared_ptr<ProtectionDomain> pd, const QpShape& shape,
                    const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle)
     : VerbsObject(pd->adapter),
       pd(std::move(pd)),
@@ -103,7 +101,7 @@ KernelQp::KernelQp(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
           "QPs (max_qp)"),
       async_events(async_file, user_handle),
       shape(shape),
-      sends(std::max(shape.send_slots, 1U), shape.send_stride),
+      sends(std::max(shape.send.slots, 1U), shape.send.stride),
       receives(std::max(shape.receive.slots, 1U)) {
     ++adapter.user_qps;
 }
@@ -137,10 +135,10 @@ void KernelQp::join(const Membership& membership) {
     auto& members = adapter.multicast_members;
     const auto group = members.find(membership.group);
     if (group != members.end()) {
-        require(group->second < mlx4::limits::max_mcast_qp_attach, ENOMEM,
+        require(group->second < card::limits::max_mcast_qp_attach, ENOMEM,
                 "the group has {} QPs, the limit (max_mcast_qp_attach)", group->second);
     } else {
-        require(members.size() < mlx4::limits::max_mcast_groups, ENOMEM,
+        require(members.size() < card::limits::max_mcast_groups, ENOMEM,
                 "the adapter is in {} groups, the limit (max_mcast_grp)", members.size());
     }
     ++members[membership.group];

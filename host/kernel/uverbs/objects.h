@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "hcasim/mlx4/cqe.h"
-#include "hcasim/mlx4/grants.h"
+#include "hcasim/card/grants.h"
+#include "hcasim/card/work.h"
 #include "host/kernel/driver/adapter.h"
 #include "host/kernel/event_file.h"
 #include "host/memory/future_stores.h"
@@ -90,7 +90,7 @@ struct KernelCq final : VerbsObject {
     std::string name() const override { return fmt::format("CQ {:#x}", cqn.get()); }
     // Both read the program's memory.
     std::uint32_t recorded_consumer_index() const;
-    std::optional<mlx4::Cqe> valid_entry(std::uint32_t index) const;
+    std::optional<model::CompletionEntry> valid_entry(std::uint32_t index) const;
 
     NumberPool<KernelCq>::Lease cqn;
     EventSource completion_events;
@@ -104,7 +104,7 @@ struct KernelCq final : VerbsObject {
 };
 
 struct KernelSrq final : VerbsObject {
-    KernelSrq(std::shared_ptr<ProtectionDomain> pd, const mlx4::ReceiveQueueGrant& shape,
+    KernelSrq(std::shared_ptr<ProtectionDomain> pd, const card::ReceiveQueueGrant& shape,
               const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
     ~KernelSrq() override;
 
@@ -116,7 +116,7 @@ struct KernelSrq final : VerbsObject {
     std::shared_ptr<KernelCq> xrc_cq;
     NumberPool<KernelSrq>::Lease srqn;
     EventSource async_events;
-    mlx4::ReceiveQueueGrant shape;
+    card::ReceiveQueueGrant shape;
     ReceiveRecordFilter receives;
     Pin ring;
     Pin record;
@@ -136,16 +136,7 @@ struct KernelQp final : VerbsObject {
         bool operator==(const Membership& other) const { return group == other.group && lid == other.lid; }
     };
 
-    struct Shape {
-        model::Service service = model::Service::rc;
-        std::uint32_t send_slots = 0;
-        std::uint32_t send_stride = 0;
-        mlx4::ReceiveQueueGrant receive;  // all zero with an SRQ
-        bool signals_all = false;
-        bool blocks_own_multicast = false;
-    };
-
-    KernelQp(std::shared_ptr<ProtectionDomain> pd, const Shape& shape,
+    KernelQp(std::shared_ptr<ProtectionDomain> pd, const QpShape& shape,
              const std::weak_ptr<EventFile>& async_file, std::uint64_t user_handle);
     ~KernelQp() override;
 
@@ -163,8 +154,9 @@ struct KernelQp final : VerbsObject {
     std::shared_ptr<KernelSrq> srq;
     NumberPool<KernelQp>::Lease qpn;
     EventSource async_events;
-    Shape shape;
-    OwnerBitFilter sends;
+    QpShape shape;
+    const Context* owner = nullptr;
+    OwnerBitFilter sends;  // counts the posts in either family
     ReceiveRecordFilter receives;
     Pin send_ring;
     Pin receive_ring;
@@ -174,6 +166,13 @@ struct KernelQp final : VerbsObject {
     std::vector<Membership> memberships;
     std::vector<XrcTargetOpening*> openings;
     std::uint32_t receives_polled = 0;  // for traces
+    // How far the send ring has been read, to find posts that no verb made, and to name the request of a CQE.
+    struct {
+        std::uint32_t slot = 0;
+        std::uint32_t rung = 0;  // the end of the latest doorbell's WQE
+        std::uint32_t posts = 0;
+        std::vector<std::uint32_t> sequence_in_slot;
+    } followed;
 
     // As transitions have set them. Held by pointer, since the struct ends in a flexible array.
     std::unique_ptr<ib_uverbs_query_qp_resp> attributes = std::make_unique<ib_uverbs_query_qp_resp>();

@@ -22,11 +22,10 @@ ib::Gid destination_of(const ib_uverbs_qp_dest& path) {
 // Linux finds the peer's MAC address while it changes the QP.
 void resolve_neighbour(UverbsCommand& command, const KernelAdapter& adapter, const std::string& prefix,
                        const ib_uverbs_qp_dest& path) {
-    constexpr std::uint8_t roce_v2_index = 1;
     constexpr Time patience = std::chrono::seconds(1);
     const ib::Gid peer = destination_of(path);
     const bool holds_mac = ib::subnet_prefix(peer) == ib::subnet_prefix(ib::link_local_gid(0));
-    if (ib::is_multicast(peer) || (holds_mac && path.sgid_index != roce_v2_index)) {
+    if (ib::is_multicast(peer) || (holds_mac && path.sgid_index != adapter.default_gid_index())) {
         return;
     }
     const std::string named = fmt::format("{}grh.dgid is {}", prefix, text_of_gid(peer));
@@ -44,7 +43,10 @@ void resolve_neighbour(UverbsCommand& command, const KernelAdapter& adapter, con
 void review_route(const KernelAdapter& adapter, const char* verb, const std::string& prefix,
                   const ib_uverbs_qp_dest& path) {
     constexpr std::uint32_t flow_label_bits = 0xfffff;
-    report_overflow(adapter, verb, prefix + "grh.flow_label", path.flow_label, flow_label_bits);
+    // On Ethernet the label also chooses the UDP port, for which UCX sets all its bits on purpose.
+    if (!adapter.is_ethernet()) {
+        report_overflow(adapter, verb, prefix + "grh.flow_label", path.flow_label, flow_label_bits);
+    }
     if (path.sgid_index >= adapter.gids.size()) {
         report_bad_value(
             adapter, verb,
@@ -74,7 +76,7 @@ void check_path(UverbsCommand& command, const KernelQp& qp, const std::string& p
     enforce(verb_checks::port(path.port_num, (prefix + "port_num").c_str()));
     if (global) {
         enforce(Objection().unless_within((prefix + "grh.sgid_index").c_str(), path.sgid_index, 0,
-                                          mlx4::limits::gid_table_length - 1));
+                                          card::limits::gid_table_length - 1));
     }
     if (!adapter.is_ethernet()) {
         return;

@@ -26,12 +26,12 @@ void merge_qp_attributes(const ib_uverbs_modify_qp& request, ib_uverbs_query_qp_
     take(IBV_QP_RETRY_CNT, attributes.retry_cnt, request.retry_cnt & 7);
     take(IBV_QP_RNR_RETRY, attributes.rnr_retry, request.rnr_retry & 7);
     take(IBV_QP_MIN_RNR_TIMER, attributes.min_rnr_timer, request.min_rnr_timer & 31);
-    take(IBV_QP_RQ_PSN, attributes.rq_psn, request.rq_psn & mlx4::mask_24_bits);
-    take(IBV_QP_SQ_PSN, attributes.sq_psn, request.sq_psn & mlx4::mask_24_bits);
-    take(IBV_QP_DEST_QPN, attributes.dest_qp_num, request.dest_qp_num & mlx4::mask_24_bits);
-    take(IBV_QP_MAX_QP_RD_ATOMIC, attributes.max_rd_atomic, mlx4::ceil_pow2(request.max_rd_atomic));
+    take(IBV_QP_RQ_PSN, attributes.rq_psn, request.rq_psn & card::mask_24_bits);
+    take(IBV_QP_SQ_PSN, attributes.sq_psn, request.sq_psn & card::mask_24_bits);
+    take(IBV_QP_DEST_QPN, attributes.dest_qp_num, request.dest_qp_num & card::mask_24_bits);
+    take(IBV_QP_MAX_QP_RD_ATOMIC, attributes.max_rd_atomic, card::ceil_pow2(request.max_rd_atomic));
     take(IBV_QP_MAX_DEST_RD_ATOMIC, attributes.max_dest_rd_atomic,
-         request.max_dest_rd_atomic == 0 ? 0 : mlx4::ceil_pow2(request.max_dest_rd_atomic));
+         request.max_dest_rd_atomic == 0 ? 0 : card::ceil_pow2(request.max_dest_rd_atomic));
     take(IBV_QP_PATH_MIG_STATE, attributes.path_mig_state, request.path_mig_state);
     take(IBV_QP_ALT_PATH, attributes.alt_dest, request.alt_dest);
     take(IBV_QP_ALT_PATH, attributes.alt_pkey_index, request.alt_pkey_index);

@@ -51,14 +51,14 @@ void check_transition(const KernelQp& qp, model::QpState from, const ib_uverbs_m
     }
 }
 
-void check_qp_limits(const ib_uverbs_modify_qp& request) {
-    namespace limits = mlx4::limits;
+void check_qp_limits(const ib_uverbs_modify_qp& request, const card::FamilyLimits& own) {
+    namespace limits = card::limits;
     const auto limit = [&](std::uint32_t flag, const char* field, std::uint32_t value, std::uint32_t most) {
         enforce(Objection().unless_within(field, names(request, flag) ? value : 0, 0, most));
     };
     limit(IBV_QP_PKEY_INDEX, "pkey_index", request.pkey_index, limits::pkey_table_length - 1);
     limit(IBV_QP_ALT_PATH, "alt_pkey_index", request.alt_pkey_index, limits::pkey_table_length - 1);
-    limit(IBV_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", request.max_rd_atomic, limits::max_qp_init_rd_atom);
+    limit(IBV_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", request.max_rd_atomic, own.max_qp_init_rd_atom);
     limit(IBV_QP_MAX_DEST_RD_ATOMIC, "max_dest_rd_atomic", request.max_dest_rd_atomic,
           limits::max_qp_rd_atom);
     // The kernel gets one byte of it, so a number of bytes arrives as 0.
@@ -91,7 +91,7 @@ void check_qp_change(UverbsCommand& command, const KernelQp& qp, model::QpState 
         enforce(verb_checks::port(request.alt_port_num, "alt_port_num"));
         check_path(command, qp, "alt_ah_attr.", request.alt_dest);
     }
-    check_qp_limits(request);
+    check_qp_limits(request, qp.adapter.driver.traits.limits);
 }
 
 void review_qp_change(const KernelAdapter& adapter, const ib_uverbs_modify_qp& request) {

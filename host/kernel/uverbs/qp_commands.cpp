@@ -1,10 +1,9 @@
 #include <infiniband/verbs.h>
-#include <rdma/mlx4-abi.h>
 #include <algorithm>
 #include <utility>
 
-#include "hcasim/mlx4/doorbell.h"
-#include "hcasim/mlx4/limits.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "host/kernel/driver/completion_tracing.h"
 #include "host/kernel/uverbs/commands.h"
 #include "host/kernel/uverbs/path_checks.h"
@@ -34,56 +33,29 @@ model::Service service_of(std::uint8_t qp_type) {
     }
 }
 
-// The driver chooses the send queue's shape, and the kernel the receive queue's.
-template <typename Request>
-KernelQp::Shape checked_qp_shape(const Request& request, const mlx4_ib_create_qp& driver) {
-    namespace limits = mlx4::limits;
-    KernelQp::Shape shape;
-    shape.service = service_of(request.qp_type);
-    enforce(
-        verb_checks::qp_size({request.max_send_wr, request.max_recv_wr, request.max_send_sge,
-                              request.max_recv_sge, request.max_inline_data},
-                             shape.service == model::Service::ud)
-            .unless_within("log_sq_bb_count", driver.log_sq_bb_count, 0, mlx4::ceil_log2(limits::max_wqes))
-            .unless_within("log_sq_stride", driver.log_sq_stride, mlx4::ceil_log2(mlx4::wqe_chunk),
-                           mlx4::ceil_log2(limits::max_send_stride))
-            .unless_within("inl_recv_sz", driver.inl_recv_sz, 0, 0));
-    shape.send_slots = 1U << driver.log_sq_bb_count;
-    shape.send_stride = 1U << driver.log_sq_stride;
-    shape.signals_all = request.sq_sig_all != 0;
-    if (request.is_srq != 0 || shape.service == model::Service::xrc_initiator) {
-        require(request.max_recv_wr == 0, EINVAL,
-                "cap.max_recv_wr is {}, but the QP has no receive queue of its own", request.max_recv_wr);
-    } else {
-        require(request.max_recv_wr != 0 && request.max_recv_sge != 0, EINVAL,
-                "cap.max_recv_wr or cap.max_recv_sge is 0");
-        shape.receive = mlx4::grant_receive_queue(request.max_recv_wr, request.max_recv_sge);
+void pin_qp_rings(UverbsCommand& command, const QpPlan& plan, KernelQp& qp) {
+    const QpShape& shape = qp.shape;
+    if (shape.send.slots != 0) {
+        // Where a doorbell says how far to read, there are no future posts to hide.
+        qp.send_ring = command.pin_aligned(plan.send_ring, std::size_t{shape.send.slots} * shape.send.stride,
+                                           card::wqe_chunk, MemoryUse::work_queue,
+                                           qp.adapter.family.traits.counts_chunks ? nullptr : &qp.sends);
     }
-    return shape;
-}
-
-void pin_qp_rings(UverbsCommand& command, const mlx4_ib_create_qp& driver, KernelQp& qp) {
-    const KernelQp::Shape& shape = qp.shape;
-    const mlx4::QpBufferLayout layout = mlx4::lay_out_qp_buffer(shape.send_slots, shape.send_stride,
-                                                                shape.receive.slots, shape.receive.stride);
-    qp.send_ring = command.pin_aligned(driver.buf_addr + layout.send_offset,
-                                       std::size_t{shape.send_slots} * shape.send_stride, mlx4::wqe_chunk,
-                                       MemoryUse::work_queue, &qp.sends);
     if (shape.receive.slots != 0) {
-        qp.receive_ring = command.pin_aligned(driver.buf_addr + layout.receive_offset,
-                                              std::size_t{shape.receive.slots} * shape.receive.stride,
-                                              mlx4::wqe_unit, MemoryUse::work_queue);
-        qp.record = command.pin_aligned(driver.db_addr, sizeof(mlx4::ReceiveRecord),
-                                        sizeof(mlx4::ReceiveRecord), MemoryUse::work_queue, &qp.receives);
+        qp.receive_ring =
+            command.pin_aligned(plan.receive_ring, std::size_t{shape.receive.slots} * shape.receive.stride,
+                                card::wqe_unit, MemoryUse::work_queue);
+        qp.record = command.pin_aligned(plan.record, sizeof(card::ReceiveRecord), sizeof(card::ReceiveRecord),
+                                        MemoryUse::work_queue, &qp.receives);
     }
 }
 
 model::WorkRing work_ring(const Pin& pin, std::uint32_t slots, std::uint32_t stride) {
-    return {pin.address(), static_cast<std::uint8_t>(mlx4::ceil_log2(slots)),
-            static_cast<std::uint8_t>(mlx4::ceil_log2(stride))};
+    return {pin.address(), static_cast<std::uint8_t>(card::ceil_log2(slots)),
+            static_cast<std::uint8_t>(card::ceil_log2(stride))};
 }
 
-model::QpContext firmware_context(const KernelQp& qp, const Context& context) {
+model::QpContext firmware_context(const KernelQp& qp, const QpPlan& plan, const Context& context) {
     model::QpContext hardware;
     hardware.service = qp.shape.service;
     hardware.pd = qp.pd->pdn.get();
@@ -92,7 +64,10 @@ model::QpContext firmware_context(const KernelQp& qp, const Context& context) {
     hardware.blocks_own_multicast = qp.shape.blocks_own_multicast;
     hardware.send_cqn = qp.send_cq->cqn.get();
     hardware.receive_cqn = qp.receive_cq->cqn.get();
-    hardware.send_ring = work_ring(qp.send_ring, qp.shape.send_slots, qp.shape.send_stride);
+    hardware.send_ring = work_ring(qp.send_ring, qp.shape.send.slots, qp.shape.send.stride);
+    hardware.has_receive_ring = static_cast<bool>(qp.record);
+    hardware.receive_bytes_in_cqe = plan.receive_bytes_in_cqe;
+    hardware.response_bytes_in_cqe = plan.response_bytes_in_cqe;
     if (qp.srq) {
         hardware.srqn = qp.srq->srqn.get();
     } else if (qp.record) {
@@ -107,53 +82,73 @@ void forget_history(KernelQp& qp) {
     qp.sends.reset();
     qp.receives.reset();
     qp.receives_polled = 0;
+    qp.followed = {};
     *qp.attributes = {};
 }
 
 template <typename Request>
 std::shared_ptr<KernelQp> make_qp(Context& context, UverbsCommand& command, const Request& request,
-                                  bool blocks_own_multicast) {
+                                  QpPlan& plan) {
     const HandleTable& objects = context.objects;
-    const auto driver = command.driver_request<Request, mlx4_ib_create_qp>();
-    KernelQp::Shape shape = checked_qp_shape(request, driver);
-    shape.blocks_own_multicast = blocks_own_multicast;
-    const bool only_sends = shape.service == model::Service::xrc_initiator;
+    const auto cqe_bytes_of = [&](std::uint32_t handle) {
+        const auto* cq = objects.find<KernelCq>(handle);
+        return cq != nullptr ? cq->entry_size : 0;
+    };
+    plan.shape.signals_all = request.sq_sig_all != 0;
+    plan.asked = {request.max_send_wr, request.max_recv_wr, request.max_send_sge, request.max_recv_sge,
+                  request.max_inline_data};
+    plan.has_srq = request.is_srq != 0;
+    plan.send_cqe_bytes = cqe_bytes_of(request.send_cq_handle);
+    plan.receive_cqe_bytes = cqe_bytes_of(request.recv_cq_handle);
+    context.adapter.driver.plan_qp(context, command, sizeof request, plan);
+    const bool only_sends = plan.shape.service == model::Service::xrc_initiator;
 
-    auto qp = std::make_shared<KernelQp>(objects.use<ProtectionDomain>(request.pd_handle, "pd"), shape,
+    auto qp = std::make_shared<KernelQp>(objects.use<ProtectionDomain>(request.pd_handle, "pd"), plan.shape,
                                          context.async_file, request.user_handle);
+    qp->owner = &context;
     qp->send_cq = objects.use<KernelCq>(request.send_cq_handle, "send_cq");
     qp->receive_cq = only_sends ? qp->send_cq : objects.use<KernelCq>(request.recv_cq_handle, "recv_cq");
-    if (request.is_srq != 0 && !only_sends) {
+    if (plan.has_srq && !only_sends) {
         qp->srq = objects.use<KernelSrq>(request.srq_handle, "srq");
         require(!qp->srq->xrc_domain, EINVAL, "srq is an XRC SRQ, which takes its messages from XRC targets");
     }
-    pin_qp_rings(command, driver, *qp);
-    context.adapter.firmware.create_qp(qp->qpn.get(), firmware_context(*qp, context));
+    pin_qp_rings(command, plan, *qp);
+    context.adapter.firmware.create_qp(qp->qpn.get(), firmware_context(*qp, plan, context));
     qp->in_adapter = true;
     return qp;
 }
 
-// Fills in `core`, and returns the object that is to get the handle.
-template <typename Request>
-std::shared_ptr<VerbsObject> make_qp_of_any_type(Context& context, UverbsCommand& command,
-                                                 const Request& request, bool blocks_own_multicast,
-                                                 ib_uverbs_create_qp_resp& core) {
+// `base` lies within `response`.
+template <typename Request, typename Response>
+void add_qp(Context& context, UverbsCommand& command, const Request& request, bool blocks_own_multicast,
+            Response& response, ib_uverbs_create_qp_resp& base) {
     command.charge_firmware_command();
     command.charge(context.adapter.costs.creating_qp(context.adapter.user_qps));
-    core.qp_handle = context.objects.next_handle();
-    if (service_of(request.qp_type) == model::Service::xrc_target) {
+    base.qp_handle = context.objects.next_handle();
+    QpPlan plan;
+    plan.shape.service = service_of(request.qp_type);
+    plan.shape.blocks_own_multicast = blocks_own_multicast;
+    std::shared_ptr<VerbsObject> object;
+    if (plan.shape.service == model::Service::xrc_target) {
         auto opening = create_xrc_target(context, request.pd_handle, request.user_handle);
-        core.qpn = opening->qp->qpn.get();
-        return opening;
+        base.qpn = opening->qp->qpn.get();
+        object = std::move(opening);
+    } else {
+        auto qp = make_qp(context, command, request, plan);
+        base.qpn = qp->qpn.get();
+        base.max_send_wr = request.max_send_wr;
+        base.max_send_sge = request.max_send_sge;
+        base.max_inline_data = request.max_inline_data;
+        base.max_recv_wr = qp->shape.receive.slots;
+        base.max_recv_sge = qp->shape.receive.max_sge;
+        object = std::move(qp);
     }
-    auto qp = make_qp(context, command, request, blocks_own_multicast);
-    core.qpn = qp->qpn.get();
-    core.max_send_wr = request.max_send_wr;
-    core.max_send_sge = request.max_send_sge;
-    core.max_inline_data = request.max_inline_data;
-    core.max_recv_wr = qp->shape.receive.slots;
-    core.max_recv_sge = qp->shape.receive.max_sge;
-    return qp;
+    if (plan.register_index) {
+        command.respond(response, *plan.register_index);
+    } else {
+        command.respond(response);
+    }
+    context.objects.add(std::move(object));
 }
 
 KernelQp& qp_of(const Context& context, std::uint32_t handle) {
@@ -165,9 +160,7 @@ KernelQp& qp_of(const Context& context, std::uint32_t handle) {
 
 void create_qp(Context& context, UverbsCommand& command) {
     ib_uverbs_create_qp_resp core{};
-    auto qp = make_qp_of_any_type(context, command, command.request<ib_uverbs_create_qp>(), false, core);
-    command.respond(core);
-    context.objects.add(std::move(qp));
+    add_qp(context, command, command.request<ib_uverbs_create_qp>(), false, core, core);
 }
 
 void create_qp_extended(Context& context, UverbsCommand& command) {
@@ -177,10 +170,8 @@ void create_qp_extended(Context& context, UverbsCommand& command) {
     Objection objection;
     enforce(verb_checks::qp_flags(objection, request.create_flags));
     ib_uverbs_ex_create_qp_resp core{};
-    auto qp = make_qp_of_any_type(context, command, request, request.create_flags != 0, core.base);
     core.response_length = sizeof core;
-    command.respond(core);
-    context.objects.add(std::move(qp));
+    add_qp(context, command, request, request.create_flags != 0, core, core.base);
 }
 
 void modify_qp(Context& context, UverbsCommand& command) {

@@ -1,7 +1,7 @@
 #include <infiniband/verbs.h>
-#include <rdma/mlx4-abi.h>
 
-#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
 #include "host/kernel/uverbs/commands.h"
 #include "host/kernel/uverbs/xrc.h"
 #include "host/protocol/verb_checks.h"
@@ -13,22 +13,23 @@ template <typename Request>
 void add_srq(Context& context, UverbsCommand& command, const Request& request,
              const std::shared_ptr<XrcOpening>& xrc_domain = {},
              const std::shared_ptr<KernelCq>& xrc_cq = {}) {
-    const auto buffers = command.driver_request<Request, mlx4_ib_create_srq>();
+    const auto buffers = command.driver_request<QueueBuffers>(sizeof request);
+    context.adapter.driver.check_srq(command, sizeof request);
     auto pd = context.objects.use<ProtectionDomain>(request.pd_handle, "pd");
-    enforce(verb_checks::srq_size(request.max_wr, request.max_sge));
-    const mlx4::ReceiveQueueGrant shape = mlx4::grant_shared_receive_queue(request.max_wr, request.max_sge);
+    enforce(verb_checks::srq_size(request.max_wr, request.max_sge, context.adapter.driver.traits.limits));
+    const card::ReceiveQueueGrant shape = card::grant_shared_receive_queue(request.max_wr, request.max_sge);
 
     auto srq = std::make_shared<KernelSrq>(std::move(pd), shape, context.async_file, request.user_handle);
-    srq->ring = command.pin_aligned(buffers.buf_addr, std::size_t{shape.slots} * shape.stride, shape.stride,
+    srq->ring = command.pin_aligned(buffers.ring, std::size_t{shape.slots} * shape.stride, shape.stride,
                                     MemoryUse::work_queue);
-    srq->record = command.pin_aligned(buffers.db_addr, sizeof(mlx4::ReceiveRecord),
-                                      sizeof(mlx4::ReceiveRecord), MemoryUse::work_queue, &srq->receives);
+    srq->record = command.pin_aligned(buffers.record, sizeof(card::ReceiveRecord),
+                                      sizeof(card::ReceiveRecord), MemoryUse::work_queue, &srq->receives);
 
     model::SrqContext hardware;
     hardware.ring = srq->ring.address();
     hardware.doorbell_record = srq->record.address();
-    hardware.log_size = static_cast<std::uint8_t>(mlx4::ceil_log2(shape.slots));
-    hardware.log_stride = static_cast<std::uint8_t>(mlx4::ceil_log2(shape.stride));
+    hardware.log_size = static_cast<std::uint8_t>(card::ceil_log2(shape.slots));
+    hardware.log_stride = static_cast<std::uint8_t>(card::ceil_log2(shape.stride));
     hardware.pd = srq->pd->pdn.get();
     if (xrc_domain) {
         hardware.xrc_domain = xrc_domain->domain->number();
@@ -45,7 +46,7 @@ void add_srq(Context& context, UverbsCommand& command, const Request& request,
     core.max_wr = shape.slots - 1;
     core.max_sge = shape.max_sge;
     core.srqn = srq->xrc_domain ? srq->srqn.get() : 0;
-    command.respond(core, mlx4_ib_create_srq_resp{srq->srqn.get(), 0});
+    command.respond(core, srq->srqn.get());
     context.objects.add(std::move(srq));
     if (request.srq_limit > core.max_wr) {
         report_bad_value(context.adapter, "ibv_create_srq",

@@ -60,7 +60,7 @@ XrcTargetOpening::~XrcTargetOpening() {
 std::shared_ptr<XrcTargetOpening> create_xrc_target(const Context& context, std::uint32_t domain_handle,
                                                     std::uint64_t user_handle) {
     auto opening = context.objects.use<XrcOpening>(domain_handle, "xrcd");
-    KernelQp::Shape shape;
+    QpShape shape;
     shape.service = model::Service::xrc_target;
     auto qp = std::make_shared<KernelQp>(opening->domain->pd, shape, std::weak_ptr<EventFile>(), 0);
 

@@ -24,7 +24,7 @@ CodeOwner owner_of(std::string_view line) {
         return std::any_of(names.begin(), names.end(),
                            [&](std::string_view name) { return starts_with(line, name); });
     };
-    if (is_one_of({"libibverbs.", "libmlx4.", "libmlx4-", "libhcasim-rdmav"})) {
+    if (is_one_of({"libibverbs.", "libmlx4.", "libmlx4-", "libmlx5.", "libmlx5-", "libhcasim-rdmav"})) {
         return CodeOwner::verbs;
     }
     return is_one_of({"libc.so", "libc-2", "libpthread", "ld-linux", "ld-2", "libstdc++.", "libgcc_s"})

@@ -43,7 +43,7 @@ void forget(long number) {
         const Hook hook;
         made_progress();
         keep_for_waiting_calls(number);
-        if (entry.uar != nullptr && !std::exchange(entry.outlives_close, true)) {
+        if (entry.pages != nullptr && !std::exchange(entry.outlives_close, true)) {
             ask(Call::file_copy, {number, protocol::key_after_close(number)});
         }
         now() += Time{ask(Call::file_close, {number}).extra[0]};
@@ -56,7 +56,7 @@ void forget(long number) {
 
 void forget_pages(long number) {
     Descriptor& entry = descriptor(number);
-    entry.uar = entry.blueflame = nullptr;
+
     if (std::exchange(entry.outlives_close, false)) {
         const Hook hook;
         ask(Call::file_close, {protocol::key_after_close(number)});
@@ -183,8 +183,8 @@ long call_fcntl(const Syscall& call) {
 long call_munmap(const Syscall& call) {
     const long result = call_on_mappings(call);
     for (long number = 0; result == 0 && number <= highest_served; ++number) {
-        const std::uint8_t* page = descriptor(number).uar;
-        if (page != nullptr && to_word(page) - call.get<std::uintptr_t>(0) < call.get<std::size_t>(1)) {
+        if (remove_register_pages(static_cast<int>(number), call.get<std::uintptr_t>(0),
+                                  call.get<std::size_t>(1))) {
             forget_pages(number);
         }
     }

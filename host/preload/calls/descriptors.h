@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "host/preload/register_pages.h"
 #include "host/preload/syscall.h"
 
 namespace hcasim::preload {
@@ -16,9 +17,9 @@ struct DeviceState {
     bool on_kernel_path = false;  // also of a file that was opened through the device
     bool outlives_close = false;
     std::optional<std::uint8_t> control_misses;  // in place of the parameter
-    std::uint8_t* uar = nullptr;
-    std::uint8_t* blueflame = nullptr;
+    RegisterPage* pages = nullptr;
     std::uint8_t* clock = nullptr;
+    std::uint8_t* calendar = nullptr;
     const ibv_context_ops* provider = nullptr;  // the entries that verbs.cpp has replaced
 };
 

@@ -4,11 +4,13 @@
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <netinet/in.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 
+#include "host/preload/calls/descriptors.h"
 #include "host/preload/process.h"
 
 namespace hcasim::preload {
@@ -88,6 +90,12 @@ std::array<NodeInterface, 2> node_interfaces() {
 // A change meant for the node's interface must not reach the host's of the same name, so all are caught.
 long call_ioctl(const Syscall& call) {
     const auto question = call.get<unsigned>(1);
+    // As a kernel that knows none of the methods: libibverbs falls back on write(), and DEVX is not
+    // supported.
+    if (question == RDMA_VERBS_IOCTL && settings().limits.has_newer_verbs &&
+        descriptor(call.get<int>(0)).served) {
+        return -EPROTONOSUPPORT;
+    }
     if (question < SIOCGIFNAME || question > SIOCETHTOOL) {
         return call.run();
     }

@@ -8,7 +8,9 @@
 #include <cerrno>
 #include <limits>
 
-#include "hcasim/mlx4/doorbell.h"
+#include "hcasim/card/limits.h"
+#include "hcasim/card/work.h"
+#include "host/preload/calendar_page.h"
 #include "host/preload/calls/calls.h"
 #include "host/preload/calls/descriptors.h"
 #include "host/preload/calls/huge_pages.h"
@@ -30,12 +32,18 @@ long map_device(const Syscall& call) {
     }
     const long address = raw(SYS_mmap, call.words[0], call.words[1], PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | (call.words[3] & MAP_FIXED), -1, 0);
-    if (!failed(address) && call.words[5] == mlx4::uar_page_offset) {
-        descriptor(number).uar = reinterpret_cast<std::uint8_t*>(address);
-    } else if (!failed(address) && call.words[5] == mlx4::blueflame_page_offset) {
-        descriptor(number).blueflame = reinterpret_cast<std::uint8_t*>(address);
-    } else if (!failed(address) && call.words[5] == mlx4::clock_page_offset) {
-        descriptor(number).clock = reinterpret_cast<std::uint8_t*>(address);
+    if (failed(address)) {
+        return address;
+    }
+    auto* bytes = reinterpret_cast<std::uint8_t*>(address);
+    if (const auto role = static_cast<protocol::PageRole>(verdict); role == protocol::PageRole::clock) {
+        descriptor(number).clock = bytes;
+    } else if (role == protocol::PageRole::calendar) {
+        descriptor(number).calendar = bytes;
+        refresh_calendar_page(bytes);
+    } else if (!add_register_page(number, bytes, call.get<std::uint32_t>(5), role)) {
+        raw(SYS_munmap, address, call.words[1]);
+        return -ENOMEM;
     }
     return address;
 }

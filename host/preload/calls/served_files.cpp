@@ -105,7 +105,7 @@ long transfer_record(const Syscall& call) {
     const HeldFile file(number);
     const auto attempt = [&] { return ask_file(call, file, is_write); };
     // A verbs command never waits, though it may be refused with EAGAIN.
-    const bool is_command = descriptor(number).uar != nullptr && !descriptor(number).outlives_close;
+    const bool is_command = descriptor(number).pages != nullptr && !descriptor(number).outlives_close;
     if (on_simulated_time() && is_command) {
         long answer = 0;
         const auto keep_answer = [&] { return answer = attempt(); };

@@ -8,6 +8,7 @@
 #include "host/preload/counting.h"
 #include "host/preload/signals.h"
 #include "host/preload/thread.h"
+#include "host/preload/x86_64/direct_stores.h"
 #include "host/preload/x86_64/image.h"
 #include "host/preload/x86_64/instructions.h"
 #include "host/preload/x86_64/spin_alert.h"
@@ -122,7 +123,16 @@ void step_natively(ProgramFrame& frame) {
     frame.registers[REG_EFL] |= trap_flag;
 }
 
+void counting::redo_from_runtime(void* context) {
+    if (const std::optional<Tariff> tariff = undo_copying(context)) {
+        return_into_cache(context, *tariff, true);
+    }
+}
+
 bool counting::absorb_signal(int signal, const siginfo_t& info, void* context) {
+    if (direct_stores::absorb_signal(signal, info, context)) {
+        return true;
+    }
     if (!process.counts && !thread.is_counted) {
         return false;
     }

@@ -10,8 +10,10 @@
 #include "host/preload/counted/stretch.h"
 #include "host/preload/counted/waits.h"
 #include "host/preload/counting.h"
+#include "host/preload/register_pages.h"
 #include "host/preload/spin.h"
 #include "host/preload/thread.h"
+#include "host/preload/x86_64/direct_stores.h"
 
 namespace hcasim::preload {
 namespace {
@@ -33,7 +35,9 @@ void end_turn_at_horizon() {
         stretch.next_seclusion_turn = 0;
     }
     const bool only_computes = now() - stretch.latest_look > longest_run / 4 || !is_spinning();
-    if (only_computes && stretch.turns >= std::max(turns_before_seclusion, stretch.next_seclusion_turn) &&
+    // A program with direct verbs may be watching its CQs, which seclusion does not lock.
+    if (only_computes && !locks_register_pages() &&
+        stretch.turns >= std::max(turns_before_seclusion, stretch.next_seclusion_turn) &&
         !counted_thread->laps.is_following()) {
         // Locking pages is dear, so unless this goes well the next attempt must wait.
         stretch.next_seclusion_turn = stretch.turns + std::min(stretch.turns, most_turns_between_seclusions);
@@ -84,6 +88,9 @@ void renew_balance() {
                            std::max(stretch.next_search, now())});
     if (has_parked_threads()) {
         until = std::min(until, next_look_at_parked);
+    }
+    if (direct_stores::are_under_way()) {
+        until = now();
     }
     thread_words.balance = granted_balance = (now() - until).count() - 1;
     withhold_balance_for_sample();

@@ -14,6 +14,7 @@
 #include "host/preload/counted/waits.h"
 #include "host/preload/counting.h"
 #include "host/preload/replace.h"
+#include "host/preload/x86_64/direct_stores.h"
 #include "host/preload/x86_64/image.h"
 #include "host/preload/x86_64/traps.h"
 
@@ -143,6 +144,7 @@ void serve_call(ProgramFrame& frame, BlockExit::Kind kind) {
         kind != Kind::counter_and_core_read) {
         return;
     }
+    direct_stores::follow(true);
     keep_pace(true);
     thread.latest_call = {};
     if (kind == Kind::function) {
@@ -168,9 +170,14 @@ void choose_code(ProgramFrame& frame, const NextStep& next) {
         end_seclusion();
         return_from_handler(frame);
     }
+    direct_stores::follow(!process.counts);
     renew_stretch();
-    keep_pace(false);
-    look_for_wait(frame, next.tariff, next.is_charged);
+    if (direct_stores::are_under_way()) {
+        abandon_search();
+    } else {
+        keep_pace(false);
+        look_for_wait(frame, next.tariff, next.is_charged);
+    }
     if (thread.deferred_signals != 0 && !machine::is_own_code(frame.registers[REG_RIP])) {
         end_seclusion();
         deliver_signals(frame);

@@ -83,6 +83,7 @@ struct Headers {
 
     std::uint32_t payload_size = 0;
     std::uint16_t pkey = default_pkey;  // of the BTH
+    bool is_over_udp = false;           // RoCE v2, which the GRH's next header stands for
 };
 
 namespace detail {
@@ -142,6 +143,7 @@ Word take(const std::uint8_t*& cursor, unsigned bytes) {
 
 inline constexpr unsigned bth_follows = 2;
 inline constexpr unsigned grh_follows = 3;
+inline constexpr unsigned next_header_udp = 17;
 
 }  // namespace detail
 
@@ -170,7 +172,8 @@ inline std::uint32_t encode(const Headers& headers, std::uint8_t* packet) {
     if (headers.global) {
         put(cursor, ip_version << 28 | headers.traffic_class << 20 | (headers.flow_label & 0xfffff), 4);
         put(cursor, through_icrc - lrh_size - grh_size, 2);
-        put(cursor, next_header_bth << 8 | headers.hop_limit, 2);
+        put(cursor,
+            (headers.is_over_udp ? detail::next_header_udp : next_header_bth) << 8 | headers.hop_limit, 2);
         for (const Gid* gid : {&headers.sgid, &headers.dgid}) {
             std::memcpy(cursor, gid->data(), gid->size());
             cursor += gid->size();
@@ -211,7 +214,8 @@ inline std::optional<Headers> decode(const std::uint8_t* packet, std::size_t siz
         const std::uint32_t class_and_flow = take(cursor, 4);
         headers.traffic_class = static_cast<std::uint8_t>(class_and_flow >> 20);
         headers.flow_label = class_and_flow & 0xfffff;
-        headers.hop_limit = take<std::uint8_t>(cursor, 4);
+        headers.is_over_udp = take<std::uint8_t>(cursor, 3) == detail::next_header_udp;
+        headers.hop_limit = take<std::uint8_t>(cursor, 1);
         for (Gid* gid : {&headers.sgid, &headers.dgid}) {
             std::memcpy(gid->data(), cursor, gid->size());
             cursor += gid->size();

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include "hcasim/mlx4/big_endian.h"
 #include "hcasim/mlx4/ring.h"
 
 namespace hcasim::mlx4 {
@@ -17,50 +16,6 @@ enum class CqeOpcode : std::uint8_t {
     resize = 0x16,
     error = 0x1e,
 };
-
-enum class Syndrome : std::uint8_t {
-    none = 0x00,
-    local_length = 0x01,
-    local_qp_operation = 0x02,
-    local_protection = 0x04,
-    flushed = 0x05,
-    window_bind = 0x06,
-    bad_response = 0x10,
-    local_access = 0x11,
-    remote_invalid_request = 0x12,
-    remote_access = 0x13,
-    remote_operation = 0x14,
-    retry_exceeded = 0x15,
-    rnr_retry_exceeded = 0x16,
-    remote_aborted = 0x22,
-};
-
-// The firmware's own code beside a syndrome, as public logs of ConnectX cards show it; 0 where none does.
-constexpr std::uint8_t usual_vendor_syndrome(Syndrome syndrome) {
-    switch (syndrome) {
-        case Syndrome::local_length:
-            return 0xd7;
-        case Syndrome::local_protection:
-            return 0x32;
-        case Syndrome::flushed:
-            return 0xf9;
-        case Syndrome::remote_invalid_request:
-            return 0x8a;
-        case Syndrome::remote_access:
-            return 0x88;
-        case Syndrome::remote_operation:
-            return 0x89;
-        case Syndrome::retry_exceeded:
-            return 0x81;
-        case Syndrome::rnr_retry_exceeded:
-            return 0x87;
-        default:
-            return 0;
-    }
-}
-
-// Marks the number of an XRC target QP. Its CQEs name an SRQ in the place of the source QP.
-inline constexpr std::uint32_t xrc_target_flag = 1U << 23;
 
 // In a ring of 64-byte entries, this is the second half of each.
 struct Cqe {
@@ -88,6 +43,7 @@ struct Cqe {
 
     constexpr std::uint32_t qpn() const { return local_qpn.get() & mask_24_bits; }
     constexpr std::uint32_t source_qpn() const { return grh_path_qpn.get() & mask_24_bits; }
+    // Such a CQE names an SRQ in the place of the source QP.
     constexpr bool is_xrc_receive() const { return !is_send() && (qpn() & xrc_target_flag) != 0; }
     // Only in a CQ that asked for timestamps. Its entries have no SL and no source LID.
     constexpr std::uint64_t timestamp() const {

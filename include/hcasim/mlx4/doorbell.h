@@ -3,21 +3,13 @@
 
 #include <cstdint>
 
-#include "hcasim/mlx4/big_endian.h"
 #include "hcasim/mlx4/ring.h"
 
 namespace hcasim::mlx4 {
 
-// BAR 2 holds the UAR pages, and above them a BlueFlame page for each.
-inline constexpr std::uint32_t uar_page_bytes = 4096;
-inline constexpr std::uint32_t uar_count = 1024;
-// The first pages hold the doorbells of the EQs, four each.
-inline constexpr std::uint32_t first_user_uar = 128;
+// BAR 2 holds the UAR pages, and above them a BlueFlame page for each. The first pages hold the doorbells of
+// the EQs, four each.
 inline constexpr std::uint64_t bar_bytes = std::uint64_t{uar_page_bytes} * 2 * uar_count;
-
-constexpr std::uint64_t uar_offset(std::uint32_t uar) {
-    return std::uint64_t{uar} * uar_page_bytes;
-}
 
 constexpr std::uint64_t blueflame_offset(std::uint32_t uar) {
     return uar_offset(uar_count + uar);
@@ -28,9 +20,6 @@ inline constexpr std::uint32_t uar_page_offset = 0;
 inline constexpr std::uint32_t blueflame_page_offset = uar_page_bytes;
 inline constexpr std::uint32_t clock_page_offset = 3 * uar_page_bytes;
 
-// A driver uses the two halves of a register in turn.
-inline constexpr std::uint32_t blueflame_register_bytes = 512;
-inline constexpr std::uint32_t blueflame_half_bytes = blueflame_register_bytes / 2;
 inline constexpr std::uint32_t blueflame_registers_per_page = 8;
 
 // It carries no index: the owner bits tell the adapter where to stop.
@@ -43,8 +32,6 @@ struct SendDoorbell {
     constexpr std::uint32_t qpn() const { return word.get() >> 8; }
 };
 static_assert(sizeof(SendDoorbell) == 4);
-
-enum class ArmCommand : std::uint8_t { solicited = 1, any = 2 };
 
 // The sequence number has two bits, starts at 1, and advances with each event that software takes.
 constexpr Be32 arm_word(std::uint32_t sequence, ArmCommand command, std::uint32_t low_24_bits) {
@@ -88,22 +75,5 @@ struct EqDoorbell {
     constexpr std::uint32_t consumer_index() const { return word.get() & mask_24_bits; }
 };
 static_assert(sizeof(EqDoorbell) == 4);
-
-// The doorbell record of an RQ or an SRQ. Posting a receive makes no MMIO store.
-struct ReceiveRecord {
-    Be32 word;
-
-    static constexpr ReceiveRecord of(std::uint32_t posted) { return {Be32(posted & 0xffff)}; }
-    constexpr std::uint16_t posted() const { return static_cast<std::uint16_t>(word.get()); }
-};
-static_assert(sizeof(ReceiveRecord) == 4);
-
-struct CqRecord {
-    Be32 index;
-    Be32 arm;  // an arm_word() over the consumer index
-
-    constexpr std::uint32_t consumer_index() const { return index.get() & mask_24_bits; }
-};
-static_assert(sizeof(CqRecord) == 8);
 
 }  // namespace hcasim::mlx4

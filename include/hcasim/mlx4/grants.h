@@ -5,24 +5,14 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "hcasim/card/grants.h"
 #include "hcasim/mlx4/wqe.h"
 
 namespace hcasim::mlx4 {
 
-// The adapter may prefetch this far past the last valid WQE, so that much of a send queue stays unused.
-inline constexpr std::uint32_t prefetch_headroom = 2048;
-
 constexpr std::uint32_t spare_wqes(std::uint32_t stride) {
     return prefetch_headroom / stride + 1;
 }
-
-struct SendQueueGrant {
-    std::uint32_t stride = 0;
-    std::uint32_t slots = 0;
-    std::uint32_t max_wr = 0;
-    std::uint32_t max_sge = 0;
-    std::uint32_t max_inline = 0;
-};
 
 constexpr SendQueueGrant grant_send_queue(bool datagram, std::uint32_t depth, std::uint32_t sges,
                                           std::uint32_t inline_bytes) {
@@ -54,25 +44,9 @@ constexpr SendQueueGrant grant_kernel_send_queue(bool unreliable_connected, std:
     return grant;
 }
 
-struct ReceiveQueueGrant {
-    std::uint32_t stride = 0;
-    std::uint32_t slots = 0;
-    std::uint32_t max_sge = 0;
-};
-
 // Every slot is usable.
 constexpr ReceiveQueueGrant grant_receive_queue(std::uint32_t depth, std::uint32_t sges) {
     return {wqe_unit * ceil_pow2(sges), ceil_pow2(depth), ceil_pow2(sges)};
-}
-
-// One slot always stays free, as the end of the list.
-constexpr ReceiveQueueGrant grant_shared_receive_queue(std::uint32_t depth, std::uint32_t sges) {
-    return {ceil_pow2(wqe_unit * (1 + std::max(sges, 1U))), ceil_pow2(depth + 1), sges};
-}
-
-// A program is told of one fewer.
-constexpr std::uint32_t grant_cq_slots(std::uint32_t entries) {
-    return ceil_pow2(entries + 1);
 }
 
 // One buffer holds both queues of a QP, and the one with the larger stride comes first.

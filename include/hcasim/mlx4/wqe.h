@@ -5,46 +5,14 @@
 #include <array>
 #include <cstdint>
 
-#include "hcasim/mlx4/big_endian.h"
 #include "hcasim/mlx4/ring.h"
 
 namespace hcasim::mlx4 {
 
-// A WQE's size is counted in units. The adapter prefetches, and the driver stamps, in chunks.
-inline constexpr std::uint32_t wqe_unit = 16;
-inline constexpr std::uint32_t wqe_chunk = 64;
+// A piece of inline data ends at the end of a chunk at the latest.
+
 // At the start of any chunk but the first, this says that the chunk is stale.
 inline constexpr std::uint32_t wqe_stamp = 0xffffffff;
-
-enum class Opcode : std::uint8_t {
-    nop = 0x00,
-    send_invalidate = 0x01,
-    write = 0x08,
-    write_immediate = 0x09,
-    send = 0x0a,
-    send_immediate = 0x0b,
-    read = 0x10,
-    compare_swap = 0x11,
-    fetch_add = 0x12,
-    masked_compare_swap = 0x14,
-    masked_fetch_add = 0x15,
-    bind_window = 0x18,
-    fast_register = 0x19,
-    local_invalidate = 0x1b,
-};
-
-constexpr bool is_send(Opcode opcode) {
-    return opcode == Opcode::send || opcode == Opcode::send_immediate || opcode == Opcode::send_invalidate;
-}
-
-constexpr bool is_write(Opcode opcode) {
-    return opcode == Opcode::write || opcode == Opcode::write_immediate;
-}
-
-constexpr bool is_atomic(Opcode opcode) {
-    return opcode == Opcode::compare_swap || opcode == Opcode::fetch_add ||
-           opcode == Opcode::masked_compare_swap || opcode == Opcode::masked_fetch_add;
-}
 
 struct ControlSegment {
     // In owner_opcode.
@@ -78,19 +46,6 @@ struct ControlSegment {
     constexpr bool solicited() const { return (flags.get() & solicited_flag) != 0; }
 };
 static_assert(sizeof(ControlSegment) == 16);
-
-struct RemoteAddressSegment {
-    Be64 address;
-    Be32 rkey;
-    Be32 reserved;
-};
-static_assert(sizeof(RemoteAddressSegment) == 16);
-
-struct AtomicSegment {
-    Be64 swap_or_add;
-    Be64 compare;
-};
-static_assert(sizeof(AtomicSegment) == 16);
 
 struct AddressVector {
     static constexpr std::uint8_t grh_flag = 0x80;
@@ -168,30 +123,5 @@ struct FastRegisterSegment {
     Be64 reserved2;
 };
 static_assert(sizeof(FastRegisterSegment) == 48);
-
-// Where a data segment could start, a first word with this flag is instead the header of a piece of inline
-// data, and holds its length. A piece ends at the end of a chunk at the latest.
-inline constexpr std::uint32_t inline_flag = 1U << 31;
-inline constexpr std::uint32_t inline_header_bytes = 4;
-
-// Ends a receive WQE that has fewer data segments than would fit.
-inline constexpr std::uint32_t invalid_lkey = 0x100;
-
-struct DataSegment {
-    Be32 byte_count;
-    Be32 lkey;
-    Be64 address;
-
-    constexpr bool is_inline() const { return (byte_count.get() & inline_flag) != 0; }
-    constexpr bool is_terminator() const { return lkey.get() == invalid_lkey; }
-};
-static_assert(sizeof(DataSegment) == 16);
-
-struct SrqLinkSegment {
-    Be16 reserved1;
-    Be16 next_slot;
-    std::array<Be32, 3> reserved2;
-};
-static_assert(sizeof(SrqLinkSegment) == 16);
 
 }  // namespace hcasim::mlx4

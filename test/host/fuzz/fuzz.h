@@ -24,6 +24,7 @@ void spoil(Dice& dice, std::uint8_t* bytes, std::size_t size);
 Bytes plausible_wqe(Dice& dice, bool datagram, std::uint64_t address, std::uint32_t key);
 
 void fuzz_wqe(Dice& dice, Outcomes& outcomes);
+void fuzz_mlx5_wqe(Dice& dice, Outcomes& outcomes);
 void fuzz_packet(Dice& dice, Outcomes& outcomes);
 void fuzz_commands(Dice& dice, Outcomes& outcomes);
 

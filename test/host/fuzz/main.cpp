@@ -42,9 +42,12 @@ void spoil(Dice& dice, std::uint8_t* bytes, std::size_t size) {
 int main(int count, char** words) {
     namespace fuzz = hcasim::fuzz;
     const std::map<std::string, void (*)(hcasim::Dice&, fuzz::Outcomes&)> targets = {
-        {"wqe", fuzz::fuzz_wqe}, {"packet", fuzz::fuzz_packet}, {"command", fuzz::fuzz_commands}};
+        {"wqe", fuzz::fuzz_wqe},
+        {"mlx5-wqe", fuzz::fuzz_mlx5_wqe},
+        {"packet", fuzz::fuzz_packet},
+        {"command", fuzz::fuzz_commands}};
     if (count != 4 || targets.count(words[1]) == 0) {
-        std::fputs("usage: fuzz wqe|packet|command SEED ROUNDS\n", stderr);
+        std::fputs("usage: fuzz wqe|mlx5-wqe|packet|command SEED ROUNDS\n", stderr);
         return 2;
     }
     hcasim::Dice dice(hcasim::Dice(std::strtoull(words[2], nullptr, 0)).roll());

@@ -4,7 +4,9 @@
 
 #include "hcasim/ib/headers.h"
 #include "hcasim/mlx4/limits.h"
-#include "model/mlx4/send_wqe.h"
+#include "hcasim/mlx4/wqe.h"
+#include "hcasim/mlx5/wqe.h"
+#include "model/hca/family.h"
 #include "model/transport/responder.h"
 #include "model/transport/send_request.h"
 #include "test/host/fuzz/fuzz.h"
@@ -72,15 +74,36 @@ Bytes plausible_wqe(Dice& dice, bool datagram, std::uint64_t address, std::uint3
     return wqe;
 }
 
-void fuzz_wqe(Dice& dice, Outcomes& outcomes) {
-    const auto service = static_cast<model::Service>(dice.below(5));
-    Bytes draft = plausible_wqe(dice, service == model::Service::ud, 0x1000, 0x100);
+namespace {
+
+// The segments for remote addresses, atomics and data are the same in both families.
+Bytes plausible_mlx5_wqe(Dice& dice, bool datagram, bool is_xrc) {
+    Bytes wqe = plausible_wqe(dice, datagram, 0x1000, 0x100);
+    const auto body = wqe.begin() + sizeof(mlx5::WqeControl);
+    if (datagram) {
+        const bool is_global = dice.chance(0.5);
+        body[8] = is_global ? 0x80 : 0;
+        wqe.erase(body + sizeof(mlx5::LocalAddress) + (is_global ? sizeof(mlx5::GlobalAddress) : 0),
+                  body + sizeof(mlx4::DatagramSegment));
+    } else if (wqe[3] >= static_cast<std::uint8_t>(card::Opcode::bind_window)) {
+        wqe[3] = mlx5::key_change_opcode;
+        wqe.insert(body, sizeof(mlx5::KeyChangeControl) + sizeof(mlx5::KeyContext),
+                   dice.chance(0.5) ? 0 : 0x40);
+    } else if (is_xrc) {
+        wqe.insert(body, sizeof(mlx5::XrcSegment), 0);
+    }
+    wqe[7] = static_cast<std::uint8_t>(wqe.size() / card::wqe_unit);
+    return wqe;
+}
+
+void spoil_and_parse(Dice& dice, Outcomes& outcomes, const model::Family& family, model::Service service,
+                     Bytes draft) {
     draft.resize(dice.chance(0.8) ? draft.size() : mlx4::wqe_unit * (1 + dice.below(64)));
     spoil(dice, draft.data(), draft.size());
     const Bytes wqe(draft.begin(), draft.end());
 
     model::SendRequest request;
-    model::parse_send_wqe(wqe.data(), static_cast<std::uint32_t>(wqe.size()), service, request);
+    family.parse_wqe(wqe.data(), static_cast<std::uint32_t>(wqe.size()), service, request);
     outcomes["refused"] += request.failed() ? 1 : 0;
     outcomes["accepted"] += request.failed() ? 0 : 1;
     if (request.failed()) {
@@ -93,6 +116,21 @@ void fuzz_wqe(Dice& dice, Outcomes& outcomes) {
     }
     FUZZ_CHECK(total == request.length && total <= mlx4::limits::max_message_bytes);
     FUZZ_CHECK(service != model::Service::ud || total <= ib::max_payload_size);
+}
+
+}  // namespace
+
+void fuzz_wqe(Dice& dice, Outcomes& outcomes) {
+    const auto service = static_cast<model::Service>(dice.below(5));
+    spoil_and_parse(dice, outcomes, model::mlx4_family(), service,
+                    plausible_wqe(dice, service == model::Service::ud, 0x1000, 0x100));
+}
+
+void fuzz_mlx5_wqe(Dice& dice, Outcomes& outcomes) {
+    const auto service = static_cast<model::Service>(dice.below(5));
+    spoil_and_parse(
+        dice, outcomes, model::mlx5_family(), service,
+        plausible_mlx5_wqe(dice, service == model::Service::ud, service == model::Service::xrc_initiator));
 }
 
 void fuzz_packet(Dice& dice, Outcomes& outcomes) {

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "hcasim/mlx4/doorbell.h"
+#include "host/protocol/register_pages.h"
 #include "test/host/kernel/rig.h"
 
 namespace hcasim::host {
@@ -121,7 +122,8 @@ TEST_F(DeviceFileTest, RegistrationCostsMoreForMorePages) {
 
 TEST_F(DeviceFileTest, MapsOnlyTheUarAndBlueFlamePages) {
     EXPECT_EQ(file->map(mlx4::uar_page_offset, page_bytes).value(), 0);
-    EXPECT_EQ(file->map(mlx4::blueflame_page_offset, page_bytes).value(), 0);
+    EXPECT_EQ(file->map(mlx4::blueflame_page_offset, page_bytes).value(),
+              static_cast<int>(protocol::PageRole::blueflame));
     EXPECT_EQ(file->map(2 * page_bytes, page_bytes).value(), -EINVAL);
     EXPECT_EQ(file->map(0, 2 * page_bytes).value(), -EINVAL);
 }

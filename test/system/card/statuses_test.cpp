@@ -8,7 +8,7 @@
 namespace hcasim::test {
 namespace {
 
-using mlx4::Syndrome;
+using card::Syndrome;
 
 constexpr RequestId some_send = request_id(3, WorkQueue::send, 0x48, 0);
 constexpr RequestId some_receive = request_id(3, WorkQueue::receive, 0x49, 0);
@@ -25,7 +25,7 @@ std::vector<std::string> told_of(const std::vector<Incident>& incidents) {
 }
 
 incident::RequestFailed failure_with(Syndrome syndrome) {
-    return {some_send, mlx4::Opcode::send, syndrome, false, {}};
+    return {some_send, card::Opcode::send, syndrome, false, {}};
 }
 
 TEST(Statuses, EachIsToldWithoutACause) {

@@ -26,6 +26,13 @@ inline Command long_cables() {
     return words_of("--set link.cable_latency=500us");
 }
 
+// One that is built with MPI, as Debian 13's is, expects to be started by mpirun unless it is told otherwise.
+inline Command ucx_perftest(const std::string& options) {
+    const bool has_mpi =
+        run_program({"sh", "-c", "ldd \"$(command -v ucx_perftest)\" | grep libmpi"}).status == 0;
+    return words_of((has_mpi ? "-- ucx_perftest -P 0 " : "-- ucx_perftest ") + options);
+}
+
 // The number that follows `label` in `text`.
 inline double number_after(const std::string& text, const std::string& label) {
     const std::size_t place = text.rfind(label);

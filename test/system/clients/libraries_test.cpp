@@ -75,13 +75,6 @@ TEST_F(Libraries, FiPingpongDgram) {
         last_row(run_traced("pair", words_of("-- fi_pingpong -p verbs -e dgram -c -S 64 -I 200")), 6));
 }
 
-// One that is built with MPI, as Debian 13's is, expects to be started by mpirun unless it is told otherwise.
-Command ucx_perftest(const std::string& options) {
-    const bool has_mpi =
-        run_program({"sh", "-c", "ldd \"$(command -v ucx_perftest)\" | grep libmpi"}).status == 0;
-    return words_of((has_mpi ? "-- ucx_perftest -P 0 " : "-- ucx_perftest ") + options);
-}
-
 TEST_F(Libraries, UcxPerftest) {
     const std::string output =
         run_traced("pair", ucx_perftest("-t am_lat -x rc_verbs -d mlx4_0:1 -c 1 -n 200 -w 10"));

@@ -28,6 +28,14 @@ for program in "ibv_rc_pingpong -c" "ibv_rc_pingpong -e" ibv_ud_pingpong "ibv_sr
     [[ $found == "$expected" ]] || fail "$program printed '$found', but with the system's library '$expected'"
 done
 
+# On an mlx5, the driver is that release's too.
+for program in "ibv_rc_pingpong -N -c" "ibv_rc_pingpong -t -e" ibv_ud_pingpong "ibv_srq_pingpong -q 4"; do
+    read -r -a words <<<"$program"
+    "$build/bin/hcasim" pair --strict --profile cx5-edr -- "$prefix/bin/${words[0]}" "${words[@]:1}" -n 50 >output 2>&1 ||
+        fail "$program on an mlx5: $(cat output)"
+    expect_text output "50 iters in"
+done
+
 # Binding a function takes other steps among other libraries, and that shifts the laps of a poll loop.
 expected=$(compute=free main_job "$build/bin/hcasim")
 found=$(compute=free main_job env LD_LIBRARY_PATH="$prefix/lib" "$build/bin/hcasim")

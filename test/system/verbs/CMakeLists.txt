@@ -21,6 +21,10 @@ hcasim_verbs_test(OwnDriverTimes "${timed}" --set host.compute=free --set device
 hcasim_verbs_test(StockDriverTimes "${timed}-ExtendedPost.*" --set host.compute=free --driver stock)
 hcasim_verbs_test(Leaks "Leaks.*")
 hcasim_verbs_test(ExtendedPost "ExtendedPost.*-${timed}" --set device.extended_post_send=true)
+# libmlx5 44 writes through a wild pointer when it destroys a QP from ibv_open_qp, as two of the tests do.
+hcasim_verbs_test(Mlx5 "-Leaks.*:${timed}:Xrc.*HaveItOpen:Xrc.*LastOpener*" --profile cx5-edr)
+hcasim_verbs_test(Mlx5Times "${timed}" --profile cx5-edr --set host.compute=free)
+hcasim_verbs_test(Mlx5Leaks "Leaks.*" --profile cx5-edr)
 
 hcasim_verbs_test(WrongGidIsDiagnosed "Errors.NoSuchGid")
 set_tests_properties(Verbs.WrongGidIsDiagnosed PROPERTIES PASS_REGULAR_EXPRESSION "wrong-gid. at")

@@ -220,10 +220,11 @@ TEST_F(Completions, TimestampsCountTheAdaptersCycles) {
 }
 
 TEST_F(Completions, ExtendedCqRefusesWhatTheCqeLacks) {
+    const int refusal = is_mlx5() ? 0 : EOPNOTSUPP;
     EXPECT_EQ(refusal_of(make_extended_cq(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_SLID)),
-              EOPNOTSUPP);
-    EXPECT_EQ(refusal_of(make_extended_cq(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)), EOPNOTSUPP);
-    EXPECT_EQ(refusal_of(make_extended_cq(IBV_WC_EX_WITH_FLOW_TAG)), EOPNOTSUPP);
+              refusal);
+    EXPECT_EQ(refusal_of(make_extended_cq(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)), refusal);
+    EXPECT_EQ(refusal_of(make_extended_cq(IBV_WC_EX_WITH_FLOW_TAG)), refusal);
 }
 
 }  // namespace

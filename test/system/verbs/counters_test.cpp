@@ -12,9 +12,8 @@ namespace {
 class Counter {
 public:
     Counter(int adapter, const std::string& name)
-        : file_(open(
-              ("/sys/class/infiniband/mlx4_" + std::to_string(adapter) + "/ports/1/counters/" + name).c_str(),
-              O_RDONLY)),
+        : file_(open(("/sys/class/infiniband/" + device_name(adapter) + "/ports/1/counters/" + name).c_str(),
+                     O_RDONLY)),
           first_(value()) {}
     Counter(const Counter&) = delete;
     Counter& operator=(const Counter&) = delete;

@@ -70,7 +70,10 @@ TEST_F(ExtendedPost, PostsAllOrNothing) {
         mistake();
         return ibv_wr_complete(extended);
     };
-    EXPECT_EQ(complete_after([&] { ibv_wr_rdma_read(extended, 0, 0); }), EINVAL);
+    // libmlx5 does not notice a request without data.
+    if (!is_mlx5()) {
+        EXPECT_EQ(complete_after([&] { ibv_wr_rdma_read(extended, 0, 0); }), EINVAL);
+    }
     EXPECT_EQ(complete_after(
                   [&] { ibv_wr_set_inline_data(extended, near.buffer.data(), granted.max_inline_data + 1); }),
               ENOMEM);

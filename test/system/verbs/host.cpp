@@ -1,10 +1,22 @@
 #include "test/system/verbs/host.h"
 
+#include <filesystem>
+
 #include <poll.h>
 
 #include <stdexcept>
 
 namespace hcasim::test {
+
+bool is_mlx5() {
+    // Only once, as it would overwrite the errno that a test is about to check.
+    static const bool exists = std::filesystem::exists("/sys/class/infiniband/mlx5_0");
+    return exists;
+}
+
+std::string device_name(int adapter) {
+    return (is_mlx5() ? "mlx5_" : "mlx4_") + std::to_string(adapter);
+}
 
 Host::Host(int adapter) : buffer(buffer_size) {
     for (std::size_t index = 0; index < buffer.size(); ++index) {
@@ -12,7 +24,7 @@ Host::Host(int adapter) : buffer(buffer_size) {
     }
     int count = 0;
     ibv_device** devices = ibv_get_device_list(&count);
-    const std::string name = "mlx4_" + std::to_string(adapter);
+    const std::string name = device_name(adapter);
     for (int index = 0; index < count; ++index) {
         if (name == ibv_get_device_name(devices[index])) {
             context = own(ibv_open_device(devices[index]));

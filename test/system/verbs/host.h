@@ -54,6 +54,9 @@ int refusal_of(Object* object) {
 
 inline constexpr int full_access = kit::all_access | IBV_ACCESS_MW_BIND;
 
+bool is_mlx5();
+std::string device_name(int adapter);
+
 class Host {
 public:
     static constexpr std::uint32_t buffer_size = 1 << 16;

@@ -37,15 +37,17 @@ protected:
 };
 
 TEST_F(Limits, QueuesTakeTheLimitAndNoMore) {
-    const std::vector<std::pair<std::uint32_t ibv_qp_cap::*, int>> limits{
-        {&ibv_qp_cap::max_send_wr, device.max_qp_wr},
-        {&ibv_qp_cap::max_recv_wr, device.max_qp_wr},
-        {&ibv_qp_cap::max_send_sge, device.max_sge},
-        {&ibv_qp_cap::max_recv_sge, device.max_sge},
-        {&ibv_qp_cap::max_inline_data, 928}};
-    for (const auto& [field, limit] : limits) {
-        EXPECT_EQ(refusal_of_qp(field, limit), 0) << limit;
-        EXPECT_EQ(refusal_of_qp(field, limit + 1), EINVAL) << limit;
+    // On an mlx5, a WQE takes up to 16 of the queue's entries, and as many SGEs as it has room for.
+    const int most_inline = is_mlx5() ? 828 : 928;
+    const std::vector<std::tuple<std::uint32_t ibv_qp_cap::*, int, int>> limits{
+        {&ibv_qp_cap::max_send_wr, device.max_qp_wr / (is_mlx5() ? 16 : 1), device.max_qp_wr + 1},
+        {&ibv_qp_cap::max_recv_wr, device.max_qp_wr, device.max_qp_wr + 1},
+        {&ibv_qp_cap::max_send_sge, device.max_sge, is_mlx5() ? 64 : device.max_sge + 1},
+        {&ibv_qp_cap::max_recv_sge, device.max_sge, is_mlx5() ? 33 : device.max_sge + 1},
+        {&ibv_qp_cap::max_inline_data, most_inline, most_inline + 1}};
+    for (const auto& [field, taken, refused] : limits) {
+        EXPECT_EQ(refusal_of_qp(field, taken), 0) << taken;
+        EXPECT_EQ(refusal_of_qp(field, refused), EINVAL) << refused;
     }
     EXPECT_EQ(refusal_of_srq(device.max_srq_wr, device.max_srq_sge), 0);
     EXPECT_EQ(refusal_of_srq(device.max_srq_wr + 1, 1), EINVAL);
@@ -85,8 +87,11 @@ TEST_F(Limits, ListIsPostedUpToTheRequestThatIsRefused) {
     too_long.num_sge = 1;
     too_long.send_flags |= IBV_SEND_INLINE;
     Request unknown(IBV_WR_TSO, {});
-    for (const auto& [wrong, error] :
-         {std::pair{&too_many, ENOMEM}, {&too_long, ENOMEM}, {&unknown, EINVAL}}) {
+    std::vector<std::pair<Request*, int>> mistakes{
+        {&too_many, ENOMEM}, {&too_long, ENOMEM}, {&unknown, EINVAL}};
+    // After the second, libmlx5 rings with the unfinished WQE. It posts the third.
+    mistakes.resize(is_mlx5() ? 1 : 3);
+    for (const auto& [wrong, error] : mistakes) {
         Request right = Request(IBV_WR_RDMA_WRITE, {}, 1).at(far);
         right.next = wrong;
         ibv_send_wr* refused = nullptr;
@@ -103,14 +108,16 @@ TEST_F(Limits, ReadWithTooManySgesFailsInTheAdapter) {
     shape.cap.max_send_sge = device.max_sge;
     qp = near.make_qp(shape);
     connect();
-    std::vector<ibv_sge> ranges(device.max_sge, near.range());
+    std::vector<ibv_sge> ranges(device.max_sge + 1, near.range());
     Request request = Request(IBV_WR_RDMA_READ, {}).at(far);
     request.sg_list = ranges.data();
     for (const int surplus : {0, 1}) {
         request.num_sge = device.max_sge_rd + surplus;
         ibv_send_wr* refused = nullptr;
-        ASSERT_EQ(ibv_post_send(qp.get(), &request, &refused), 0);
-        EXPECT_TRUE(ended(near.completion(), surplus == 0 ? IBV_WC_SUCCESS : IBV_WC_LOC_LEN_ERR));
+        const bool is_too_long_to_post = request.num_sge > device.max_sge;
+        ASSERT_EQ(ibv_post_send(qp.get(), &request, &refused), is_too_long_to_post ? ENOMEM : 0);
+        EXPECT_TRUE(is_too_long_to_post ||
+                    ended(near.completion(), surplus == 0 ? IBV_WC_SUCCESS : IBV_WC_LOC_LEN_ERR));
     }
 }
 
@@ -137,15 +144,15 @@ TEST_F(Limits, WhatTheCardLacks) {
     EXPECT_EQ(refusal_of(ibv_alloc_null_mr(near.pd.get())), EOPNOTSUPP);
     ibv_parent_domain_init_attr parent{};
     parent.pd = near.pd.get();
-    EXPECT_EQ(refusal_of(ibv_alloc_parent_domain(context, &parent)), EOPNOTSUPP);
+    EXPECT_EQ(refusal_of(ibv_alloc_parent_domain(context, &parent)), is_mlx5() ? 0 : EOPNOTSUPP);
     ibv_alloc_dm_attr device_memory{64, 0, 0};
     EXPECT_EQ(ibv_alloc_dm(context, &device_memory), nullptr);
-    EXPECT_EQ(errno, EOPNOTSUPP);
+    EXPECT_EQ(errno, is_mlx5() ? EINVAL : EOPNOTSUPP);
 
     ibv_qp_init_attr_ex shape = near.qp_shape();
     shape.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
     shape.send_ops_flags = IBV_QP_EX_WITH_SEND;
-    EXPECT_EQ(refusal_of_qp(shape), EOPNOTSUPP);
+    EXPECT_EQ(refusal_of_qp(shape), is_mlx5() ? 0 : EOPNOTSUPP);
     EXPECT_EQ(ibv_qp_to_qp_ex(near.make_qp().get()), nullptr);
 }
 

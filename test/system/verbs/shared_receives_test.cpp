@@ -77,13 +77,13 @@ TEST_F(SharedReceives, Refusals) {
     for (int posted = 0; posted < 7; ++posted) {
         receive(srq.get(), far.range());
     }
-    EXPECT_EQ(try_receive(srq.get(), far.range()), -1);
+    EXPECT_EQ(try_receive(srq.get(), far.range()), is_mlx5() ? ENOMEM : -1);
     EXPECT_EQ(try_receive(peer.get(), far.range()), ENOMEM);
     EXPECT_EQ(set({100, 0, 0}, IBV_SRQ_MAX_WR), EINVAL);
-    EXPECT_EQ(set({0, 0, 8}, IBV_SRQ_LIMIT), EINVAL);
+    EXPECT_EQ(set({0, 0, is_mlx5() ? 1U << 15 : 8U}, IBV_SRQ_LIMIT), EINVAL);
     EXPECT_EQ(ibv_destroy_srq(srq.get()), EBUSY);
     std::uint32_t number = 0;
-    EXPECT_EQ(ibv_get_srq_num(srq.get(), &number), EOPNOTSUPP);
+    EXPECT_EQ(ibv_get_srq_num(srq.get(), &number), is_mlx5() ? 0 : EOPNOTSUPP);
 }
 
 }  // namespace

@@ -30,6 +30,12 @@ TEST(Validate, TheFittedPointsAreMet) {
     expect_group(result["groups"][0], "perftest", true, 25);
 }
 
+TEST(Validate, TheFittedPointsOfMlx5AreMet) {
+    const nlohmann::json result = validation({"--max-median", "3%", "--max-worst", "15%", MLX5_POINTS});
+    expect_group(result["groups"][0], "perftest", true, 16);
+    EXPECT_EQ(result["groups"][0]["family"], "mlx5");
+}
+
 TEST(Validate, TheOtherPointsArePredicted) {
     const nlohmann::json result = validation({"--max-median", "1.5%", UNFITTED_POINTS});
     expect_group(result["groups"][0], "perftest", false, 82);
@@ -110,7 +116,7 @@ TEST(Validate, NamesAProfileThatFitsAnotherLink) {
         return run_hcasim({"validate", "--profile", profile, points}).err;
     };
     EXPECT_THAT(advice_on("6000", "cx3-qdr"), HasSubstr("carries at most 3815; --profile cx3-fdr fits it"));
-    EXPECT_THAT(advice_on("11000", "cx3-qdr"), HasSubstr("no built-in profile fits it"));
+    EXPECT_THAT(advice_on("45000", "cx3-qdr"), HasSubstr("no built-in profile fits it"));
     EXPECT_THAT(advice_on("3700", "cx3-fdr"), HasSubstr("--profile cx3-qdr fits it"));
     EXPECT_EQ(advice_on("3700", "cx3-qdr"), "");
 }

@@ -128,11 +128,25 @@ TEST(SavedOutput, TheMessageRateStandsInForACoarseBandwidth) {
 }
 
 TEST(SavedOutput, SaysWhichRunsItLeavesOut) {
-    const Reading reading = read_text(with(session, "Link type       : IB", "Link type       : Ethernet"));
+    const Reading reading = read_text(with(session, " Connection type : RC", " Connection type : DC"));
     EXPECT_EQ(reading.points.size(), 1U);
-    EXPECT_THAT(
-        reading.remarks,
-        ElementsAre(HasSubstr("saved.txt:15: left out this run of ib_send_lat, as it ran over Ethernet")));
+    EXPECT_THAT(reading.remarks,
+                ElementsAre(HasSubstr(
+                    "saved.txt:15: left out this run of ib_send_lat, as its connection type is not")));
+}
+
+TEST(SavedOutput, SuggestsAProfileByTheDeviceAndTheLink) {
+    const auto profile_for = [](const std::string& device, const std::string& link) {
+        return read_text(
+                   "Send Latency Test\n Device : " + device + "\n Link type : " + link +
+                   "\n #bytes #iterations t_min[usec] t_max[usec] t_typical[usec]\n 2 1000 1.0 1.2 1.1\n")
+            .points.at(0)
+            .likeliest_profile();
+    };
+    EXPECT_EQ(profile_for("mlx4_0", "IB"), "cx3-qdr");
+    EXPECT_EQ(profile_for("mlx4_0", "Ethernet"), "cx3-roce");
+    EXPECT_EQ(profile_for("mlx5_1", "IB"), "cx5-edr");
+    EXPECT_EQ(profile_for("mlx5_bond_0", "Ethernet"), "cx5-roce");
 }
 
 TEST(SavedOutput, SaysWhichRowsItLeavesOut) {

@@ -54,11 +54,15 @@ TEST(Decoders, CoverAnyWqeOnceAndTakeAnyBytes) {
         std::string bytes(random() % 130, '\0');
         std::generate(bytes.begin(), bytes.end(), [&] { return static_cast<char>(random()); });
         std::string joined;
-        for (const DecodedPart& part : decode_send_wqe(bytes, turn % 2 == 0)) {
+        for (const DecodedPart& part :
+             decode_send_wqe(turn % 3 == 0 ? Evidence::Kind::mlx5_send_wqe : Evidence::Kind::send_wqe, bytes,
+                             turn % 2 == 0 ? ib::Transport::ud : ib::Transport::xrc)) {
             joined += part.bytes;
         }
         ASSERT_EQ(joined, bytes);
-        ASSERT_FALSE(decode_cqe(bytes).empty() || decode_packet(bytes, random() % 200).empty());
+        ASSERT_FALSE(decode_cqe(Evidence::Kind::cqe, bytes).empty() ||
+                     decode_cqe(Evidence::Kind::mlx5_cqe, bytes).empty() ||
+                     decode_packet(bytes, random() % 200).empty());
     }
 }
 

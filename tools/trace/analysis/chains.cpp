@@ -10,7 +10,7 @@ constexpr std::int64_t most_writes_for_each_message = 16;
 constexpr double least_share_in_trips = 0.1;
 
 bool is_plain_write(const TracedRequest& request) {
-    return request.wqe.opcode == mlx4::Opcode::write;
+    return request.wqe.opcode == card::Opcode::write;
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <tuple>
 
-#include "hcasim/mlx4/cqe.h"
+#include "hcasim/card/work.h"
 
 namespace hcasim::trace {
 namespace {
@@ -21,11 +21,11 @@ struct Landmarks {
 
     explicit Landmarks(const TracedRequest& request) {
         for (const KeptStay& stay : request.stays) {
-            if (stay.evidence == Evidence::Kind::send_wqe) {
+            if (is_send_wqe(stay.evidence)) {
                 wqe = &stay;
             } else if (stay.evidence == Evidence::Kind::packet) {
                 note_packet(stay);
-            } else if (stay.evidence == Evidence::Kind::cqe) {
+            } else if (is_cqe(stay.evidence)) {
                 (stay.of_receive ? receive_cqe : send_cqe) = &stay;
             } else if (stay.stage == stage::poll) {
                 (stay.of_receive ? receive_poll : send_poll) = &stay;
@@ -48,7 +48,7 @@ struct Landmarks {
 };
 
 bool is_error(const KeptStay* cqe) {
-    return cqe != nullptr && read_at<mlx4::Cqe>(cqe->data).is_error();
+    return cqe != nullptr && is_error_cqe(cqe->evidence, cqe->data);
 }
 
 std::pair<const KeptStay*, std::string_view> find_end(const TracedRequest& request, const Landmarks& marks,
@@ -59,7 +59,7 @@ std::pair<const KeptStay*, std::string_view> find_end(const TracedRequest& reque
                        ? std::pair{marks.receive_poll, "the receiver has polled its completion"}
                        : std::pair{marks.receive_cqe, "the receiver's CQE is in memory"};
         }
-        if (request.wqe.opcode == mlx4::Opcode::write && marks.written != nullptr &&
+        if (request.wqe.opcode == card::Opcode::write && marks.written != nullptr &&
             marks.last_packet != nullptr && marks.written->queued >= marks.last_packet->ended) {
             return {marks.written, "its data is in the responder's memory"};
         }
@@ -230,8 +230,8 @@ bool find_critical_path(TracedRequest& request, Until until) {
     }
     const auto headers =
         marks.packet != nullptr ? decode_head(marks.packet->data, marks.packet->bytes) : std::nullopt;
-    request.datagram = headers && headers->transport == ib::Transport::ud;
-    request.wqe = summarise_wqe(marks.wqe->data, request.datagram);
+    request.transport = headers ? headers->transport : ib::Transport::rc;
+    request.wqe = summarise_wqe(marks.wqe->evidence, marks.wqe->data, request.transport);
     request.failed = is_error(marks.send_cqe);
     request.node = marks.post->resource.node;
     request.posted = marks.post->queued;

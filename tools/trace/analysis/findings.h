@@ -61,7 +61,7 @@ struct Findings {
     std::map<std::string_view, Distribution> latency_by_opcode;
     std::map<std::string_view, Time> path_waiting;  // on their critical paths, by stage
     std::shared_ptr<const TracedRequest> typical;
-    std::map<std::pair<mlx4::Opcode, std::int64_t>, RequestKind> kinds;
+    std::map<std::pair<card::Opcode, std::int64_t>, RequestKind> kinds;
     std::shared_ptr<const TracedRequest> slowest;
     std::shared_ptr<const TracedRequest> chosen;
     // The one of these that the user asked for, and what to call it, such as "A typical request".

@@ -54,7 +54,7 @@ struct TracedRequest {
 
     // Filled in by find_critical_path().
     WqeSummary wqe;
-    bool datagram = false;
+    ib::Transport transport = ib::Transport::rc;
     bool failed = false;
     bool is_through = false;  // it was delivered or completed
     int node = 0;
@@ -66,7 +66,7 @@ struct TracedRequest {
     std::string_view ending;  // what ended the latency, in words
     std::vector<Step> steps;  // add up to the latency
 
-    bool fetches() const { return wqe.opcode == mlx4::Opcode::read || mlx4::is_atomic(wqe.opcode); }
+    bool fetches() const { return wqe.opcode == card::Opcode::read || card::is_atomic(wqe.opcode); }
     // The thread that learns of its effect by a poll. Null if it is seen only in memory.
     const ProgramThread* taker() const { return fetches() ? completer : receiver; }
     bool is_cold() const { return sequence_of(id) == 0; }

@@ -63,7 +63,7 @@ std::string Load::title() const {
     }
     const bool names_adapter = resource.adapter != 0 && resource.block != Block::cpu;
     return text + fmt::format(" of node {}", resource.node) +
-           (names_adapter ? fmt::format(", mlx4_{}", resource.adapter) : "");
+           (names_adapter ? fmt::format(", adapter {}", resource.adapter) : "");
 }
 
 void Utilisation::add(const Probe& probe) {

@@ -4,89 +4,17 @@
 
 #include <array>
 
-#include "hcasim/mlx4/cqe.h"
-#include "tools/trace/decode/summary.h"
+#include "hcasim/card/work.h"
+#include "tools/trace/decode/part_reader.h"
 
 namespace hcasim::trace {
 namespace {
 
-// Takes parts off the front of big-endian bytes. A field is given as the data sheets give it: by the offset
-// of its 32-bit word in the part, and its highest and lowest bit.
-class PartReader {
-public:
-    explicit PartReader(std::string_view bytes) : bytes_(bytes) {}
-
-    std::size_t offset() const { return next_; }
-    Decoded done() { return std::move(parts_); }
-
-    PartReader& part(std::string_view title, std::size_t size) {
-        parts_.push_back(
-            {title, next_, std::string(bytes_.substr(std::min(next_, bytes_.size()), size)), {}});
-        next_ += size;
-        return *this;
-    }
-    PartReader& text(std::string_view name, std::string value) {
-        parts_.back().fields.push_back({name, std::move(value)});
-        return *this;
-    }
-    PartReader& number(std::string_view name, std::size_t word, int high = 31, int low = 0) {
-        return text(name, std::to_string(bits(word, high, low)));
-    }
-    PartReader& hex(std::string_view name, std::size_t word, int high = 31, int low = 0) {
-        return text(name, fmt::format("{:#x}", bits(word, high, low)));
-    }
-    PartReader& named(std::string_view name, std::size_t word, int high, int low, std::string_view meaning) {
-        return text(name, fmt::format("{:#04x} {}", bits(word, high, low), meaning));
-    }
-    PartReader& flag(std::string_view name, std::size_t word, int bit) {
-        return text(name, bits(word, bit, bit) != 0 ? "yes" : "no");
-    }
-    PartReader& wide(std::string_view name, std::size_t word) {
-        return text(name, fmt::format("{:#x}", read_at<mlx4::Be64>(parts_.back().bytes, word).get()));
-    }
-
-private:
-    std::uint32_t bits(std::size_t word, int high, int low) const {
-        return read_at<mlx4::Be32>(parts_.back().bytes, word).get() << (31 - high) >> (31 - high + low);
-    }
-
-    std::string_view bytes_;
-    std::size_t next_ = 0;
-    Decoded parts_;
-};
-
 void read_data_segment(PartReader& in) {
-    in.part("Data segment", sizeof(mlx4::DataSegment))
+    in.part("Data segment", sizeof(card::DataSegment))
         .number("byte count", 0)
         .hex("lkey", 4)
         .wide("address", 8);
-}
-
-void read_opcode_segments(PartReader& in, mlx4::Opcode opcode, bool datagram) {
-    if (mlx4::is_send(opcode) && datagram) {
-        in.part("Datagram segment", sizeof(mlx4::DatagramSegment))
-            .number("port", 0, 25, 24)
-            .flag("GRH", 4, 23);
-        in.number("DLID", 4, 15, 0)
-            .number("service level", 12, 31, 28)
-            .hex("remote QPN", 32)
-            .hex("Q_Key", 36);
-    } else if (mlx4::is_write(opcode) || opcode == mlx4::Opcode::read || mlx4::is_atomic(opcode)) {
-        in.part("Remote address segment", sizeof(mlx4::RemoteAddressSegment))
-            .wide("address", 0)
-            .hex("rkey", 8);
-    } else if (opcode == mlx4::Opcode::bind_window) {
-        in.part("Bind segment", sizeof(mlx4::BindSegment)).hex("access", 0).flag("type 2", 4, 31);
-        in.hex("new rkey", 8).hex("lkey", 12).wide("address", 16).wide("length", 24);
-    } else if (opcode == mlx4::Opcode::local_invalidate) {
-        in.part("Invalidate segment", sizeof(mlx4::LocalInvalidateSegment)).hex("key", 8);
-    } else if (opcode == mlx4::Opcode::fast_register) {
-        in.part("Fast register segment", sizeof(mlx4::FastRegisterSegment)).hex("access", 0).hex("key", 4);
-        in.wide("page list", 8).wide("IOVA", 16).wide("length", 24).number("log2 page size", 36);
-    }
-    if (mlx4::is_atomic(opcode)) {
-        in.part("Atomic segment", sizeof(mlx4::AtomicSegment)).wide("swap or add", 0).wide("compare", 8);
-    }
 }
 
 std::string_view transport_name(ib::Transport transport) {
@@ -138,8 +66,10 @@ void read_extended_headers(PartReader& in, const ib::Headers& headers) {
     }
 }
 
-std::string_view syndrome_name(mlx4::Syndrome syndrome) {
-    using mlx4::Syndrome;
+}  // namespace
+
+std::string_view syndrome_name(card::Syndrome syndrome) {
+    using card::Syndrome;
     constexpr std::pair<Syndrome, std::string_view> names[] = {
         {Syndrome::local_length, "LOC_LEN_ERR"},      {Syndrome::local_qp_operation, "LOC_QP_OP_ERR"},
         {Syndrome::local_protection, "LOC_PROT_ERR"}, {Syndrome::flushed, "WR_FLUSH_ERR"},
@@ -157,44 +87,38 @@ std::string_view syndrome_name(mlx4::Syndrome syndrome) {
     return "GENERAL_ERR";
 }
 
-std::string cqe_opcode_name(const mlx4::Cqe& cqe) {
-    constexpr std::array<const char*, 4> received = {"WRITE_IMMEDIATE", "SEND", "SEND_IMMEDIATE",
-                                                     "SEND_INVALIDATE"};
-    if (cqe.is_error()) {
-        return "error";
+void read_remote_segments(PartReader& in, card::Opcode opcode) {
+    if (card::is_write(opcode) || opcode == card::Opcode::read || card::is_atomic(opcode)) {
+        in.part("Remote address segment", sizeof(card::RemoteAddressSegment))
+            .wide("address", 0)
+            .hex("rkey", 8);
     }
-    if (cqe.is_send()) {
-        return upper_case(opcode_name(static_cast<mlx4::Opcode>(cqe.opcode())));
+    if (card::is_atomic(opcode)) {
+        in.part("Atomic segment", sizeof(card::AtomicSegment)).wide("swap or add", 0).wide("compare", 8);
     }
-    return cqe.opcode() < received.size() ? std::string("received ") + received[cqe.opcode()] : "unknown";
 }
 
-}  // namespace
-
-Decoded decode_send_wqe(std::string_view wqe, bool datagram) {
-    const auto control = read_at<mlx4::ControlSegment>(wqe);
-    PartReader in(wqe);
-    in.part("Control segment", sizeof control).number("owner", 0, 31, 31);
-    in.named("opcode", 0, 4, 0, upper_case(opcode_name(control.opcode())));
-    if (control.qpn() != 0) {
-        in.number("WQE counter (BlueFlame)", 0, 23, 8).hex("QPN (BlueFlame)", 4, 31, 8);
-    }
-    in.flag("fence", 4, 6)
-        .number("size in 16 bytes", 4, 5, 0)
-        .flag("signalled", 8, 3)
-        .flag("solicited", 8, 1);
-    in.hex("immediate", 12);
-    read_opcode_segments(in, control.opcode(), datagram);
+void read_data(PartReader& in, std::string_view wqe) {
     while (in.offset() < wqe.size()) {
-        if (read_at<mlx4::DataSegment>(wqe, in.offset()).is_inline()) {
-            in.part("Inline data", data_size_at(wqe, in.offset()))
+        if (const auto segment = read_at<card::DataSegment>(wqe, in.offset()); segment.is_inline()) {
+            const std::uint32_t size =
+                card::inline_header_bytes + (segment.byte_count.get() & ~card::inline_flag);
+            in.part("Inline data", std::size_t{card::ceil_div(size, card::wqe_unit)} * card::wqe_unit)
                 .flag("inline", 0, 31)
                 .number("byte count", 0, 30, 0);
         } else {
             read_data_segment(in);
         }
     }
-    return in.done();
+}
+
+Decoded decode_send_wqe(Evidence::Kind kind, std::string_view wqe, ib::Transport transport) {
+    return kind == Evidence::Kind::mlx5_send_wqe ? decode_mlx5_wqe(wqe, transport)
+                                                 : decode_mlx4_wqe(wqe, transport);
+}
+
+Decoded decode_cqe(Evidence::Kind kind, std::string_view cqe) {
+    return kind == Evidence::Kind::mlx5_cqe ? decode_mlx5_cqe(cqe) : decode_mlx4_cqe(cqe);
 }
 
 Decoded decode_receive_wqe(std::string_view wqe) {
@@ -236,22 +160,6 @@ Decoded decode_packet(std::string_view head, std::size_t size) {
         in.text("bytes", std::to_string(headers->payload_size));
     }
     return in.done();
-}
-
-Decoded decode_cqe(std::string_view cqe) {
-    const auto entry = read_at<mlx4::Cqe>(cqe);
-    PartReader in(cqe);
-    in.part("Completion", sizeof entry).hex("local QPN", 0, 23, 0);
-    if (entry.is_error()) {
-        in.hex("vendor syndrome", 24, 15, 8).named("syndrome", 24, 7, 0, syndrome_name(entry.syndrome));
-    } else if (entry.is_send()) {
-        in.number("byte count", 20);
-    } else {
-        in.hex("immediate", 4).flag("GRH", 8, 31).hex("source QPN", 8, 23, 0).number("source LID", 12, 15, 0);
-        in.number("byte count", 20);
-    }
-    in.number("WQE index", 24, 31, 16).number("owner", 28, 7, 7).flag("send queue", 28, 6);
-    return in.named("opcode", 28, 4, 0, cqe_opcode_name(entry)).done();
 }
 
 }  // namespace hcasim::trace

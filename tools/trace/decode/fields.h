@@ -5,6 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "hcasim/ib/opcode.h"
+#include "hcasim/probe.h"
+
 namespace hcasim::trace {
 
 struct DecodedField {
@@ -22,10 +25,10 @@ struct DecodedPart {
 
 using Decoded = std::vector<DecodedPart>;
 
-Decoded decode_send_wqe(std::string_view wqe, bool datagram);
+Decoded decode_send_wqe(Evidence::Kind kind, std::string_view wqe, ib::Transport transport);
 Decoded decode_receive_wqe(std::string_view wqe);
 // `head` is the start of a packet of `size` bytes.
 Decoded decode_packet(std::string_view head, std::size_t size);
-Decoded decode_cqe(std::string_view cqe);
+Decoded decode_cqe(Evidence::Kind kind, std::string_view cqe);
 
 }  // namespace hcasim::trace

@@ -4,42 +4,43 @@
 #include <array>
 #include <cctype>
 
+#include "model/hca/family.h"
+
 namespace hcasim::trace {
 
-std::size_t data_offset(std::string_view wqe, bool datagram) {
-    const mlx4::Opcode opcode = read_at<mlx4::ControlSegment>(wqe).opcode();
-    std::size_t offset = sizeof(mlx4::ControlSegment);
-    if (mlx4::is_send(opcode)) {
-        offset += datagram ? sizeof(mlx4::DatagramSegment) : 0;
-    } else if (mlx4::is_write(opcode) || opcode == mlx4::Opcode::read) {
-        offset += sizeof(mlx4::RemoteAddressSegment);
-    } else if (mlx4::is_atomic(opcode)) {
-        offset += sizeof(mlx4::RemoteAddressSegment) + sizeof(mlx4::AtomicSegment);
-    } else {
-        return wqe.size();
-    }
-    return offset;
+namespace {
+
+const model::Family& family_behind(Evidence::Kind kind) {
+    return kind == Evidence::Kind::mlx5_send_wqe || kind == Evidence::Kind::mlx5_cqe ? model::mlx5_family()
+                                                                                     : model::mlx4_family();
 }
 
-std::size_t data_size_at(std::string_view wqe, std::size_t offset) {
-    const auto segment = read_at<mlx4::DataSegment>(wqe, offset);
-    if (!segment.is_inline()) {
-        return sizeof segment;
-    }
-    const std::size_t size = mlx4::inline_header_bytes + (segment.byte_count.get() & ~mlx4::inline_flag);
-    return (size + mlx4::wqe_unit - 1) / mlx4::wqe_unit * mlx4::wqe_unit;
-}
+}  // namespace
 
-WqeSummary summarise_wqe(std::string_view wqe, bool datagram) {
-    const auto control = read_at<mlx4::ControlSegment>(wqe);
-    WqeSummary summary{control.opcode(), 0, false, control.signalled()};
-    for (std::size_t at = data_offset(wqe, datagram); at < wqe.size(); at += data_size_at(wqe, at)) {
-        const auto segment = read_at<mlx4::DataSegment>(wqe, at);
-        const std::uint32_t bytes = segment.byte_count.get() & ~mlx4::inline_flag;
-        summary.bytes += bytes;
-        summary.is_inline |= segment.is_inline() && bytes > 0;
+WqeSummary summarise_wqe(Evidence::Kind kind, std::string_view wqe, ib::Transport transport) {
+    using model::Service;
+    thread_local model::SendRequest request;
+    const Service service = transport == ib::Transport::ud    ? Service::ud
+                            : transport == ib::Transport::xrc ? Service::xrc_initiator
+                                                              : Service::rc;
+    const auto bytes = read_at<std::array<std::uint8_t, 1024>>(wqe);
+    family_behind(kind).parse_wqe(bytes.data(), bytes.size(), service, request);
+    WqeSummary summary{request.opcode, 0, false, request.signalled};
+    for (const model::Segment& segment : request.segments) {
+        summary.bytes += segment.length;
+        summary.is_inline |= segment.is_inline && segment.length > 0;
     }
     return summary;
+}
+
+bool is_error_cqe(Evidence::Kind kind, std::string_view cqe) {
+    const model::Family& family = family_behind(kind);
+    const auto slot = read_at<std::array<std::uint8_t, model::CompletionEntry::largest_slot>>(cqe);
+    const auto is_error = [&](bool owner) {
+        const auto entry = family.decode_cqe(slot.data(), family.traits.cqe_bytes, owner);
+        return entry && entry->is_error();
+    };
+    return is_error(false) || is_error(true);
 }
 
 std::optional<ib::Headers> decode_head(std::string_view head, std::size_t size) {
@@ -51,8 +52,8 @@ std::optional<ib::Headers> decode_head(const Evidence& head, std::size_t size) {
     return decode_head(std::string_view(reinterpret_cast<const char*>(head.data), head.size), size);
 }
 
-std::string_view opcode_name(mlx4::Opcode opcode) {
-    using mlx4::Opcode;
+std::string_view opcode_name(card::Opcode opcode) {
+    using card::Opcode;
     constexpr std::pair<Opcode, std::string_view> names[] = {
         {Opcode::send, "send"},
         {Opcode::write, "write"},

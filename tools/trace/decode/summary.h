@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "hcasim/card/work.h"
 #include "hcasim/ib/headers.h"
-#include "hcasim/mlx4/wqe.h"
 #include "hcasim/probe.h"
 
 namespace hcasim::trace {
@@ -26,18 +26,23 @@ Layout read_at(std::string_view bytes, std::size_t offset = 0) {
 }
 
 struct WqeSummary {
-    mlx4::Opcode opcode = mlx4::Opcode::nop;
+    card::Opcode opcode = card::Opcode::nop;
     std::int64_t bytes = 0;
     bool is_inline = false;
     bool signalled = false;
 };
 
-// Only its QP says whether a WQE has a datagram segment.
-WqeSummary summarise_wqe(std::string_view wqe, bool datagram);
-// Where its data segments or inline data start; the WQE's size if it has none.
-std::size_t data_offset(std::string_view wqe, bool datagram);
-// The room that the data segment or the piece of inline data at `offset` takes.
-std::size_t data_size_at(std::string_view wqe, std::size_t offset);
+// Of either family.
+constexpr bool is_send_wqe(Evidence::Kind kind) {
+    return kind == Evidence::Kind::send_wqe || kind == Evidence::Kind::mlx5_send_wqe;
+}
+constexpr bool is_cqe(Evidence::Kind kind) {
+    return kind == Evidence::Kind::cqe || kind == Evidence::Kind::mlx5_cqe;
+}
+
+// Only its QP's transport says which segments a WQE has.
+WqeSummary summarise_wqe(Evidence::Kind kind, std::string_view wqe, ib::Transport transport);
+bool is_error_cqe(Evidence::Kind kind, std::string_view cqe);
 
 // The longest headers fit in this many bytes.
 inline constexpr std::size_t packet_head_size = 96;
@@ -46,7 +51,7 @@ std::optional<ib::Headers> decode_head(std::string_view head, std::size_t size);
 std::optional<ib::Headers> decode_head(const Evidence& head, std::size_t size);
 
 // Such as "send" and "fetch_add".
-std::string_view opcode_name(mlx4::Opcode opcode);
+std::string_view opcode_name(card::Opcode opcode);
 // Such as "write_first"; an acknowledge packet is "ack", "rnr_nak" or "nak".
 std::string_view packet_name(const ib::Headers& headers);
 // Such as "WRITE_FIRST".

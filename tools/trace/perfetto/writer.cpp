@@ -92,7 +92,7 @@ private:
 
 class PftraceWriter : public Output, private ArgSink {
 public:
-    PftraceWriter(const std::string& path, const RunDescription& run) : file_(path) {
+    PftraceWriter(const std::string& path, const RunDescription& run) : file_(path), family_(run.family()) {
         write_run(run);
         for (std::size_t key = 0; key < arg_names.size(); ++key) {
             intern(InternedField::annotation_name, key + 1, arg_names[key]);
@@ -212,7 +212,7 @@ private:
         const Block block = probe.resource.block;
         describe_track(track, group,
                        fmt::format("{:02} {}", is_of_program(block) ? 0 : 1 + static_cast<int>(block),
-                                   track_title(probe)));
+                                   track_title(probe, family_)));
         begin_declaration("thread_name");
         event_.add_number(EventField::track, track);
         put_track(probe.resource, lane, *this);
@@ -278,6 +278,7 @@ private:
     }
 
     BatchWriter file_;
+    std::string family_;
     MessageBuffer packets_;
     MessageBuffer event_;
     Tracks tracks_;

@@ -44,12 +44,13 @@ std::string evidence_figure(const TracedRequest& request) {
         html += titles.insert(title).second ? evidence_card(layer, title, parts) : "";
     };
     for (const KeptStay& stay : request.stays) {
-        if (stay.evidence == Evidence::Kind::send_wqe) {
-            add("cpu", "Send WQE", decode_send_wqe(stay.data, request.datagram));
+        if (is_send_wqe(stay.evidence)) {
+            add("cpu", "Send WQE", decode_send_wqe(stay.evidence, stay.data, request.transport));
         } else if (stay.evidence == Evidence::Kind::receive_wqe) {
             add("cpu", "Receive WQE", decode_receive_wqe(stay.data));
-        } else if (stay.evidence == Evidence::Kind::cqe) {
-            add("pcie", stay.of_receive ? "Receiver's CQE" : "Sender's CQE", decode_cqe(stay.data));
+        } else if (is_cqe(stay.evidence)) {
+            add("pcie", stay.of_receive ? "Receiver's CQE" : "Sender's CQE",
+                decode_cqe(stay.evidence, stay.data));
         } else if (stay.evidence == Evidence::Kind::packet) {
             add("wire",
                 fmt::format("{} packet, {}", packet_title(stay.data, stay.bytes),

@@ -244,8 +244,10 @@ private:
         const bool invalidates = operation.opcode == IBV_WR_SEND_WITH_INV;
         const bool has_immediate = !invalidates && operation.opcode != IBV_WR_SEND;
         REQUIRE(completion.opcode == (operation.is_send() ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM));
-        REQUIRE(completion.wc_flags == (invalidates ? unsigned{IBV_WC_WITH_INV} : 0U) +
-                                           (has_immediate ? unsigned{IBV_WC_WITH_IMM} : 0U));
+        // The GRH flag means nothing on an RC QP, and on an mlx5 a payload in the CQE may lie over it.
+        REQUIRE((completion.wc_flags & ~unsigned{IBV_WC_GRH}) ==
+                (invalidates ? unsigned{IBV_WC_WITH_INV} : 0U) +
+                    (has_immediate ? unsigned{IBV_WC_WITH_IMM} : 0U));
         REQUIRE(!has_immediate || completion.imm_data == operation.immediate);
         REQUIRE(!invalidates || completion.invalidated_rkey == connection.window->rkey);
         connection.window_is_bound = connection.window_is_bound && !invalidates;

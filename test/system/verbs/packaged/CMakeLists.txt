@@ -7,6 +7,8 @@ endfunction()
 
 hcasim_pyverbs_test(OwnDriver all 85)
 hcasim_pyverbs_test(StockDriver all 85 --driver stock)
+hcasim_pyverbs_test(Mlx5 all 115 --profile cx5-edr)
+hcasim_pyverbs_test(Mlx5Roce all 115 --profile cx5-roce)
 hcasim_pyverbs_test(ExtendedPost test_qpex 19 --set device.extended_post_send=true)
 
 hcasim_test_program(verbs_program_tests LIBRARIES hcasim_test_support)
