@@ -174,8 +174,9 @@ void CompletionQueues::on_record(Queue& queue, const DmaResult& read) {
         queue.consumed = load<card::CqRecord>(read.data).consumer_index();
     }
     while (!queue.waiting.empty() && !queue.seems_full()) {
-        Waiting completion = queue.waiting.pop();
-        completion.entry.payload = completion.payload.empty() ? nullptr : completion.payload.data();
+        Waiting next = queue.waiting.pop();
+        Completion& completion = next;
+        completion.entry.payload = next.payload.empty() ? nullptr : next.payload.data();
         write(queue, completion);
     }
     if (queue.waiting.empty()) {

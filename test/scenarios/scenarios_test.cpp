@@ -39,6 +39,24 @@ TEST(InlineVsGather, TheGapsCloseWhenReadsAreFree) {
     EXPECT_THAT(results.cause, HasSubstr("next to nothing to save"));
 }
 
+TEST(InlineVsGather, AnMlx5UsesBlueFlameForOneSgeToo) {
+    const Results results =
+        results_of(run_hcasim({"scenario", "inline-vs-gather", "--profile", "cx5-edr", "--json"}));
+    EXPECT_NEAR(results.at("gather-1/2").per_request("doorbells"), 0, 0.01);
+    EXPECT_NEAR(results.at("gather-1/2").per_request("dma_reads"), 1, 0.1);
+    EXPECT_THAT(results.cause, testing::HasSubstr("by BlueFlame too"));
+}
+
+TEST(OtherScenarios, RunOnAnMlx5) {
+    for (const char* name : {"kernel-vs-user", "numa-placement", "interrupt-moderation", "send-completions",
+                             "read-registration", "noisy-neighbour"}) {
+        const Results results = results_of(run_hcasim({"scenario", name, "--profile", "cx5-edr", "--json"}));
+        EXPECT_TRUE(std::any_of(results.begin(), results.end(), [](const auto& variant) {
+            return variant.second.skipped.empty();
+        })) << name;
+    }
+}
+
 TEST(KernelVsUser, MatchesThePublishedFiguresWithoutBlueFlame) {
     const Results results = run_scenario("kernel-vs-user");
     for (const char* name : {"user", "kernel"}) {
