@@ -22,7 +22,8 @@ hcasim_verbs_test(StockDriverTimes "${timed}-ExtendedPost.*" --set host.compute=
 hcasim_verbs_test(Leaks "Leaks.*")
 hcasim_verbs_test(ExtendedPost "ExtendedPost.*-${timed}" --set device.extended_post_send=true)
 # libmlx5 44 writes through a wild pointer when it destroys a QP from ibv_open_qp, as two of the tests do.
-hcasim_verbs_test(Mlx5 "-Leaks.*:${timed}:Xrc.*HaveItOpen:Xrc.*LastOpener*" --profile cx5-edr)
+# Unlike libmlx4, it also leaves the completions of a destroyed SRQ in their CQ.
+hcasim_verbs_test(Mlx5 "-Leaks.*:${timed}:Xrc.*HaveItOpen:Xrc.*LastOpener*:Xrc.DestroyingAnSrq*" --profile cx5-edr)
 hcasim_verbs_test(Mlx5Times "${timed}" --profile cx5-edr --set host.compute=free)
 hcasim_verbs_test(Mlx5Leaks "Leaks.*" --profile cx5-edr)
 

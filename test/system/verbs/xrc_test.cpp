@@ -130,7 +130,8 @@ TEST_F(Xrc, Refusals) {
     EXPECT_EQ(refusal_of(open_domain(far, 999, O_CREAT)), EBADF);
     EXPECT_EQ(refusal_of(open_target(own(open_domain(other, -1, O_CREAT)).get())), EINVAL);
     EXPECT_EQ(ibv_close_xrcd(domain.get()), EBUSY);
-    EXPECT_EQ(try_receive(qp.get(), near.range()), ENOMEM);
+    // libmlx5 gives an initiator a receive queue, which nothing reads.
+    EXPECT_EQ(try_receive(qp.get(), near.range()), is_mlx5() ? 0 : ENOMEM);
 }
 
 }  // namespace
