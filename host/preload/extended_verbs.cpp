@@ -8,6 +8,7 @@
 #include "host/preload/evidence.h"
 #include "host/preload/failed_verbs.h"
 #include "host/preload/request_batches.h"
+#include "host/preload/say_once.h"
 #include "host/preload/spin.h"
 #include "host/preload/wrapping.h"
 #include "host/protocol/verb_checks.h"
@@ -78,9 +79,7 @@ void explain_missing_extended_post_send() {
         "own driver; code for Soft-RoCE may also need "
         "--profile cx3-roce\n";
     static std::atomic<bool> explained{false};
-    if (!explained.exchange(true)) {
-        raw(SYS_write, 2, text.data(), text.size());
-    }
+    say_once(explained, text);
 }
 
 ibv_qp* create_qp_ex(decltype(verbs_context::create_qp_ex) original, ibv_context* context,

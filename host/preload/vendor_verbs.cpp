@@ -14,6 +14,7 @@
 #include "host/preload/process.h"
 #include "host/preload/register_pages.h"
 #include "host/preload/request_batches.h"
+#include "host/preload/say_once.h"
 #include "host/preload/thread.h"
 #include "host/preload/verbs.h"
 
@@ -31,12 +32,6 @@ Function* real_entry(const char* library_name, const char* name) {
     return reinterpret_cast<Function*>(real);
 }
 
-void say_once(std::atomic<bool>& is_said, std::string_view text) {
-    if (!is_said.exchange(true)) {
-        raw(SYS_write, 2, text.data(), text.size());
-    }
-}
-
 // Both libraries take pairs of an object and its description, for a QP, a CQ and an SRQ. Each object starts
 // with its context. The library would misread the objects of hcasim's own driver.
 bool are_of_stock_driver(void* objects, std::uint64_t types) {
@@ -45,10 +40,7 @@ bool are_of_stock_driver(void* objects, std::uint64_t types) {
             continue;
         }
         const ibv_context* context = *static_cast<ibv_context***>(objects)[2 * kind];
-        const ibv_context_ops* provider = descriptor(context->cmd_fd).provider;
-        Dl_info home{};
-        return provider == nullptr || dladdr(reinterpret_cast<void*>(provider->post_send), &home) == 0 ||
-               std::string_view(home.dli_fname).find("libhcasim-rdma") == std::string_view::npos;
+        return !descriptor(context->cmd_fd).has_direct_verbs;
     }
     return true;
 }

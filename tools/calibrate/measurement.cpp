@@ -21,9 +21,6 @@ std::string Measurement::test() const {
 }
 
 std::string Measurement::likeliest_profile() const {
-    if (!profile.empty()) {
-        return profile;
-    }
     if (is_ethernet) {
         return is_mlx5() ? "cx5-roce" : "cx3-roce";
     }

@@ -37,7 +37,7 @@ struct Measurement {
     bool is_latency() const { return metric != Metric::bw_avg && metric != Metric::rate; }
     bool is_load() const { return tool == load_tool; }
     bool is_mlx5() const { return device.compare(0, 4, "mlx5") == 0; }
-    // The built-in profile to compare it with: its own, or one of its family and its link layer.
+    // A built-in profile of its family and its link layer, whatever `profile` says.
     std::string likeliest_profile() const;
     // The tool with its options: what the points of one sweep have in common.
     std::string test() const;

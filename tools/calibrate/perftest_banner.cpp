@@ -143,8 +143,8 @@ void PerftestBanner::read_ends(const std::string& line) {
         device_ = config::excerpt(*device);
     }
     if (const std::size_t at = line.find("lid "); at != std::string::npos && contains(line, "address")) {
-        (contains(line, "remote") ? remote_lid_ : local_lid_) = std::strtoul(&line[at + 4], nullptr, 16);
         is_at_remote_end_ = contains(line, "remote");
+        (is_at_remote_end_ ? remote_lid_ : local_lid_) = std::strtoul(&line[at + 4], nullptr, 16);
     }
     if (const auto gid = setting_after(line, "gid")) {
         (is_at_remote_end_ ? remote_gid_ : local_gid_) = *gid;

@@ -76,13 +76,6 @@ calibrate::Measurements points_of_one_system(const calibrate::Measurements& all,
     return systems.size() > 1 ? own : all;
 }
 
-// Only the card and the link layer count: the profile that a row names may not exist yet.
-std::string starting_profile(const calibrate::Measurements& points) {
-    calibrate::Measurement first = points.front();
-    first.profile.clear();
-    return first.likeliest_profile();
-}
-
 std::string provenance(const calibrate::Measurements& points) {
     std::set<std::string> sources;
     for (const calibrate::Measurement& point : points) {
@@ -132,7 +125,7 @@ int execute_calibrate(const Arguments& arguments) {
     const std::string most = arguments.value("points").value_or(std::to_string(usual_points_to_fit));
     const int most_points = reading("--points", [&] { return parse_bounded(most, 1, 1000); });
     const calibrate::Measurements all = without_loopbacks(read_measurement_files(arguments.operands()));
-    const std::string base = arguments.value("profile").value_or(starting_profile(all));
+    const std::string base = arguments.value("profile").value_or(all.front().likeliest_profile());
     calibrate::FitTask task;
     task.start = chosen_profile(base, arguments);
     FileClaims claims;

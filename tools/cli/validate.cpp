@@ -40,7 +40,7 @@ Measurements points_to_validate(const Arguments& arguments) {
         points.erase(std::remove_if(points.begin(), points.end(), std::not_fn(names_it)), points.end());
     }
     for (Measurement& point : points) {
-        point.profile = chosen.value_or(point.likeliest_profile());
+        point.profile = chosen.value_or(point.profile.empty() ? point.likeliest_profile() : point.profile);
     }
     return points;
 }
